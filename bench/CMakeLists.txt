@@ -1,0 +1,6 @@
+if(YOKE_HAS_CUDA)
+  add_executable(bench_memory bench_memory.c)
+  target_link_libraries(bench_memory PRIVATE yoke::yoke CUDA::cudart_static OpenMP::OpenMP_C)
+  set_target_properties(bench_memory PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
+  yoke_set_flags(bench_memory)
+endif()

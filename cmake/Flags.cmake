@@ -1,0 +1,16 @@
+# The language standards, warnings and sanitizers of one of our own targets.
+function(yoke_set_flags target)
+  set_target_properties(${target} PROPERTIES
+    C_STANDARD 11 C_STANDARD_REQUIRED ON C_EXTENSIONS OFF CUDA_STANDARD 17 CUDA_STANDARD_REQUIRED ON
+    COMPILE_WARNING_AS_ERROR ${YOKE_WERROR})
+  # Back ends agree bit for bit only if no compiler fuses a multiply and an add by itself.
+  set(c_flags -D_GNU_SOURCE -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2
+              -Wstrict-prototypes -Wno-missing-field-initializers)
+  set(cuda_flags --fmad=false -Xcompiler=-Wall,-Wextra)
+  if(YOKE_SANITIZE)
+    list(APPEND c_flags -fsanitize=${YOKE_SANITIZE} -fno-sanitize-recover=all -g -DYOKE_SANITIZED)
+    target_link_options(${target} PRIVATE -fsanitize=${YOKE_SANITIZE})
+  endif()
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:C>:${c_flags}>" "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
+endfunction()

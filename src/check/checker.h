@@ -1,0 +1,14 @@
+/* The checking mode: a back end in front of the real ones that makes the faults of a many-GPU run show
+ * on one GPU, or on none. docs/testing.md lists its settings. */
+#pragma once
+
+#include "core/backend.h"
+
+typedef struct checker checker;
+
+/* Gives NULL for no settings. */
+yoke_status checker_open(checker **made, const char *settings, yoke_error *error);
+/* Frees the checker. Returns YOKE_WRONG_RESULT if a buffer or an open device was left behind. */
+yoke_status checker_close(checker *check, yoke_error *error);
+
+const backend *checking_backend(void);

@@ -1,0 +1,43 @@
+#include "arrays.h"
+
+#include "json.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+const char *const dtype_names[] = {"f32", "f64", "i32", "i64", NULL};
+
+int parse_spec(const option *shape, const option *dtype, yoke_array_spec *spec) {
+    *spec = (yoke_array_spec){.size = sizeof *spec};
+    int type = -1;
+    CHECK(option_choice(dtype, dtype_names, &type));
+    spec->dtype = (yoke_dtype)(type + 1);
+    return option_numbers(shape, "xX", 1, INT64_MAX, spec->shape, YOKE_MAX_RANK, &spec->rank);
+}
+
+int save_array(task *job, yoke_array *array) {
+    if (!task_has(job, OUTPUT) || job->is_wrong)
+        return EXIT_DONE;
+    const double started = clock_seconds();
+    const yoke_status status = yoke_array_save(array, job->common[OUTPUT].value, &job->error);
+    job->gather += clock_seconds() - started;
+    return task_check(job, status, "-o");
+}
+
+double spec_cells(const yoke_array_spec *spec) {
+    double cells = 1;
+    for (int axis = 0; axis < spec->rank; axis++)
+        cells *= (double)spec->shape[axis];
+    return cells;
+}
+
+void print_spec(const yoke_array_spec *spec) {
+    for (int axis = 0; axis < spec->rank; axis++)
+        printf("%s%" PRIu64, axis ? "x" : "", spec->shape[axis]);
+    printf(" %s", dtype_names[spec->dtype - 1]);
+}
+
+void json_spec(const yoke_array_spec *spec) {
+    json_counts("shape", spec->shape, (size_t)spec->rank);
+    json_word("dtype", dtype_names[spec->dtype - 1]);
+}

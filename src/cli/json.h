@@ -1,0 +1,14 @@
+/* The fields of a JSON object on stdout. Each prints a comma first, so one must already be open. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* For our own words: nothing is escaped. */
+void json_word(const char *name, const char *word);
+void json_count(const char *name, uint64_t count);
+void json_counts(const char *name, const uint64_t counts[], size_t length);
+/* A non-finite number is null. */
+void json_real(const char *name, double number);
+void json_flag(const char *name, bool flag);

@@ -1,0 +1,56 @@
+/* yoke: picks the command. */
+#include "task.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+static const command *const commands[] = {&fill_command, &stencil_command, &bfs_command, NULL};
+
+static void print_help(FILE *stream) {
+    fputs("yoke runs a task across the GPUs of this machine, or on its CPU.\n\n"
+          "Usage:\n  yoke COMMAND [OPTIONS]\n  yoke COMMAND --help\n  yoke --version\n\nCommands:\n",
+          stream);
+    for (const command *const *entry = commands; *entry; entry++)
+        fprintf(stream, "  %-8s %s\n", (*entry)->name, (*entry)->summary);
+    fputs("\nExamples:\n"
+          "  yoke fill --shape 256x256x256 --random 7 --verify\n"
+          "  yoke stencil field.npy --preset heat --steps 500 -o later.npy\n"
+          "  yoke bfs graph.mtx --source 1 -o depths.csv\n\n"
+          "Exit codes: 0 done, 1 a device or the system failed, 2 bad arguments or input,\n"
+          "3 a result failed its check.\n",
+          stream);
+}
+
+static int dispatch(char **arguments) {
+    const char *word = arguments[0];
+    if (!word) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    if (strcmp(word, "--version") == 0) {
+        printf("yoke %s\n", yoke_version());
+        return EXIT_DONE;
+    }
+    const bool wants_help = strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+    if (wants_help && !arguments[1]) {
+        print_help(stdout);
+        return EXIT_DONE;
+    }
+    const char *name = arguments[wants_help];
+    for (const command *const *entry = commands; *entry; entry++)
+        if (strcmp(name, (*entry)->name) == 0)
+            return (*entry)->run(*entry, wants_help ? (char *[]){"--help", NULL} : arguments + 1);
+    return usage_error("there is no command '%s'; yoke --help lists them", name);
+}
+
+int main(int count, char **arguments) {
+    /* A file-size limit is then an error to report, like a full disk. */
+    signal(SIGXFSZ, SIG_IGN);
+    const int code = dispatch(arguments + (count > 0));
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return code;
+    fprintf(stderr, "yoke: stdout: cannot be written: %s\n", strerror(errno));
+    return code ? code : EXIT_FAILED;
+}

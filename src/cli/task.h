@@ -1,0 +1,50 @@
+/* What the three task commands share: their common options, the team, and the report. */
+#pragma once
+
+#include "options.h"
+#include "progress.h"
+
+enum { DEVICES, OUTPUT, VERIFY, JSON, QUIET, STAGE, COMMON_OPTIONS };
+
+typedef struct command {
+    const char *name, *summary;
+    const char *usage, *examples;
+    int (*run)(const struct command *self, char **arguments);
+} command;
+
+extern const command fill_command, stencil_command, bfs_command;
+
+typedef struct task {
+    const char *name;
+    option common[COMMON_OPTIONS + 1];
+    const char *input;
+    bool wants_help;
+    progress meter;
+    yoke_team *team;
+    yoke_error error;
+
+    double started, load, setup, compute, gather;
+    uint64_t checksum;
+    bool is_wrong; /* `verify` failed; the task is still reported */
+} task;
+
+/* Parses the arguments into `own` and the common options, or prints the help if that was asked for. */
+int task_parse(task *job, const command *self, char **arguments, option *own);
+int task_open_team(task *job);
+/* Closes the team, and returns `code` or a failure of its own. */
+int task_end(task *job, int code);
+
+/* Prints the library's error and returns its exit code. A bad argument is put down to `blamed`. */
+int task_check(task *job, yoke_status status, const char *blamed);
+/* The same for the call that computes, whose failed verification only sets `is_wrong`. */
+int task_check_result(task *job, yoke_status status, const char *blamed);
+
+/* The JSON object's first fields, and its last. */
+void task_json_begin(task *job);
+void task_json_end(const task *job);
+/* The summary's last lines. */
+void task_print_summary(const task *job);
+
+static inline bool task_has(const task *job, int common) {
+    return job->common[common].value != NULL;
+}

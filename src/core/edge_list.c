@@ -1,0 +1,87 @@
+#include "core/edge_list.h"
+
+#include "core/host.h"
+#include "core/sort.h"
+#include "core/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define MAX_GENERATED_EDGES ((uint64_t)1 << 48)
+
+enum { MAX_KRONECKER_SCALE = 30 };
+
+yoke_status edge_list_from_pairs(edge_list *list, uint64_t vertices, const int64_t *ends, uint64_t count,
+                                 yoke_error *error) {
+    if (vertices == 0 || vertices > MAX_VERTICES)
+        return FAIL(error, YOKE_BAD_ARGUMENT, "a graph has 1 to %u vertices, not %" PRIu64, MAX_VERTICES,
+                    vertices);
+    *list = (edge_list){.vertices = (uint32_t)vertices, .count = count};
+    TRY(host_allocate(&list->edges, count, sizeof(edge), "the edges", error));
+    for (uint64_t i = 0; i < count; i++) {
+        const int64_t from = ends[2 * i];
+        const int64_t to = ends[2 * i + 1];
+        if ((uint64_t)from >= vertices || (uint64_t)to >= vertices)
+            return FAIL(error, YOKE_BAD_ARGUMENT,
+                        "edge %" PRIu64 " is (%" PRId64 ", %" PRId64 "), but the vertices are 0 to %" PRIu64,
+                        i, from, to, vertices - 1);
+        list->edges[i] = (edge){(uint32_t)from, (uint32_t)to};
+    }
+    return YOKE_OK;
+}
+
+/* Returns the number of vertices, or 0 if `text` describes no graph. */
+static uint64_t parse_generator(edge_list *list, const char *text) {
+    uint64_t a = 0;
+    uint64_t b = 0;
+    if (accept_word(&text, "kron:")) {
+        if (!accept_number(&text, &a) || *text || a > MAX_KRONECKER_SCALE)
+            return 0;
+        list->rule = (generator){.kind = GENERATOR_KRONECKER, .scale = (int)a};
+        list->count = (uint64_t)KRONECKER_EDGE_FACTOR << a;
+        return (uint64_t)1 << a;
+    }
+    const bool is_grid = accept_word(&text, "grid:");
+    if ((!is_grid && !accept_word(&text, "uniform:")) || !accept_number(&text, &a) ||
+        !accept_word(&text, is_grid ? "x" : ",") || !accept_number(&text, &b) || *text)
+        return 0;
+    list->rule = is_grid ? (generator){.kind = GENERATOR_GRID, .columns = (uint32_t)b}
+                         : (generator){.kind = GENERATOR_UNIFORM};
+    list->count = is_grid ? 2 * a * b - a - b : b;
+    return is_grid ? multiply_capped(a, b) : a;
+}
+
+yoke_status edge_list_from_generator(edge_list *list, const char *text, uint64_t seed, yoke_error *error) {
+    *list = (edge_list){0};
+    const uint64_t vertices = parse_generator(list, text);
+    if (vertices == 0 || vertices > MAX_VERTICES || list->count > MAX_GENERATED_EDGES)
+        return FAIL(error, YOKE_BAD_ARGUMENT,
+                    "a generator is kron:SCALE (up to %d), uniform:VERTICES,EDGES or grid:ROWSxCOLS, with 1 "
+                    "to %u vertices and up to 2^48 edges, not '%s'",
+                    MAX_KRONECKER_SCALE, MAX_VERTICES, text);
+    list->vertices = list->rule.vertices = (uint32_t)vertices;
+    list->rule.state = random_state(seed);
+    return YOKE_OK;
+}
+
+yoke_status edge_list_materialise(edge_list *list, yoke_error *error) {
+    if (list->edges || list->rule.kind == GENERATOR_NONE)
+        return YOKE_OK;
+    TRY(host_allocate(&list->edges, list->count, sizeof(edge), "the edges", error));
+#pragma omp parallel for if (list->count > 10000)
+    for (uint64_t i = 0; i < list->count; i++)
+        list->edges[i] = generated_edge(&list->rule, i);
+    return YOKE_OK;
+}
+
+void edge_list_free(edge_list *list) {
+    free(list->edges);
+    free(list->ids);
+    *list = (edge_list){0};
+}
+
+uint32_t edge_list_find(const edge_list *list, int64_t id) {
+    const uint64_t position =
+        list->ids ? lower_bound_u64(list->ids, list->vertices, (uint64_t)id) : (uint64_t)id - list->first_id;
+    return position < list->vertices && edge_list_id(list, position) == id ? (uint32_t)position : NO_VERTEX;
+}

@@ -1,0 +1,35 @@
+/* Statuses and their messages. */
+#pragma once
+
+#include <yoke/yoke.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Does nothing if `error` is NULL. */
+__attribute__((format(printf, 3, 4))) void error_set(yoke_error *error, yoke_status status,
+                                                     const char *format, ...);
+
+#ifdef __cplusplus
+}
+#endif
+
+#define FAIL(error, status, ...) (error_set((error), (status), __VA_ARGS__), (yoke_status)(status))
+
+#define FAIL_HOST_MEMORY(error, bytes)                                                                       \
+    FAIL((error), YOKE_OUT_OF_MEMORY, "out of host memory: %zu bytes could not be allocated", (size_t)(bytes))
+
+#define TRY(call)                                                                                            \
+    do {                                                                                                     \
+        const yoke_status tried_ = (call);                                                                   \
+        if (tried_ != YOKE_OK)                                                                               \
+            return tried_;                                                                                   \
+    } while (0)
+
+/* For the public functions: `error` is the caller's. */
+#define REQUIRE(pointer, error)                                                                              \
+    do {                                                                                                     \
+        if (!(pointer))                                                                                      \
+            return FAIL((error), YOKE_BAD_ARGUMENT, "%s: %s is NULL", __func__, #pointer);                   \
+    } while (0)

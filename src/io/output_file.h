@@ -1,0 +1,24 @@
+/* A file that takes its name only once it is complete. */
+#pragma once
+
+#include "core/error.h"
+
+#include <limits.h>
+#include <stdbool.h>
+
+typedef struct output_file {
+    const char *name; /* as given */
+    int descriptor;
+    bool is_stream; /* a pipe or a device: written in place, and in order */
+    bool is_named;  /* `draft` exists */
+    char target[PATH_MAX];
+    char draft[PATH_MAX + 32];
+} output_file;
+
+yoke_status output_open(output_file *file, const char *path, yoke_error *error);
+/* Several threads may write at once, unless it is a stream. */
+yoke_status output_write(const output_file *file, uint64_t offset, const void *bytes, size_t count,
+                         yoke_error *error);
+yoke_status output_commit(output_file *file, yoke_error *error);
+/* Discards the file unless it was committed. */
+void output_close(output_file *file);

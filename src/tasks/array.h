@@ -1,0 +1,46 @@
+/* An array split into slabs along its first axis. */
+#pragma once
+
+#include "team/team.h"
+
+/* One partition's copy of its rows, with room for `halo` rows in front and behind. */
+typedef struct slab {
+    char *cells; /* the first row that it owns; aligned */
+    uint64_t halo;
+} slab;
+
+struct yoke_array {
+    yoke_team *team;
+    yoke_array_spec spec;
+    uint64_t row_cells, row_bytes;
+    slab slabs[MAX_PARTITIONS];
+    pool pools[MAX_PARTITIONS];
+};
+
+/* yoke_array_create, failing through the team's error. */
+yoke_status array_create(yoke_team *team, yoke_array_spec spec, yoke_array **made);
+/* Failing through the team's error too. */
+yoke_status array_gather(yoke_array *array, void *host);
+yoke_status array_checksum(yoke_array *array, bool standardise_nans, array_sums *total);
+
+uint64_t slab_bytes(const yoke_array *array, int p, uint64_t halo);
+yoke_status slab_allocate(const yoke_array *array, partition *part, uint64_t halo, pool *buffers, slab *made);
+
+static inline range array_rows(const yoke_array *array, int p) {
+    return range_share(array->spec.shape[0], (uint64_t)array->team->size, (uint64_t)p);
+}
+
+static inline range array_elements(const yoke_array *array, int p) {
+    const range rows = array_rows(array, p);
+    return (range){rows.begin * array->row_cells, rows.end * array->row_cells};
+}
+
+/* Where partition `p`'s rows lie among the whole array's bytes. */
+static inline range array_span(const yoke_array *array, int p) {
+    const range rows = array_rows(array, p);
+    return (range){rows.begin * array->row_bytes, rows.end * array->row_bytes};
+}
+
+static inline uint64_t array_bytes(const yoke_array *array) {
+    return array->spec.shape[0] * array->row_bytes;
+}

@@ -1,0 +1,373 @@
+/* Builds each partition's compressed rows on its own device.
+ *
+ * Every partition streams all the edges, a chunk at a time. The first pass counts degrees, which place
+ * the cuts and order each row. Then, for one piece of its rows at a time, a partition keeps the arcs of
+ * those rows and sorts them. So no device ever holds more than its share and one piece. */
+#include "core/host.h"
+#include "tasks/graph.h"
+#include "team/ring.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define CHUNK_EDGES ((uint64_t)1 << 24)
+#define PIECE_ARCS ((uint64_t)1 << 28)
+/* CUB's selection has been seen to lose everything, without an error, at 2^31 items. */
+#define MOST_PIECE_ARCS ((uint64_t)1 << 30)
+
+enum { OUT, IN, SIDES };
+enum {
+    SORT_BYTES_PER_ARC = 2 * sizeof(uint64_t) + 1,
+    SORT_SHARE_OF_MEMORY = 8, /* one part in this many */
+    LONE_INBOX = 4096,        /* a lone partition only receives sources */
+    VERTEX_WEIGHT = 2         /* in arcs, when balancing */
+};
+
+typedef struct workspace {
+    edge *chunk;
+    uint64_t loaded; /* the end of the edges now in `chunk` */
+    uint64_t *degrees[SIDES];
+    pack_step pack;
+    range piece; /* in words */
+} workspace;
+
+typedef struct builder {
+    yoke_graph *graph;
+    uint64_t words, chunk_edges, piece_arcs;
+    uint64_t *arcs_before[SIDES]; /* each word of vertices, repeats included */
+    int side;
+    range chunk;
+    workspace spaces[MAX_PARTITIONS];
+    pool pools[MAX_PARTITIONS];
+} builder;
+
+typedef struct part_size {
+    uint64_t rows, arcs[SIDES];
+} part_size;
+
+static int side_count(const builder *build) {
+    return build->graph->is_symmetric ? 1 : SIDES;
+}
+
+static range own_words(const builder *build, int p) {
+    return (range){divide_up(build->graph->cuts[p], WORD_BITS), divide_up(build->graph->cuts[p + 1], WORD_BITS)};
+}
+
+static uint64_t arcs_in(const builder *build, int side, range words) {
+    return build->arcs_before[side][words.end] - build->arcs_before[side][words.begin];
+}
+
+static part_size size_of(const builder *build, int p) {
+    part_size size = {.rows = build->graph->cuts[p + 1] - build->graph->cuts[p]};
+    for (int side = 0; side < side_count(build); side++)
+        size.arcs[side] = arcs_in(build, side, own_words(build, p));
+    return size;
+}
+
+static uint64_t sort_capacity(const builder *build, part_size size) {
+    return min_u64(build->piece_arcs, max_u64(size.arcs[OUT], size.arcs[IN]));
+}
+
+static uint64_t sort_scratch_bytes(uint64_t arcs) {
+    return arcs + MIB;
+}
+
+typedef struct request {
+    void *pointer;
+    uint64_t bytes;
+} request;
+
+enum { MOST_REQUESTS = 20 };
+
+/* The one list of a partition's lasting buffers, both to add up and to allocate. */
+static int list_buffers(const builder *build, part_size size, graph_part *own, request list[MOST_REQUESTS]) {
+    const yoke_graph *graph = build->graph;
+    const bool is_shared = graph->team->size > 1;
+    bfs_part *state = &own->state;
+    own->inbox_capacity = is_shared ? size.rows : min_u64(size.rows, LONE_INBOX);
+    int count = 0;
+    for (int side = 0; side < side_count(build); side++) {
+        adjacency *rows = side == OUT ? &state->out : &state->in;
+        list[count++] = (request){&rows->offsets, (size.rows + 1) * sizeof(uint64_t)};
+        list[count++] = (request){&rows->neighbours, size.arcs[side] * sizeof(uint32_t)};
+    }
+    for (int i = 0; i < 2; i++) {
+        list[count++] = (request){&state->visited[i], build->words * sizeof(uint32_t)};
+        list[count++] = (request){&state->queue[i], size.rows * sizeof(uint32_t)};
+        list[count++] =
+            (request){&state->hubs[i], min_u64(size.rows, size.arcs[OUT] / HUB_DEGREE) * sizeof(bfs_hub)};
+    }
+    list[count++] = (request){&state->cuts, sizeof graph->cuts};
+    list[count++] = (request){&state->first, size.rows * sizeof(uint32_t)};
+    list[count++] = (request){&state->isolated, divide_up(size.rows, WORD_BITS) * sizeof(uint32_t)};
+    list[count++] = (request){&state->labels, size.rows * sizeof(bfs_label)};
+    list[count++] = (request){&state->outbox, is_shared ? graph->input.vertices * sizeof(bfs_claim) : 0};
+    list[count++] = (request){&state->report, sizeof(bfs_report)};
+    list[count++] = (request){&own->inbox, own->inbox_capacity * sizeof(bfs_claim)};
+    return count;
+}
+
+static uint64_t bytes_after_counting(const builder *build, part_size size) {
+    request list[MOST_REQUESTS];
+    graph_part unused;
+    const int count = list_buffers(build, size, &unused, list);
+    const uint64_t capacity = sort_capacity(build, size);
+    uint64_t bytes = 2 * capacity * sizeof(uint64_t) + sort_scratch_bytes(capacity);
+    for (int i = 0; i < count; i++)
+        bytes += list[i].bytes;
+    return bytes;
+}
+
+/* Before the degrees are known, the shares are taken to be even. */
+static yoke_status require_estimate(builder *build) {
+    const yoke_graph *graph = build->graph;
+    yoke_team *team = graph->team;
+    uint64_t available = UINT64_MAX;
+    TRY(team_free_share(team, &available));
+    const uint64_t affordable = available / SORT_SHARE_OF_MEMORY / SORT_BYTES_PER_ARC;
+    build->piece_arcs = team_piece(team, min_u64(max_u64(affordable, 1), PIECE_ARCS));
+    build->chunk_edges = team_piece(team, min_u64(CHUNK_EDGES, max_u64(graph->input.count, 1)));
+
+    const uint64_t share = graph->input.count / (uint64_t)team->size;
+    const part_size even = {graph->input.vertices / (uint64_t)team->size,
+                            {graph->is_symmetric ? 2 * share : share, graph->is_symmetric ? 0 : share}};
+    const uint64_t degrees = (uint64_t)side_count(build) * build->words * (WORD_BITS + 1) * sizeof(uint64_t);
+    uint64_t bytes[MAX_PARTITIONS] = {0};
+    for (int p = 0; p < team->size; p++)
+        bytes[p] = build->chunk_edges * sizeof(edge) + degrees + bytes_after_counting(build, even);
+    return team_require_memory(team, bytes, "the graph");
+}
+
+static yoke_status allocate_counts(partition *part, void *context) {
+    builder *build = context;
+    workspace *space = &build->spaces[part->index];
+    pool *buffers = &build->pools[part->index];
+    const uint64_t bytes = build->words * WORD_BITS * sizeof(uint64_t);
+    TRY(pool_allocate(buffers, &part->device, MEMORY_DEVICE, build->chunk_edges * sizeof(edge), &space->chunk));
+    for (int side = 0; side < side_count(build); side++) {
+        TRY(pool_allocate(buffers, &part->device, MEMORY_DEVICE, bytes, &space->degrees[side]));
+        TRY(device_zero(&part->device, space->degrees[side], bytes));
+    }
+    if (build->graph->is_symmetric)
+        space->degrees[IN] = space->degrees[OUT];
+    return YOKE_OK;
+}
+
+static yoke_status load_chunk(builder *build, partition *part) {
+    const edge_list *input = &build->graph->input;
+    workspace *space = &build->spaces[part->index];
+    if (space->loaded == build->chunk.end)
+        return YOKE_OK;
+    space->loaded = build->chunk.end;
+    if (input->rule.kind == GENERATOR_NONE)
+        return ring_write(part, space->chunk, input->edges + build->chunk.begin,
+                          range_length(build->chunk) * sizeof(edge));
+    return device_submit(&part->device, QUEUE_MAIN,
+                         &(step){STEP_GENERATE, .generate = {input->rule, build->chunk, space->chunk}});
+}
+
+static yoke_status for_each_chunk(builder *build, phase work, const char *stage) {
+    yoke_team *team = build->graph->team;
+    const uint64_t count = build->graph->input.count;
+    for (uint64_t first = 0; first < count; first += build->chunk_edges) {
+        build->chunk = (range){first, min_u64(first + build->chunk_edges, count)};
+        TRY(team_run(team, work, build));
+        TRY(team_progress(team, stage, build->chunk.end, count));
+    }
+    return YOKE_OK;
+}
+
+static yoke_status count_chunk(partition *part, void *context) {
+    builder *build = context;
+    const workspace *space = &build->spaces[part->index];
+    const count_step work = {space->chunk, range_length(build->chunk), space->degrees[OUT], space->degrees[IN]};
+    TRY(load_chunk(build, part));
+    TRY(device_submit(&part->device, QUEUE_MAIN, &(step){STEP_COUNT, .count = work}));
+    return device_drain(&part->device, QUEUE_MAIN);
+}
+
+static yoke_status fetch_word_sums(partition *part, void *context) {
+    builder *build = context;
+    if (part->index != 0)
+        return YOKE_OK;
+    const uint64_t bytes = build->words * sizeof(uint64_t);
+    sum_words_step work = {.words = build->words};
+    TRY(pool_allocate(&build->pools[0], &part->device, MEMORY_DEVICE, bytes, &work.sums));
+    for (int side = 0; side < side_count(build); side++) {
+        uint64_t *before = build->arcs_before[side];
+        work.degrees = build->spaces[0].degrees[side];
+        TRY(device_submit(&part->device, QUEUE_MAIN, &(step){STEP_SUM_WORDS, .sum_words = work}));
+        TRY(device_read(&part->device, before + 1, work.sums, bytes));
+        before[0] = 0;
+        for (uint64_t word = 0; word < build->words; word++)
+            before[word + 1] += before[word];
+    }
+    return YOKE_OK;
+}
+
+static uint64_t weight_before(const builder *build, uint64_t word) {
+    uint64_t weight = word * WORD_BITS * VERTEX_WEIGHT;
+    for (int side = 0; side < side_count(build); side++)
+        weight += build->arcs_before[side][word];
+    return weight;
+}
+
+static yoke_status place_cuts(builder *build) {
+    yoke_graph *graph = build->graph;
+    const uint64_t total = weight_before(build, build->words);
+    uint64_t word = 0;
+    for (int p = 0; p < graph->team->size; p++) {
+        while (weight_before(build, word) < range_share(total, (uint64_t)graph->team->size, (uint64_t)p).end)
+            word++;
+        graph->cuts[p + 1] = (uint32_t)min_u64(word * WORD_BITS, graph->input.vertices);
+    }
+    for (int side = 0; side < side_count(build); side++)
+        for (word = 0; word < build->words; word++)
+            build->piece_arcs = max_u64(build->piece_arcs, arcs_in(build, side, (range){word, word + 1}));
+    if (build->piece_arcs > MOST_PIECE_ARCS)
+        return FAIL(&graph->team->error, YOKE_BAD_INPUT,
+                    "%d consecutive vertices have %" PRIu64 " arcs between them; the limit is %" PRIu64,
+                    WORD_BITS, build->piece_arcs, MOST_PIECE_ARCS);
+    return YOKE_OK;
+}
+
+static yoke_status allocate_rows(partition *part, void *context) {
+    builder *build = context;
+    yoke_graph *graph = build->graph;
+    device *self = &part->device;
+    const int p = part->index;
+    graph_part *own = &graph->parts[p];
+    const part_size size = size_of(build, p);
+    own->state = (bfs_part){.vertices = graph->input.vertices,
+                            .begin = graph->cuts[p],
+                            .rows = (uint32_t)size.rows,
+                            .partitions = graph->team->size};
+    request list[MOST_REQUESTS];
+    const int count = list_buffers(build, size, own, list);
+    for (int i = 0; i < count; i++)
+        TRY(pool_allocate(&graph->pools[p], self, MEMORY_DEVICE, list[i].bytes, list[i].pointer));
+    TRY(pool_allocate(&graph->pools[p], self, MEMORY_HOST, sizeof *own->report, &own->report));
+    if (graph->is_symmetric)
+        own->state.in = own->state.out;
+    TRY(device_zero(self, own->state.out.offsets, sizeof(uint64_t)));
+    TRY(device_zero(self, own->state.in.offsets, sizeof(uint64_t)));
+    TRY(device_write(self, own->state.cuts, graph->cuts, sizeof graph->cuts));
+
+    const uint64_t capacity = sort_capacity(build, size);
+    pack_step *pack = &build->spaces[p].pack;
+    *pack = (pack_step){.key_count = part->sums,
+                        .vertex_bits = bits_for(graph->input.vertices),
+                        .scratch_bytes = sort_scratch_bytes(capacity)};
+    TRY(pool_allocate(&build->pools[p], self, MEMORY_DEVICE, capacity * sizeof(uint64_t), &pack->keys));
+    TRY(pool_allocate(&build->pools[p], self, MEMORY_DEVICE, capacity * sizeof(uint64_t), &pack->spare_keys));
+    return pool_allocate(&build->pools[p], self, MEMORY_DEVICE, pack->scratch_bytes, &pack->scratch);
+}
+
+/* Moves every partition on to its next piece, and says whether any has one. */
+static bool next_pieces(builder *build) {
+    const uint64_t most_words = ((uint64_t)1 << MAX_PIECE_ROW_BITS) / WORD_BITS;
+    bool has_any = false;
+    for (int p = 0; p < build->graph->team->size; p++) {
+        range *piece = &build->spaces[p].piece;
+        piece->begin = piece->end;
+        const uint64_t limit = min_u64(own_words(build, p).end, piece->begin + most_words);
+        while (piece->end < limit &&
+               arcs_in(build, build->side, (range){piece->begin, piece->end + 1}) <= build->piece_arcs)
+            piece->end++;
+        has_any |= range_length(*piece) > 0;
+    }
+    return has_any;
+}
+
+static range piece_vertices(const builder *build, int p) {
+    const range words = build->spaces[p].piece;
+    return (range){words.begin * WORD_BITS, min_u64(words.end * WORD_BITS, build->graph->input.vertices)};
+}
+
+static yoke_status collect_chunk(partition *part, void *context) {
+    builder *build = context;
+    const workspace *space = &build->spaces[part->index];
+    if (arcs_in(build, build->side, space->piece) == 0)
+        return YOKE_OK;
+    const collect_step work = {.edges = space->chunk,
+                               .count = range_length(build->chunk),
+                               .piece = piece_vertices(build, part->index),
+                               .forwards = build->side == OUT,
+                               .backwards = build->side == IN || build->graph->is_symmetric,
+                               .degrees = space->degrees[IN],
+                               .vertex_bits = space->pack.vertex_bits,
+                               .keys = space->pack.keys,
+                               .key_count = space->pack.key_count};
+    if (build->chunk.begin == 0)
+        TRY(device_zero(&part->device, work.key_count, sizeof *work.key_count));
+    TRY(load_chunk(build, part));
+    TRY(device_submit(&part->device, QUEUE_MAIN, &(step){STEP_COLLECT, .collect = work}));
+    return device_drain(&part->device, QUEUE_MAIN);
+}
+
+static yoke_status pack_piece(partition *part, void *context) {
+    const builder *build = context;
+    const workspace *space = &build->spaces[part->index];
+    const bfs_part *state = &build->graph->parts[part->index].state;
+    if (range_length(space->piece) == 0)
+        return YOKE_OK;
+    const range vertices = piece_vertices(build, part->index);
+    pack_step work = space->pack;
+    work.count = arcs_in(build, build->side, space->piece);
+    work.row_count = range_length(vertices);
+    work.rows = build->side == OUT ? state->out : state->in;
+    work.rows.offsets += vertices.begin - state->begin;
+    return device_submit(&part->device, QUEUE_MAIN, &(step){STEP_PACK, .pack = work});
+}
+
+static yoke_status finish_rows(partition *part, void *context) {
+    graph_part *own = &((yoke_graph *)context)->parts[part->index];
+    const step work = {STEP_BFS_INDEX, .bfs.part = own->state};
+    TRY(part->device.calls->prepare(&part->device, &work));
+    TRY(device_submit(&part->device, QUEUE_MAIN, &work));
+    return device_read(&part->device, &own->arcs, own->state.out.offsets + own->state.rows, sizeof own->arcs);
+}
+
+static yoke_status count_and_cut(builder *build) {
+    yoke_team *team = build->graph->team;
+    TRY(require_estimate(build));
+    for (int side = 0; side < side_count(build); side++)
+        TRY(host_allocate(&build->arcs_before[side], build->words + 1, sizeof(uint64_t), "the degrees",
+                          &team->error));
+    TRY(team_run(team, allocate_counts, build));
+    TRY(for_each_chunk(build, count_chunk, "counting edges"));
+    TRY(team_run(team, fetch_word_sums, build));
+    return place_cuts(build);
+}
+
+static yoke_status build_rows(builder *build) {
+    yoke_graph *graph = build->graph;
+    yoke_team *team = graph->team;
+    uint64_t bytes[MAX_PARTITIONS] = {0};
+    for (int p = 0; p < team->size; p++)
+        bytes[p] = bytes_after_counting(build, size_of(build, p));
+    TRY(team_require_memory(team, bytes, "the graph"));
+    TRY(team_run(team, allocate_rows, build));
+    for (build->side = 0; build->side < side_count(build); build->side++) {
+        for (int p = 0; p < team->size; p++)
+            build->spaces[p].piece.end = own_words(build, p).begin;
+        while (next_pieces(build)) {
+            TRY(for_each_chunk(build, collect_chunk, "placing edges"));
+            TRY(team_run(team, pack_piece, build));
+        }
+    }
+    TRY(team_run(team, finish_rows, graph));
+    for (int p = 0; p < team->size; p++)
+        graph->arcs += graph->parts[p].arcs;
+    return YOKE_OK;
+}
+
+yoke_status graph_build(yoke_graph *graph) {
+    builder build = {.graph = graph, .words = divide_up(graph->input.vertices, WORD_BITS)};
+    yoke_status status = count_and_cut(&build);
+    status = status ? status : build_rows(&build);
+    team_release(graph->team, build.pools);
+    free(build.arcs_before[OUT]);
+    free(build.arcs_before[IN]);
+    return status;
+}

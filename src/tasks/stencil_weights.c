@@ -1,0 +1,126 @@
+#include "tasks/stencil_weights.h"
+
+#include <math.h>
+
+static const double default_upwind = 0.25;
+static const double default_heat = 0.125;
+
+typedef struct weights {
+    double at[MAX_SIDE][MAX_SIDE][MAX_SIDE]; /* z, y, x about the centre */
+} weights;
+
+/* The frame's axis for the array's, counted from its last: the first is always z. */
+static int frame_axis(int rank, int from_last) {
+    return from_last == rank - 1 ? AXIS_Z : AXIS_X - from_last;
+}
+
+static double *face(weights *table, int axis, int shift) {
+    int at[AXES] = {MAX_RADIUS, MAX_RADIUS, MAX_RADIUS};
+    at[axis] += shift;
+    return &table->at[at[AXIS_Z]][at[AXIS_Y]][at[AXIS_X]];
+}
+
+static yoke_status check_coefficients(const yoke_stencil_options *options, int rank, yoke_error *error) {
+    const int count = options->coefficient_count;
+    if (count != 0 && options->preset != YOKE_UPWIND && options->preset != YOKE_HEAT)
+        return FAIL(error, YOKE_BAD_ARGUMENT, "only upwind and heat take coefficients");
+    if (count != 0 && count != 1 && count != rank)
+        return FAIL(error, YOKE_BAD_ARGUMENT, "a %d-D array takes 1 coefficient or one per axis, not %d",
+                    rank, count);
+    for (int i = 0; i < count; i++)
+        if (!isfinite(options->coefficients[i]))
+            return FAIL(error, YOKE_BAD_ARGUMENT, "coefficient %d is not finite", i + 1);
+    return YOKE_OK;
+}
+
+static void transport_weights(weights *table, yoke_team *team, const yoke_stencil_options *options,
+                              int rank) {
+    const bool is_heat = options->preset == YOKE_HEAT;
+    const double usual = is_heat ? default_heat : default_upwind;
+    double centre = 1;
+    double sum = 0;
+    bool is_negative = false;
+    for (int i = 0; i < rank; i++) {
+        const int given = options->coefficient_count;
+        const double coefficient = given ? options->coefficients[given == 1 ? 0 : i] : usual;
+        const int axis = frame_axis(rank, i);
+        if (is_heat)
+            *face(table, axis, -1) = *face(table, axis, 1) = coefficient;
+        else
+            *face(table, axis, coefficient < 0 ? 1 : -1) = fabs(coefficient);
+        centre -= is_heat ? 2 * coefficient : fabs(coefficient);
+        sum += fabs(coefficient);
+        is_negative |= coefficient < 0;
+    }
+    *face(table, AXIS_Z, 0) = centre;
+    const double rounding = 1e-12;
+    if (is_heat && (is_negative || sum > 0.5 + rounding))
+        team_notice(team, "heat is unstable unless no coefficient is negative and their sum is at most 0.5");
+    if (!is_heat && sum > 1 + rounding)
+        team_notice(team, "upwind is unstable unless the coefficients' magnitudes sum to at most 1");
+}
+
+static void box_weights(weights *table, int rank) {
+    const int y_reach = rank == 3;
+    const int x_reach = rank >= 2;
+    for (int z = -1; z <= 1; z++)
+        for (int y = -y_reach; y <= y_reach; y++)
+            for (int x = -x_reach; x <= x_reach; x++)
+                table->at[MAX_RADIUS + z][MAX_RADIUS + y][MAX_RADIUS + x] = 1 / pow(3, rank);
+}
+
+static yoke_status preset_weights(weights *table, yoke_team *team, const yoke_stencil_options *options,
+                                  int rank) {
+    if (options->preset < YOKE_UPWIND || options->preset > YOKE_BOX)
+        return FAIL(&team->error, YOKE_BAD_ARGUMENT, "%d is not a yoke_preset", options->preset);
+    TRY(check_coefficients(options, rank, &team->error));
+    if (options->preset == YOKE_BOX)
+        box_weights(table, rank);
+    else if (options->preset != YOKE_JACOBI)
+        transport_weights(table, team, options, rank);
+    else
+        for (int i = 0; i < rank; i++)
+            *face(table, frame_axis(rank, i), -1) = *face(table, frame_axis(rank, i), 1) = 0.5 / rank;
+    return YOKE_OK;
+}
+
+static void add_tap(stencil_pattern *pattern, stencil_tap tap) {
+    stencil_frame *frame = &pattern->frame;
+    pattern->taps[pattern->tap_count++] = tap;
+    for (int axis = 0; axis < AXES; axis++) {
+        if (-tap.shift[axis] > frame->before[axis])
+            frame->before[axis] = -tap.shift[axis];
+        if (tap.shift[axis] > frame->after[axis])
+            frame->after[axis] = tap.shift[axis];
+    }
+}
+
+yoke_status stencil_pattern_make(stencil_pattern *pattern, const yoke_array *array,
+                                 const yoke_stencil_options *options) {
+    yoke_team *team = array->team;
+    const yoke_array_spec *spec = &array->spec;
+    if (!dtype_is_float(spec->dtype))
+        return FAIL(&team->error, YOKE_BAD_ARGUMENT, "a stencil needs an f32 or f64 array");
+    if (spec->rank > AXES)
+        return FAIL(&team->error, YOKE_BAD_ARGUMENT, "a stencil needs an array of 1 to 3 axes, not %d",
+                    spec->rank);
+    weights table = {0};
+    TRY(preset_weights(&table, team, options, spec->rank));
+
+    *pattern = (stencil_pattern){.dtype = spec->dtype, .frame.extent = {1, 1, 1}};
+    for (int i = 0; i < spec->rank; i++)
+        pattern->frame.extent[frame_axis(spec->rank, i)] = (int64_t)spec->shape[spec->rank - 1 - i];
+    for (int i = 0; i < MAX_TAPS; i++) {
+        const int z = i / MAX_SIDE / MAX_SIDE;
+        const int y = i / MAX_SIDE % MAX_SIDE;
+        const int x = i % MAX_SIDE;
+        const double weight = spec->dtype == YOKE_F32 ? (float)table.at[z][y][x] : table.at[z][y][x];
+        if (!isfinite(weight))
+            return FAIL(&team->error, YOKE_BAD_ARGUMENT, "a weight is not finite in the array's type");
+        if (weight != 0)
+            add_tap(pattern, (stencil_tap){weight, {z - MAX_RADIUS, y - MAX_RADIUS, x - MAX_RADIUS}});
+    }
+    if (pattern->tap_count == 0)
+        add_tap(pattern, (stencil_tap){0});
+    return YOKE_OK;
+}

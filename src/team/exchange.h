@@ -1,0 +1,29 @@
+/* Moves ranges of device memory between partitions, by peer copy or through the host.
+ *
+ * An exchange is ordered within one queue on both sides: it comes after what was queued there before,
+ * and before what is queued later. Its three parts must be in three successive phases, because a wait
+ * only sees an event that has already been recorded. A task may do other work in those phases. */
+#pragma once
+
+#include "team/team.h"
+
+typedef struct transfer {
+    int from, to;
+    const void *source;
+    void *target;
+    uint64_t bytes;
+    uint64_t staged_at; /* in the sender's staging area; set by exchange_offer */
+} transfer;
+
+typedef struct exchange {
+    queue_id queue;
+    int count, capacity;
+    transfer *transfers; /* to be freed */
+} exchange;
+
+/* Leaves out an empty transfer. */
+yoke_status exchange_add(yoke_team *team, exchange *plan, transfer added);
+
+yoke_status exchange_offer(partition *part, void *plan);
+yoke_status exchange_take(partition *part, void *plan);
+yoke_status exchange_settle(partition *part, void *plan);

@@ -1,0 +1,67 @@
+#include "team/peers.h"
+
+#include "core/hash.h"
+
+enum { PROBE_WORDS = 2048 };
+
+typedef struct probe {
+    pool pools[MAX_PARTITIONS];
+    uint64_t *patterns[MAX_PARTITIONS];
+    bool is_corrupt[MAX_PARTITIONS][MAX_PARTITIONS]; /* [to][from] */
+} probe;
+
+static void make_pattern(uint64_t words[PROBE_WORDS], int owner) {
+    for (uint64_t i = 0; i < PROBE_WORDS; i++)
+        words[i] = random_at(random_state((uint64_t)owner), i);
+}
+
+static yoke_status offer_pattern(partition *part, void *context) {
+    probe *test = context;
+    const int p = part->index;
+    uint64_t words[PROBE_WORDS];
+    make_pattern(words, p);
+    TRY(pool_allocate(&test->pools[p], &part->device, MEMORY_DEVICE, sizeof words, &test->patterns[p]));
+    return device_write(&part->device, test->patterns[p], words, sizeof words);
+}
+
+static yoke_status fetch_patterns(partition *part, void *context) {
+    probe *test = context;
+    device *self = &part->device;
+    uint64_t expected[PROBE_WORDS];
+    uint64_t fetched[PROBE_WORDS];
+    uint64_t *landing = NULL;
+    TRY(pool_allocate(&test->pools[part->index], self, MEMORY_DEVICE, sizeof fetched, &landing));
+    for (int from = 0; from < part->team->size; from++) {
+        const device *peer = &part->team->parts[from].device;
+        bool is_offered = false;
+        if (from != part->index && peer->hardware == self->hardware)
+            TRY(self->calls->connect(self, peer, &is_offered));
+        if (!is_offered)
+            continue;
+        const copy_step copy = {COPY_FROM_PEER, landing, test->patterns[from], sizeof fetched, peer};
+        TRY(device_zero(self, landing, sizeof fetched));
+        TRY(device_submit(self, QUEUE_MAIN, &(step){STEP_COPY, .copy = copy}));
+        TRY(device_read(self, fetched, landing, sizeof fetched));
+        make_pattern(expected, from);
+        part->is_direct[from] = memcmp(fetched, expected, sizeof fetched) == 0;
+        test->is_corrupt[part->index][from] = !part->is_direct[from];
+    }
+    return YOKE_OK;
+}
+
+yoke_status peers_connect(yoke_team *team) {
+    if (team->size == 1 || team->options.force_staging)
+        return YOKE_OK;
+    probe test = {0};
+    yoke_status status = team_run(team, offer_pattern, &test);
+    status = status ? status : team_run(team, fetch_patterns, &test);
+    team_release(team, test.pools);
+    for (int to = 0; to < team->size; to++)
+        for (int from = 0; from < team->size; from++)
+            if (test.is_corrupt[to][from])
+                team_notice(team,
+                            "peer copies from device %s (partition %d) to device %s (partition %d) arrive "
+                            "corrupt, so they are staged through the host; check the IOMMU and ACS settings",
+                            team->parts[from].device.name, from, team->parts[to].device.name, to);
+    return status;
+}

@@ -1,0 +1,180 @@
+#include "team/team.h"
+
+#include "core/host.h"
+
+#include <omp.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+static void serve(partition *part, phase work, void *context) {
+    device *self = &part->device;
+    self->error.status = YOKE_OK;
+    part->status = self->calls->bind(self);
+    if (part->status != YOKE_OK)
+        return;
+    part->status = work(part, context);
+    const yoke_status unbound = self->calls->unbind(self);
+    part->status = part->status ? part->status : unbound;
+}
+
+static void serve_all(yoke_team *team, phase work, void *context) {
+    if (team->size == 1) {
+        /* Outside any region, a CPU partition's own loops reuse OpenMP's pool of threads. */
+        serve(&team->parts[0], work, context);
+        return;
+    }
+#pragma omp parallel num_threads(team->size)
+    {
+        /* Lets a partition use its share of the cores. The setting ends with the region. */
+        omp_set_max_active_levels(omp_get_active_level() + 1);
+        for (int p = omp_get_thread_num(); p < team->size; p += omp_get_num_threads())
+            serve(&team->parts[p], work, context);
+    }
+}
+
+/* Returns the lowest failed partition's error, and keeps the first device failure for good. */
+static const yoke_error *agree(yoke_team *team) {
+    const yoke_error *first = NULL;
+    for (int p = 0; p < team->size; p++) {
+        partition *part = &team->parts[p];
+        if (part->device.notice[0])
+            team_notice(team, "device %s: %s", part->device.name, part->device.notice);
+        part->device.notice[0] = '\0';
+        if (part->status == YOKE_OK)
+            continue;
+        first = first ? first : &part->device.error;
+        if (part->status == YOKE_DEVICE_FAILED && team->failure.status == YOKE_OK)
+            team->failure = part->device.error;
+    }
+    return first;
+}
+
+static yoke_status drain(partition *part, void *unused) {
+    (void)unused;
+    return part->is_open ? device_drain_all(&part->device) : YOKE_OK;
+}
+
+void team_clean_up(yoke_team *team, phase work, void *context) {
+    serve_all(team, work, context);
+    agree(team);
+}
+
+void team_drain(yoke_team *team) {
+    team_clean_up(team, drain, NULL);
+}
+
+yoke_status team_run(yoke_team *team, phase work, void *context) {
+    if (team->failure.status != YOKE_OK) {
+        team->error = team->failure;
+        return team->error.status;
+    }
+    serve_all(team, work, context);
+    const yoke_error *first = agree(team);
+    if (!first)
+        return YOKE_OK;
+    team->error = *first;
+    /* The other partitions may still be copying to memory that the caller is about to free. */
+    team_drain(team);
+    return team->error.status;
+}
+
+static yoke_status release(partition *part, void *pools) {
+    return pool_release((pool *)pools + part->index);
+}
+
+void team_release(yoke_team *team, pool pools[]) {
+    team_drain(team);
+    team_clean_up(team, release, (void *)pools);
+}
+
+yoke_status team_conclude(yoke_team *team, yoke_status status, yoke_error *error) {
+    if (status == YOKE_OK && team->failure.status != YOKE_OK) {
+        team->error = team->failure;
+        status = team->error.status;
+    }
+    if (status != YOKE_OK && error)
+        *error = team->error;
+    return status;
+}
+
+static yoke_status ask_free_memory(partition *part, void *bytes) {
+    return part->device.calls->free_memory(&part->device, (uint64_t *)bytes + part->index);
+}
+
+/* The sum of `amounts` over the partitions on the same device as partition `p`. */
+static uint64_t device_total(const yoke_team *team, int p, const uint64_t amounts[]) {
+    uint64_t total = 0;
+    for (int q = 0; q < team->size; q++)
+        if (team->parts[q].device.ordinal == team->parts[p].device.ordinal)
+            total = add_capped(total, amounts ? amounts[q] : 1);
+    return total;
+}
+
+yoke_status team_require_memory(yoke_team *team, const uint64_t bytes[], const char *job) {
+    uint64_t available[MAX_PARTITIONS] = {0};
+    TRY(team_run(team, ask_free_memory, available));
+    for (int p = 0; p < team->size; p++) {
+        const uint64_t needed = device_total(team, p, bytes);
+        if (needed > available[p])
+            return FAIL(&team->error, YOKE_OUT_OF_MEMORY, "%s does not fit on device %s: %s needed, %s free",
+                        job, team->parts[p].device.name, bytes_as_text(needed).text,
+                        bytes_as_text(available[p]).text);
+    }
+    return YOKE_OK;
+}
+
+yoke_status team_free_share(yoke_team *team, uint64_t *bytes) {
+    uint64_t available[MAX_PARTITIONS] = {0};
+    TRY(team_run(team, ask_free_memory, available));
+    for (int p = 0; p < team->size; p++)
+        *bytes = min_u64(*bytes, available[p] / max_u64(device_total(team, p, NULL), 1));
+    return YOKE_OK;
+}
+
+yoke_status host_area_reserve(host_area *area, device *owner, uint64_t bytes) {
+    if (bytes <= area->bytes)
+        return YOKE_OK;
+    /* Pinning is slow, so grow in doublings. */
+    bytes = max_u64(bytes, 2 * area->bytes);
+    TRY(device_drain_all(owner));
+    area->bytes = 0;
+    TRY(pool_release(&area->buffers));
+    TRY(pool_allocate(&area->buffers, owner, MEMORY_HOST, bytes, &area->memory));
+    area->bytes = bytes;
+    return YOKE_OK;
+}
+
+void team_start_clock(yoke_team *team) {
+    team->started = host_seconds();
+}
+
+yoke_status partition_finish(partition *part, void *unused) {
+    (void)unused;
+    TRY(device_drain_all(&part->device));
+    part->seconds = host_seconds() - part->team->started;
+    return YOKE_OK;
+}
+
+double team_slowest_seconds(const yoke_team *team) {
+    double slowest = 0;
+    for (int p = 0; p < team->size; p++)
+        slowest = team->parts[p].seconds > slowest ? team->parts[p].seconds : slowest;
+    return slowest;
+}
+
+void team_notice(yoke_team *team, const char *format, ...) {
+    if (!team->options.notice)
+        return;
+    char message[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    team->options.notice(team->options.context, message);
+}
+
+yoke_status team_progress(yoke_team *team, const char *stage, uint64_t done, uint64_t total) {
+    if (team->options.progress && team->options.progress(team->options.context, stage, done, total))
+        return FAIL(&team->error, YOKE_CANCELLED, "cancelled during '%s'", stage);
+    return YOKE_OK;
+}

@@ -1,0 +1,76 @@
+/* The OpenMP driver.
+ *
+ * A task is serial code that runs phases. A phase is one parallel region in which each partition's
+ * thread binds to its device and does its share. The region's end is the only barrier, and every thread
+ * reaches it, failed or not: so nothing can hang, and one thread can serve several partitions when
+ * OpenMP grants fewer than were asked for. */
+#pragma once
+
+#include "core/device.h"
+
+enum { SUMS_BYTES = 64 };
+
+/* Pinned host memory that grows on demand and is kept for the next use. */
+typedef struct host_area {
+    pool buffers;
+    char *memory;
+    uint64_t bytes;
+} host_area;
+
+typedef struct partition {
+    device device;
+    yoke_team *team;
+    int index;
+    bool is_open;
+    yoke_status status;             /* of the latest phase */
+    bool is_direct[MAX_PARTITIONS]; /* copies from that partition need no staging */
+    host_area ring;                 /* for scatters and gathers */
+    host_area staging;              /* for exchanges */
+    pool buffers;                   /* holds `sums` */
+    void *sums;                     /* SUMS_BYTES of device memory for a reduction's result */
+    range share;                    /* in the latest task */
+    double seconds;
+} partition;
+
+struct yoke_team {
+    yoke_team_options options;
+    struct checker *checker;
+    yoke_error error;   /* of the call in progress */
+    yoke_error failure; /* the first device failure, after which nothing more is started */
+    double started;
+    /* For tests, which need many pieces and chunks from small inputs. Zero means the usual size. */
+    uint64_t piece_limit;
+    int size;
+    partition parts[];
+};
+
+typedef yoke_status (*phase)(partition *part, void *context);
+
+/* Runs `work` on every partition and returns the first failure, with every queue drained in that case. */
+yoke_status team_run(yoke_team *team, phase work, void *context);
+/* Runs `work` even on a failed team, without touching the error of the call in progress. */
+void team_clean_up(yoke_team *team, phase work, void *context);
+void team_drain(yoke_team *team);
+/* Drains every queue, meets, and then releases each partition's pool. */
+void team_release(yoke_team *team, pool pools[]);
+/* Ends a public call: hands its error, or one that its clean-up found, to the caller. */
+yoke_status team_conclude(yoke_team *team, yoke_status status, yoke_error *error);
+
+/* Refuses `job` unless each partition's bytes fit, counting together those that share a device. */
+yoke_status team_require_memory(yoke_team *team, const uint64_t bytes[], const char *job);
+/* Lowers `bytes` to the least that any partition can count on. */
+yoke_status team_free_share(yoke_team *team, uint64_t *bytes);
+yoke_status host_area_reserve(host_area *area, device *owner, uint64_t bytes);
+
+void team_start_clock(yoke_team *team);
+/* A phase: drains the partition's queues and notes its time since team_start_clock. */
+yoke_status partition_finish(partition *part, void *unused);
+double team_slowest_seconds(const yoke_team *team);
+
+__attribute__((format(printf, 2, 3))) void team_notice(yoke_team *team, const char *format, ...);
+yoke_status team_progress(yoke_team *team, const char *stage, uint64_t done, uint64_t total);
+
+/* `usual`, or less in a test. */
+static inline uint64_t team_piece(const yoke_team *team, uint64_t usual) {
+    return team->piece_limit ? min_u64(team->piece_limit, usual) : usual;
+}

@@ -1,0 +1,95 @@
+/* Checks a search without repeating it.
+ *
+ * Every reached vertex but a source has an arc from its parent, one level up, so no depth is less than
+ * the true distance. No arc from an expanded vertex skips a level or ends unreached, so none is more. */
+#include "core/host.h"
+#include "verify/verify.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct audit {
+    const edge_list *graph;
+    const bfs_claimed_result *claimed;
+    unsigned char *is_backed; /* a source, or its parent has an arc to it */
+    uint64_t *level_sizes;
+} audit;
+
+static bool arc_holds(const audit *check, uint32_t from, uint32_t to) {
+    const bfs_label tail = check->claimed->labels[from];
+    const bfs_label head = check->claimed->labels[to];
+    if (tail.depth < 0 || (uint32_t)tail.depth >= check->claimed->max_depth)
+        return true;
+    if (head.parent == from && head.depth == tail.depth + 1)
+        __atomic_store_n(&check->is_backed[to], 1, __ATOMIC_RELAXED);
+    return head.depth >= 0 && head.depth <= tail.depth + 1;
+}
+
+static yoke_status check_sources(const audit *check, yoke_error *error) {
+    for (uint64_t i = 0; i < check->claimed->source_count; i++) {
+        const uint64_t source = check->claimed->sources[i];
+        const bfs_label label = check->claimed->labels[source];
+        if (label.depth != 0 || label.parent != source)
+            return FAIL(error, YOKE_WRONG_RESULT, "source %" PRId64 " is not its own parent at depth 0",
+                        edge_list_id(check->graph, source));
+        check->is_backed[source] = 1;
+    }
+    return YOKE_OK;
+}
+
+static yoke_status check_edges(const audit *check, bool is_symmetric, yoke_error *error) {
+    const edge_list *graph = check->graph;
+    uint64_t wrong = UINT64_MAX;
+#pragma omp parallel for if (graph->count > 10000) reduction(min : wrong)
+    for (uint64_t i = 0; i < graph->count; i++) {
+        const edge ends = graph->edges[i];
+        if (!arc_holds(check, ends.from, ends.to) || (is_symmetric && !arc_holds(check, ends.to, ends.from)))
+            wrong = min_u64(wrong, i);
+    }
+    if (wrong == UINT64_MAX)
+        return YOKE_OK;
+    const edge ends = graph->edges[wrong];
+    return FAIL(error, YOKE_WRONG_RESULT, "the edge from %" PRId64 " to %" PRId64 " joins depths %d and %d",
+                edge_list_id(graph, ends.from), edge_list_id(graph, ends.to),
+                check->claimed->labels[ends.from].depth, check->claimed->labels[ends.to].depth);
+}
+
+static yoke_status check_vertices(const audit *check, yoke_error *error) {
+    const bfs_claimed_result *claimed = check->claimed;
+    for (uint32_t v = 0; v < check->graph->vertices; v++) {
+        const bfs_label label = claimed->labels[v];
+        if (label.depth == -1 && label.parent == NO_VERTEX)
+            continue;
+        if (!check->is_backed[v] || (uint64_t)label.depth >= claimed->levels)
+            return FAIL(error, YOKE_WRONG_RESULT,
+                        "vertex %" PRId64 " has depth %d, but no edge from a parent one level up",
+                        edge_list_id(check->graph, v), label.depth);
+        check->level_sizes[label.depth]++;
+    }
+    for (uint64_t depth = 0; depth < claimed->levels; depth++)
+        if (check->level_sizes[depth] != claimed->level_sizes[depth])
+            return FAIL(error, YOKE_WRONG_RESULT, "%" PRIu64 " vertices have depth %" PRIu64 ", not %" PRIu64,
+                        check->level_sizes[depth], depth, claimed->level_sizes[depth]);
+    return YOKE_OK;
+}
+
+static yoke_status run_audit(audit *check, bool is_symmetric, yoke_error *error) {
+    TRY(host_allocate(&check->is_backed, check->graph->vertices, 1, "verifying the search", error));
+    TRY(host_allocate(&check->level_sizes, check->claimed->levels, sizeof(uint64_t), "verifying the search",
+                      error));
+    memset(check->is_backed, 0, check->graph->vertices);
+    memset(check->level_sizes, 0, check->claimed->levels * sizeof(uint64_t));
+    TRY(check_sources(check, error));
+    TRY(check_edges(check, is_symmetric, error));
+    return check_vertices(check, error);
+}
+
+yoke_status verify_bfs(const edge_list *graph, bool is_symmetric, const bfs_claimed_result *claimed,
+                       yoke_error *error) {
+    audit check = {.graph = graph, .claimed = claimed};
+    const yoke_status status = run_audit(&check, is_symmetric, error);
+    free(check.is_backed);
+    free(check.level_sizes);
+    return status;
+}

@@ -1,0 +1,154 @@
+#include "harness.h"
+
+#include "core/backend.h"
+#include "core/host.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MOST_TESTS = 64, MOST_SCRATCH = 1 << 16, EXIT_SKIPPED = 77 };
+
+const char *test_device = "cpu";
+yoke_error last_error;
+char notices[4096];
+
+static struct {
+    const char *name;
+    void (*body)(void);
+} tests[MOST_TESTS];
+static int test_count;
+static char description[512], team_description[512];
+static uint64_t draws;
+static void *scratches[MOST_SCRATCH];
+static int scratch_count;
+
+void register_test(const char *name, void (*body)(void)) {
+    EXPECT(test_count < MOST_TESTS);
+    tests[test_count].name = name;
+    tests[test_count++].body = body;
+}
+
+void describe(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(description, sizeof description, format, arguments);
+    va_end(arguments);
+}
+
+void fail_test(const char *file, int line, const char *what, const char *detail) {
+    printf("FAILED\n%s:%d: %s\n  %s\n  case: %s\n  team: %s\n", file, line, what, detail, description,
+           team_description);
+    fflush(stdout);
+    _Exit(1);
+}
+
+void skip_tests(const char *reason) {
+    printf("skipped: %s\n", reason);
+    fflush(stdout);
+    _Exit(EXIT_SKIPPED);
+}
+
+void expect_status(const char *file, int line, const char *call, yoke_status status, yoke_status expected,
+                   const char *words) {
+    if (status == expected && (status == YOKE_OK || (last_error.status == status && strstr(last_error.message, words))))
+        return;
+    char detail[1400];
+    snprintf(detail, sizeof detail, "expected status %d '%s', got %d '%s'", expected, words, status,
+             status ? last_error.message : "");
+    fail_test(file, line, call, detail);
+}
+
+bool on_gpu(void) {
+    return strcmp(test_device, "cpu") != 0;
+}
+
+uint64_t draw(uint64_t least, uint64_t most) {
+    return least + random_at(1, draws++) % (most - least + 1);
+}
+
+void *scratch(size_t count, size_t item_bytes) {
+    void *memory = calloc(count + 1, item_bytes);
+    EXPECT(memory && scratch_count < MOST_SCRATCH);
+    return scratches[scratch_count++] = memory;
+}
+
+static const char *device_text(int partitions, bool mixes_in_cpus) {
+    static char text[8 * MAX_PARTITIONS];
+    char *end = text;
+    for (int p = 0; p < partitions; p++)
+        end = stpcpy(stpcpy(end, p ? "," : ""), mixes_in_cpus && draw(0, 1) ? "cpu" : test_device);
+    return text;
+}
+
+const char *repeated_device(int partitions) {
+    return device_text(partitions, false);
+}
+
+static void keep_notice(void *unused, const char *message) {
+    (void)unused;
+    const size_t used = strlen(notices);
+    snprintf(notices + used, sizeof notices - used, "%s\n", message);
+}
+
+yoke_team_options team_options(const char *devices, const char *check) {
+    notices[0] = '\0';
+    return (yoke_team_options){sizeof(yoke_team_options), devices, check, .notice = keep_notice};
+}
+
+yoke_team *open_with(yoke_team_options options) {
+    snprintf(team_description, sizeof team_description, "%s, check %s%s", options.devices,
+             options.check ? options.check : "off", options.force_staging ? ", staged" : "");
+    yoke_team *team = NULL;
+    EXPECT_OK(yoke_team_open(&options, &team, &last_error));
+    return team;
+}
+
+yoke_team *open_team(int partitions, const char *check) {
+    return open_with(team_options(repeated_device(partitions), check));
+}
+
+yoke_team *open_any_team(void) {
+    char check[32];
+    snprintf(check, sizeof check, "seed=%" PRIu64, draw(0, 1000000));
+    const int partitions = (int)draw(1, 5);
+    yoke_team_options options = team_options(device_text(partitions, draw(0, 3) == 0), check);
+    options.force_staging = draw(0, 2) == 0;
+    return open_with(options);
+}
+
+void close_team(yoke_team *team) {
+    EXPECT_OK(yoke_team_close(team, &last_error));
+}
+
+yoke_array *make_array(yoke_team *team, yoke_dtype dtype, int rank, const uint64_t *shape) {
+    yoke_array_spec spec = {.size = sizeof spec, .dtype = dtype, .rank = rank};
+    memcpy(spec.shape, shape, (size_t)rank * sizeof *shape);
+    yoke_array *array = NULL;
+    EXPECT_OK(yoke_array_create(team, &spec, &array, &last_error));
+    return array;
+}
+
+int main(int count, char **arguments) {
+    test_device = count > 1 ? arguments[1] : test_device;
+    char reason[256];
+    if (on_gpu() && cuda_device_count(reason, sizeof reason) == 0)
+        skip_tests(reason);
+    int ran = 0;
+    for (int i = 0; i < test_count; i++) {
+        if (count > 2 && !strstr(tests[i].name, arguments[2]))
+            continue;
+        printf("%s ... ", tests[i].name);
+        fflush(stdout);
+        draws = 0;
+        description[0] = team_description[0] = '\0';
+        const double started = host_seconds();
+        tests[i].body();
+        while (scratch_count > 0)
+            free(scratches[--scratch_count]);
+        printf("ok (%.1f s)\n", host_seconds() - started);
+        ran++;
+    }
+    return ran > 0 ? 0 : 1;
+}

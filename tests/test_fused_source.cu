@@ -1,0 +1,39 @@
+// The fused stencil kernel compiles for each kind of pattern. This needs NVRTC, but no GPU.
+#include "../kernels/nvrtc.cuh"
+#include "../kernels/stencil_tiling.cuh"
+#include "harness.h"
+
+extern "C" {
+#include "tasks/stencil_weights.h"
+}
+
+static void compile_preset(yoke_preset preset, yoke_dtype dtype, int rank, uint64_t side) {
+    describe("preset %d, dtype %d, rank %d", preset, dtype, rank);
+    yoke_team *team = open_team(1, nullptr);
+    const uint64_t shape[] = {side, side, side};
+    yoke_array *array = make_array(team, dtype, rank, shape);
+    yoke_stencil_options options{};
+    options.preset = preset;
+    static stencil_pattern pattern;
+    EXPECT_OK(stencil_pattern_make(&pattern, array, &options));
+    EXPECT(deepest_fusion(pattern) > 1);
+    const compiled code = compile_fused(fused_definitions(pattern, tiling_for(pattern, deepest_fusion(pattern))), 90);
+    describe("%s", code.problem.c_str());
+    EXPECT(!code.image.empty());
+    yoke_array_destroy(array);
+    close_team(team);
+}
+
+TEST(each_preset_compiles) {
+    if (!compiler_problem(90).empty())
+        skip_tests(compiler_problem(90).c_str());
+    compile_preset(YOKE_UPWIND, YOKE_F32, 2, 64);
+    compile_preset(YOKE_HEAT, YOKE_F32, 3, 64);
+    compile_preset(YOKE_JACOBI, YOKE_F64, 2, 33);
+    compile_preset(YOKE_BOX, YOKE_F64, 3, 64);
+}
+
+TEST(a_compile_error_comes_back_with_its_log) {
+    const compiled code = compile_fused("#error on purpose\n", 90);
+    EXPECT(code.image.empty() && code.problem.find("on purpose") != std::string::npos);
+}

@@ -1,0 +1,59 @@
+/* Sizes past 32 bits. They are skipped on a device without the memory. */
+#include "harness.h"
+#include "team/team.h"
+
+static void require_memory(yoke_team *team, uint64_t bytes) {
+    uint64_t available = UINT64_MAX;
+    EXPECT(team_free_share(team, &available) == YOKE_OK);
+    if (available < bytes)
+        skip_tests("the device has too little free memory");
+}
+
+TEST(a_fill_runs_past_2_to_the_32_elements) {
+    uint64_t checksums[2] = {0, 1};
+    for (int run = 0; run < 2; run++) {
+        yoke_team *team = open_team(run ? 3 : 1, NULL);
+        require_memory(team, 24 * GIB / (uint64_t)team->size);
+        yoke_array *array = make_array(team, YOKE_I32, 3, (const uint64_t[]){1025, 2049, 2051});
+        const yoke_fill_options options = {sizeof options, YOKE_FILL_RANDOM, .verify = run == 0, .seed = 5,
+                                           .grid = {run ? 300 : 0, run ? 20 : 0, run ? 7 : 0},
+                                           .block = {run ? 32 : 0, run ? 4 : 0, run ? 2 : 0}};
+        yoke_fill_result result = {.size = sizeof result};
+        EXPECT_OK(yoke_fill(array, &options, &result, &last_error));
+        checksums[run] = result.checksum;
+        yoke_array_destroy(array);
+        close_team(team);
+    }
+    EXPECT(checksums[0] == checksums[1]);
+}
+
+enum { MOST_KEYS = 1 << 30 };
+
+/* The keys 0 to 2^30 - 1, taken as arcs of one row, with the second half repeating the first. */
+static yoke_status sort_the_most_keys(partition *part, void *arcs) {
+    device *self = &part->device;
+    pool *buffers = &part->buffers;
+    pack_step work = {.key_count = part->sums, .count = MOST_KEYS, .row_count = 1, .vertex_bits = 30,
+                      .scratch_bytes = MOST_KEYS};
+    TRY(pool_allocate(buffers, self, MEMORY_DEVICE, 8ULL * MOST_KEYS, &work.keys));
+    TRY(pool_allocate(buffers, self, MEMORY_DEVICE, 8ULL * MOST_KEYS, &work.spare_keys));
+    TRY(pool_allocate(buffers, self, MEMORY_DEVICE, work.scratch_bytes, &work.scratch));
+    TRY(pool_allocate(buffers, self, MEMORY_DEVICE, 2ULL * MOST_KEYS, &work.rows.neighbours));
+    TRY(pool_allocate(buffers, self, MEMORY_DEVICE, 16, &work.rows.offsets));
+    TRY(device_zero(self, work.rows.offsets, 16));
+    for (uint64_t half = 0; half < 2; half++) {
+        const fill_step keys = {work.keys + half * MOST_KEYS / 2, {0, MOST_KEYS / 2}, {YOKE_FILL_IOTA, YOKE_I64}};
+        TRY(device_submit(self, QUEUE_MAIN, &(step){STEP_FILL, .fill = keys}));
+    }
+    TRY(device_submit(self, QUEUE_MAIN, &(step){STEP_PACK, .pack = work}));
+    return device_read(self, arcs, work.rows.offsets + 1, sizeof(uint64_t));
+}
+
+TEST(the_library_sort_holds_at_the_largest_piece) {
+    yoke_team *team = open_team(1, NULL);
+    require_memory(team, 24 * GIB);
+    uint64_t arcs = 0;
+    EXPECT(team_run(team, sort_the_most_keys, &arcs) == YOKE_OK);
+    EXPECT(arcs == MOST_KEYS / 2);
+    close_team(team);
+}

@@ -1,0 +1,40 @@
+#include "workloads.h"
+
+#include "tasks/graph.h"
+
+static yoke_status run_on_array(yoke_team *team, bool steps_too, uint64_t *checksum) {
+    const yoke_array_spec spec = {sizeof spec, YOKE_F32, 2, .shape = {36, 13}};
+    const yoke_fill_options fill = {sizeof fill, YOKE_FILL_RANDOM, .verify = !steps_too};
+    const yoke_stencil_options stencil = {sizeof stencil, YOKE_HEAT, .steps = 7, .fuse = 2, .verify = 1};
+    yoke_fill_result filled = {.size = sizeof filled};
+    yoke_stencil_result stepped = {.size = sizeof stepped};
+    yoke_array *array = NULL;
+    TRY(yoke_array_create(team, &spec, &array, &last_error));
+    yoke_status status = yoke_fill(array, &fill, &filled, &last_error);
+    if (status == YOKE_OK && steps_too)
+        status = yoke_stencil(array, &stencil, &stepped, &last_error);
+    yoke_array_destroy(array);
+    *checksum = steps_too ? stepped.checksum : filled.checksum;
+    return status;
+}
+
+static yoke_status run_on_graph(yoke_team *team, uint64_t *checksum) {
+    const yoke_bfs_options options = {.size = sizeof options, .verify = 1};
+    yoke_bfs_result result = {.size = sizeof result};
+    yoke_graph *graph = NULL;
+    TRY(yoke_graph_generate(team, "uniform:200,1500", NULL, &graph, &last_error));
+    /* Down, up, down: both kinds of exchange. */
+    graph->forced = UINT64_MAX;
+    graph->forced_up = 2;
+    const yoke_status status = yoke_bfs(graph, &options, &result, &last_error);
+    yoke_graph_destroy(graph);
+    *checksum = result.checksum;
+    return status;
+}
+
+yoke_status run_workload(yoke_team *team, int workload, uint64_t *checksum) {
+    uint64_t unused = 0;
+    checksum = checksum ? checksum : &unused;
+    return workload == BFS_WORKLOAD ? run_on_graph(team, checksum)
+                                    : run_on_array(team, workload == STENCIL_WORKLOAD, checksum);
+}
