@@ -22,8 +22,6 @@ add_library(yoke_objects OBJECT
   src/core/abi.c src/core/device.c src/core/edge_list.c src/core/error.c src/core/host.c src/core/sort.c
   src/core/step.c
   src/cpu/backend.c src/cpu/bfs.c src/cpu/fill.c src/cpu/graph_build.c src/cpu/stencil.c
-  src/io/bfs_table.c src/io/edge_text.c src/io/graph_reader.c src/io/input_file.c src/io/lines.c
-  src/io/matrix_market.c src/io/npy_data.c src/io/npy_header.c src/io/output_file.c src/io/vertex_ids.c
   src/tasks/array.c src/tasks/array_file.c src/tasks/bfs.c src/tasks/bfs_output.c src/tasks/fill.c
   src/tasks/graph.c src/tasks/graph_build.c src/tasks/stencil.c src/tasks/stencil_weights.c
   src/team/device_list.c src/team/exchange.c src/team/lifetime.c src/team/peers.c src/team/ring.c
@@ -35,6 +33,7 @@ target_link_libraries(yoke_objects PUBLIC OpenMP::OpenMP_C Threads::Threads m)
 set_target_properties(yoke_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
 yoke_set_flags(yoke_objects)
+add_subdirectory(src/io)
 
 if(YOKE_HAS_CUDA)
   yoke_embed_text(kernels/stencil_fused.cuh stencil_fused_source)

@@ -14,3 +14,12 @@ function(yoke_set_flags target)
   target_compile_options(${target} PRIVATE
     "$<$<COMPILE_LANGUAGE:C>:${c_flags}>" "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
 endfunction()
+
+# Adds a line to the configure summary for a library that is used if present.
+function(yoke_note_feature what is_found package)
+  if(is_found)
+    set_property(GLOBAL APPEND PROPERTY YOKE_FEATURES "${what}: yes")
+  else()
+    set_property(GLOBAL APPEND PROPERTY YOKE_FEATURES "${what}: no (package ${package})")
+  endif()
+endfunction()

@@ -10,12 +10,12 @@ yoke_status checked(device *self, const char *operation, cudaError_t status) {
         return YOKE_OK;
     cudaGetLastError(); // so that the caller's own CUDA code does not find it
     if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion ||
- status == cudaErrorJitCompilationDisabled)
+        status == cudaErrorJitCompilationDisabled)
         return DEVICE_FAIL(self, operation,
                            "%s: the %s is sm_%d, and yoke was built for %s; set CMAKE_CUDA_ARCHITECTURES and "
                            "build it again",
-                           cudaGetErrorString(status), self->model, self->state ? gpu_of(self).architecture : 0,
-                           YOKE_CUDA_ARCHITECTURES);
+                           cudaGetErrorString(status), self->model,
+                           self->state ? gpu_of(self).architecture : 0, YOKE_CUDA_ARCHITECTURES);
     return DEVICE_FAIL(self, operation, "%s (%s)", cudaGetErrorString(status), cudaGetErrorName(status));
 }
 
@@ -132,7 +132,8 @@ yoke_status connect(device *self, const device *peer, bool *is_offered) {
     if (*is_offered)
         return YOKE_OK;
     int can_access = 0;
-    TRY(checked(self, "ask for peer access", cudaDeviceCanAccessPeer(&can_access, self->ordinal, peer->ordinal)));
+    TRY(checked(self, "ask for peer access",
+                cudaDeviceCanAccessPeer(&can_access, self->ordinal, peer->ordinal)));
     if (!can_access)
         return YOKE_OK;
     const cudaError_t status = cudaDeviceEnablePeerAccess(peer->ordinal, 0);
@@ -150,12 +151,14 @@ yoke_status stencil_depth(device *self, const stencil_pattern *pattern, int *ste
 yoke_status prepare(device *self, const step *work) {
     if (work->kind == STEP_STENCIL)
         return guarded(self, "compile the stencil", [&] { return prepare_stencil(self, work->stencil); });
-    return checked(self, "load kernels", work->kind == STEP_FILL ? prepare_fill(work->fill) : prepare_bfs(self));
+    return checked(self, "load kernels",
+                   work->kind == STEP_FILL ? prepare_fill(work->fill) : prepare_bfs(self));
 }
 
 cudaError_t copy(const device *self, cudaStream_t stream, const copy_step &work) {
     if (work.route == COPY_FROM_PEER)
-        return cudaMemcpyPeerAsync(work.target, self->ordinal, work.source, work.peer->ordinal, work.bytes, stream);
+        return cudaMemcpyPeerAsync(work.target, self->ordinal, work.source, work.peer->ordinal, work.bytes,
+                                   stream);
     const cudaMemcpyKind kind = work.route == COPY_WITHIN    ? cudaMemcpyDeviceToDevice
                                 : work.route == COPY_TO_HOST ? cudaMemcpyDeviceToHost
                                                              : cudaMemcpyHostToDevice;
@@ -215,8 +218,9 @@ yoke_status drain(device *self, queue_id queue) {
 } // namespace
 
 const backend *cuda_backend(void) {
-    static const backend calls = {false,   open_gpu,      close_gpu, bind,   unbind, is_bound, free_memory, allocate, release,
-                                  connect, stencil_depth, prepare,   submit, record, wait,     await,       drain};
+    static const backend calls = {false,       open_gpu, close_gpu, bind,    unbind,        is_bound,
+                                  free_memory, allocate, release,   connect, stencil_depth, prepare,
+                                  submit,      record,   wait,      await,   drain};
     return &calls;
 }
 

@@ -49,7 +49,8 @@ __global__ void __launch_bounds__(SEARCH_BLOCK) search(const __grid_constant__ b
             report.tallies[(cursor.depth + 2) % 3] = {};
             report.level_sizes[cursor.depth % LEVELS_PER_STEP] = uint32_t(space.frontier.vertices);
         }
-        const bool goes_up = is_alone ? bfs_decide(&cursor, space.frontier, work.rule, part.vertices) : work.goes_up;
+        const bool goes_up =
+            is_alone ? bfs_decide(&cursor, space.frontier, work.rule, part.vertices) : work.goes_up;
         if (cursor.finished)
             break;
         if (!goes_up && cursor.was_up) {
@@ -85,7 +86,8 @@ __global__ void __launch_bounds__(SEARCH_BLOCK) admit(const __grid_constant__ bf
         const bool is_won = has_claim && atomicCAS(&part.labels[row].depth, -1, int(work.cursor.depth)) == -1;
         if (is_won) {
             part.labels[row].parent = claim.parent;
-            atomicOr(&part.visited[work.cursor.side][claim.vertex / WORD_BITS], 1U << claim.vertex % WORD_BITS);
+            atomicOr(&part.visited[work.cursor.side][claim.vertex / WORD_BITS],
+                     1U << claim.vertex % WORD_BITS);
         }
         frontier.add(is_won, row);
         frontier.make_room();
@@ -131,14 +133,16 @@ uint32_t search_blocks(const device *self, uint64_t items) {
 cudaError_t launch_search(const device *self, cudaStream_t stream, bfs_step work, bool is_alone) {
     void *arguments[] = {&work, &is_alone};
     return cudaLaunchCooperativeKernel(reinterpret_cast<const void *>(search),
-                                       search_blocks(self, work.part.vertices), SEARCH_BLOCK, arguments, 0, stream);
+                                       search_blocks(self, work.part.vertices), SEARCH_BLOCK, arguments, 0,
+                                       stream);
 }
 
 } // namespace
 
 cudaError_t prepare_bfs(const device *self) {
     int resident = 0;
-    const cudaError_t status = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, search, SEARCH_BLOCK, 0);
+    const cudaError_t status =
+        cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, search, SEARCH_BLOCK, 0);
     gpu_of(self).search_blocks = resident * gpu_of(self).multiprocessors;
     return status != cudaSuccess ? status : preload(search, admit, reset);
 }
@@ -149,9 +153,11 @@ cudaError_t launch_bfs(const device *self, cudaStream_t stream, step_kind kind, 
     case STEP_BFS_INDEX:
         return yoke_launch(index_rows, yoke_geometry_for(part.rows), stream, part);
     case STEP_BFS_RESET:
-        return yoke_launch(reset, yoke_geometry_for(max_u64(part.rows / 4, part.vertices / WORD_BITS)), stream, part);
+        return yoke_launch(reset, yoke_geometry_for(max_u64(part.rows / 4, part.vertices / WORD_BITS)),
+                           stream, part);
     case STEP_BFS_ADMIT:
-        return yoke_launch(admit, {{search_blocks(self, work.claim_count), 1, 1}, {SEARCH_BLOCK, 1, 1}}, stream, work);
+        return yoke_launch(admit, {{search_blocks(self, work.claim_count), 1, 1}, {SEARCH_BLOCK, 1, 1}},
+                           stream, work);
     case STEP_BFS_SUM:
         return yoke_launch(sum_labels, resident_geometry(self, part.rows), stream, work);
     default:

@@ -41,8 +41,9 @@ class top_down {
         uint32_t before[LOADS_IN_FLIGHT];
 #pragma unroll
         for (unsigned j = 0; j < LOADS_IN_FLIGHT; j++)
-            before[j] = is_new[j] ? atomicOr(&visited[arcs[j].vertex / WORD_BITS], 1U << arcs[j].vertex % WORD_BITS)
-                                  : ~0U;
+            before[j] = is_new[j]
+                            ? atomicOr(&visited[arcs[j].vertex / WORD_BITS], 1U << arcs[j].vertex % WORD_BITS)
+                            : ~0U;
 #pragma unroll
         for (unsigned j = 0; j < LOADS_IN_FLIGHT; j++) {
             const bool is_won = !(before[j] >> arcs[j].vertex % WORD_BITS & 1);
@@ -58,7 +59,8 @@ class top_down {
 
     __device__ void expand_queue(uint32_t queued, uint64_t frontier_arcs) {
         // Enough rows for half a batch of arcs, or more if there are rows to spare.
-        const uint32_t for_a_batch = uint32_t(float(WARP_BATCH / 2) * float(queued) / float(frontier_arcs + 1));
+        const uint32_t for_a_batch =
+            uint32_t(float(WARP_BATCH / 2) * float(queued) / float(frontier_arcs + 1));
         const uint32_t group = min(max(max(for_a_batch, queued / warp_count()), 1U), WARP);
         for (uint32_t first = warp_number() * group; first < queued; first += warp_count() * group) {
             const bool has_row = lane_id() < group && first + lane_id() < queued;
@@ -117,7 +119,8 @@ class top_down {
 #pragma unroll
                 for (unsigned j = 0; j < LOADS_IN_FLIGHT; j++) {
                     const uint64_t arc = at + j * WARP + lane_id();
-                    arcs[j] = {arc < row_end ? __ldg(&part.out.neighbours[arc]) : NO_VERTEX, part.begin + hub.row};
+                    arcs[j] = {arc < row_end ? __ldg(&part.out.neighbours[arc]) : NO_VERTEX,
+                               part.begin + hub.row};
                 }
                 visit(arcs);
             }

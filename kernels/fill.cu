@@ -50,8 +50,9 @@ fill_kernel kernel_for_pattern(yoke_fill_pattern pattern) {
 
 template <yoke_dtype DTYPE>
 fill_kernel kernel_for_type(const fill_step &work) {
-    return is_forced(work) ? kernel_for_pattern<DTYPE, 1>(work.rule.pattern)
-                           : kernel_for_pattern<DTYPE, PACK_BYTES / sizeof(word_of<DTYPE>)>(work.rule.pattern);
+    return is_forced(work)
+               ? kernel_for_pattern<DTYPE, 1>(work.rule.pattern)
+               : kernel_for_pattern<DTYPE, PACK_BYTES / sizeof(word_of<DTYPE>)>(work.rule.pattern);
 }
 
 fill_kernel kernel_for(const fill_step &work) {
@@ -68,7 +69,8 @@ fill_kernel kernel_for(const fill_step &work) {
 }
 
 template <typename Word>
-__global__ void checksum(Word *data, range elements, yoke_dtype dtype, bool standardise_nans, array_sums *total) {
+__global__ void checksum(Word *data, range elements, yoke_dtype dtype, bool standardise_nans,
+                         array_sums *total) {
     array_sums sums = {0, 0};
     for (uint64_t i = yoke_thread_index(); i < range_length(elements); i += yoke_thread_count()) {
         const Word bits = data[i];
@@ -83,7 +85,8 @@ __global__ void checksum(Word *data, range elements, yoke_dtype dtype, bool stan
 template <typename Word>
 cudaError_t launch_checksum_of(const device *self, cudaStream_t stream, const checksum_step &work) {
     return yoke_launch(checksum<Word>, resident_geometry(self, range_length(work.elements)), stream,
-                       static_cast<Word *>(work.data), work.elements, work.dtype, work.standardise_nans, work.sums);
+                       static_cast<Word *>(work.data), work.elements, work.dtype, work.standardise_nans,
+                       work.sums);
 }
 
 } // namespace

@@ -63,8 +63,8 @@ __global__ void __launch_bounds__(BLOCK) collect(const collect_step work) {
 #pragma unroll
     for (int j = 0; j < 2 * EDGES_PER_THREAD; j++)
         if (is_kept(work, arcs[j], j % 2 ? work.backwards : work.forwards))
-            work.keys[base + position++] =
-                arc_key(arcs[j].from - work.piece.begin, arcs[j].to, work.degrees[arcs[j].to], work.vertex_bits);
+            work.keys[base + position++] = arc_key(arcs[j].from - work.piece.begin, arcs[j].to,
+                                                   work.degrees[arcs[j].to], work.vertex_bits);
 }
 
 __global__ void write_rows(const pack_step work, const uint64_t *keys) {
@@ -74,7 +74,8 @@ __global__ void write_rows(const pack_step work, const uint64_t *keys) {
         work.rows.neighbours[base + i] = key_neighbour(keys[i], work.vertex_bits);
     for (uint64_t row = 1 + yoke_thread_index(); row <= work.row_count; row += yoke_thread_count()) {
         const uint64_t first_key = row << (work.vertex_bits + DEGREE_CLASS_BITS);
-        work.rows.offsets[row] = base + (row < work.row_count ? lower_bound_u64(keys, count, first_key) : count);
+        work.rows.offsets[row] =
+            base + (row < work.row_count ? lower_bound_u64(keys, count, first_key) : count);
     }
 }
 
@@ -101,14 +102,16 @@ cudaError_t pack(cudaStream_t stream, const pack_step &work) {
 cudaError_t launch_graph_step(cudaStream_t stream, const step &work) {
     switch (work.kind) {
     case STEP_GENERATE:
-        return yoke_launch(generate, yoke_geometry_for(range_length(work.generate.numbers)), stream, work.generate);
+        return yoke_launch(generate, yoke_geometry_for(range_length(work.generate.numbers)), stream,
+                           work.generate);
     case STEP_COUNT:
         return yoke_launch(count, yoke_geometry_for(work.count.count), stream, work.count);
     case STEP_SUM_WORDS:
-        return yoke_launch(sum_words, yoke_geometry_for(work.sum_words.words * WORD_BITS), stream, work.sum_words);
+        return yoke_launch(sum_words, yoke_geometry_for(work.sum_words.words * WORD_BITS), stream,
+                           work.sum_words);
     case STEP_COLLECT:
-        return yoke_launch(collect, yoke_geometry_for(divide_up(work.collect.count, EDGES_PER_THREAD)), stream,
-                           work.collect);
+        return yoke_launch(collect, yoke_geometry_for(divide_up(work.collect.count, EDGES_PER_THREAD)),
+                           stream, work.collect);
     default:
         return pack(stream, work.pack);
     }

@@ -73,12 +73,13 @@ compiled compile_fused(const std::string &definitions, int architecture) {
         return result;
     const std::string source = definitions + "#include \"stencil_fused.cuh\"\n";
     const std::string target = "--gpu-architecture=sm_" + std::to_string(architecture);
-    const char *const options[] = {target.c_str(), "--std=c++17", "--fmad=false"};
+    const char *const options[] = {target.c_str(), "--std=c++17", "--fmad=false", "-default-device"};
     const char *const headers[] = {stencil_fused_source};
     const char *const names[] = {"stencil_fused.cuh"};
     nvrtcProgram program = nullptr;
     size_t size = 0;
-    nvrtcResult status = nvrtc().nvrtcCreateProgram(&program, source.c_str(), "stencil.cu", 1, headers, names);
+    nvrtcResult status =
+        nvrtc().nvrtcCreateProgram(&program, source.c_str(), "stencil.cu", 1, headers, names);
     status = status ? status : nvrtc().nvrtcCompileProgram(program, std::size(options), options);
     status = status ? status : nvrtc().nvrtcGetCUBINSize(program, &size);
     result.image.resize(size);

@@ -49,8 +49,9 @@ __global__ void plain_stencil(const Real *source, Real *target, const stencil_ta
 template <typename Real>
 cudaError_t launch_plain(cudaStream_t stream, const stencil_step &work) {
     const stencil_pattern &pattern = *work.pattern;
-    return yoke_launch(plain_stencil<Real>, yoke_geometry_for(range_length(work.planes) * plane_cells(&pattern.frame)),
-                       stream, static_cast<const Real *>(work.source), static_cast<Real *>(work.target), work.taps,
+    return yoke_launch(plain_stencil<Real>,
+                       yoke_geometry_for(range_length(work.planes) * plane_cells(&pattern.frame)), stream,
+                       static_cast<const Real *>(work.source), static_cast<Real *>(work.target), work.taps,
                        pattern.tap_count, pattern.frame, work.origin, work.planes);
 }
 
@@ -111,8 +112,8 @@ yoke_status launch_fused(device *self, cudaStream_t stream, const stencil_step &
     void *arguments[] = {&launch, &weights};
     const unsigned chunks = unsigned(divide_up(range_length(work.planes), launch.chunk_planes));
     return checked(self, "stencil",
-                   driver().launch(kernel->function, launch.tiles_x * launch.tiles_y, chunks, 1, 32, shape.warps, 1,
-                                   0, stream, arguments, nullptr));
+                   driver().launch(kernel->function, launch.tiles_x * launch.tiles_y, chunks, 1, 32,
+                                   shape.warps, 1, 0, stream, arguments, nullptr));
 }
 
 } // namespace
@@ -134,13 +135,15 @@ yoke_status gpu_stencil_depth(device *self, const stencil_pattern &pattern, int 
 
 yoke_status prepare_stencil(device *self, const stencil_step &work) {
     const fused_kernels::kernel *kernel = nullptr;
-    return is_fused(self, work) ? find_kernel(self, *work.pattern, tiling_for(*work.pattern, work.steps), &kernel)
-                                : ::checked(self, "load kernels", preload(plain_stencil<float>, plain_stencil<double>));
+    return is_fused(self, work)
+               ? find_kernel(self, *work.pattern, tiling_for(*work.pattern, work.steps), &kernel)
+               : ::checked(self, "load kernels", preload(plain_stencil<float>, plain_stencil<double>));
 }
 
 yoke_status launch_stencil(device *self, cudaStream_t stream, const stencil_step &work) {
     if (is_fused(self, work))
         return launch_fused(self, stream, work);
     return ::checked(self, "stencil",
-                   work.pattern->dtype == YOKE_F32 ? launch_plain<float>(stream, work) : launch_plain<double>(stream, work));
+                     work.pattern->dtype == YOKE_F32 ? launch_plain<float>(stream, work)
+                                                     : launch_plain<double>(stream, work));
 }

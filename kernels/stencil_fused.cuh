@@ -32,7 +32,7 @@ template <int COUNT>
 struct alignas(COUNT * sizeof(real)) pack_of {
     real cells[COUNT];
 };
-using pack = pack_of<PACK>;                    // of global memory
+using pack = pack_of<PACK>;                   // of global memory
 using wide_pack = pack_of<16 / sizeof(real)>; // of shared memory
 constexpr int WIDE = 16 / sizeof(real);
 
@@ -99,7 +99,8 @@ __device__ __forceinline__ void fetch_columns(window &near) {
 }
 
 // Adds to `sum` the taps of the cell (y, x) that lie `dz` planes from it.
-__device__ __forceinline__ real add_taps(real sum, const window &near, int dz, int y, int x, const weights &w) {
+__device__ __forceinline__ real add_taps(real sum, const window &near, int dz, int y, int x,
+                                         const weights &w) {
 #define ADD_TAP(number, tap_z, tap_y, tap_x)                                                                 \
     if (dz == (tap_z)) {                                                                                     \
         const real value = near.at[Y_BEFORE + y + (tap_y)][X_BEFORE + x + (tap_x)];                          \
@@ -111,8 +112,8 @@ __device__ __forceinline__ real add_taps(real sum, const window &near, int dz, i
 
 // Where a thread is. Planes count from the first that its block reads.
 struct place {
-    unsigned inside, stored; // a bit per pack
-    unsigned held;           // a bit per cell
+    unsigned inside, stored;  // a bit per pack
+    unsigned held;            // a bit per cell
     int free_begin, free_end; // the planes that are not held
 };
 
@@ -158,7 +159,8 @@ __device__ __forceinline__ void load(patch &cells, const real *first, int column
 #pragma unroll
     for (int i = 0; i < ROWS * PACKS; i++) {
         if (packs >> i & 1) {
-            const pack loaded = reinterpret_cast<const pack *>(first + (long long)(i / PACKS) * columns)[i % PACKS];
+            const pack loaded =
+                reinterpret_cast<const pack *>(first + (long long)(i / PACKS) * columns)[i % PACKS];
 #pragma unroll
             for (int x = 0; x < PACK; x++)
                 cells.at[i / PACKS][i % PACKS * PACK + x] = loaded.cells[x];
@@ -178,6 +180,18 @@ __device__ __forceinline__ void store(const patch &cells, real *first, int colum
     }
 }
 
+__device__ __forceinline__ void prefetch(const real *first, int columns, unsigned packs) {
+#pragma unroll
+    for (int y = 0; y < ROWS; y++)
+        if (packs >> y * PACKS & 1)
+            asm volatile("prefetch.global.L2 [%0];" ::"l"(first + (long long)y * columns));
+}
+
+template <bool VALUE>
+struct constant {
+    static constexpr bool value = VALUE;
+};
+
 __device__ __forceinline__ int clamped(long long plane) {
     return int(max(min(plane, 1LL << 30), -(1LL << 30)));
 }
@@ -188,8 +202,8 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS, MIN_BLOCKS)
     const int tile_y = blockIdx.x / job.tiles_x;
     const int left = tile_x * (TILE_COLUMNS - X_RIM_BEFORE - X_RIM_AFTER);
     const int top = tile_y * (TILE_ROWS - STEPS * Y_SPAN);
-    const bool is_inner = left >= X_BEFORE && left + TILE_COLUMNS <= job.columns - X_AFTER && top >= Y_BEFORE &&
-                          top + TILE_ROWS <= job.rows - Y_AFTER;
+    const bool is_inner = left >= X_BEFORE && left + TILE_COLUMNS <= job.columns - X_AFTER &&
+                          top >= Y_BEFORE && top + TILE_ROWS <= job.rows - Y_AFTER;
     const int shares = is_inner ? job.inner_chunks : 1;
     if (blockIdx.y % shares != 0)
         return;
@@ -209,13 +223,17 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS, MIN_BLOCKS)
     for (int i = 0; i < ROWS * COLUMNS; i++) {
         const int y = first_y + i / COLUMNS;
         const int x = first_x + i % COLUMNS;
-        here.held |= unsigned(y < Y_BEFORE || y >= job.rows - Y_AFTER || x < X_BEFORE || x >= job.columns - X_AFTER) << i;
+        here.held |=
+            unsigned(y < Y_BEFORE || y >= job.rows - Y_AFTER || x < X_BEFORE || x >= job.columns - X_AFTER)
+            << i;
         here.inside |= unsigned(y < job.rows && x < job.columns) << i / PACK;
-        here.stored |= unsigned(y >= store_top && y < store_bottom && x >= store_left && x < store_right) << i / PACK;
+        here.stored |= unsigned(y >= store_top && y < store_bottom && x >= store_left && x < store_right)
+                       << i / PACK;
     }
 
     const long long plane_cells = (long long)job.rows * job.columns;
-    const long long offset = (first_read - job.origin) * plane_cells + (long long)first_y * job.columns + first_x;
+    const long long offset =
+        (first_read - job.origin) * plane_cells + (long long)first_y * job.columns + first_x;
     const real *source = static_cast<const real *>(job.source) + offset;
     real *target = static_cast<real *>(job.target) + offset - STEPS * Z_AFTER * plane_cells;
     const int read_begin = here.free_begin - Z_BEFORE;
@@ -224,22 +242,27 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS, MIN_BLOCKS)
     pipeline steps;
     patch next = {};
     load(next, source, job.columns, read_begin <= 0 ? here.inside : 0);
-    for (int plane = 0; plane < reads; plane++) {
+    int plane = 0;
+    const auto take_plane = [&](auto near_border) {
         patch cells = next;
         source += plane_cells;
         load(next, source, job.columns, plane + 1 >= read_begin && plane + 1 < read_end ? here.inside : 0);
-        if (LOOKAHEAD > 0 && plane + 1 >= read_begin && plane + 1 + LOOKAHEAD < read_end) {
-#pragma unroll
-            for (int y = 0; y < ROWS; y++)
-                if (here.inside >> y * PACKS & 1)
-                    asm volatile("prefetch.global.L2 [%0];" ::"l"(source + LOOKAHEAD * plane_cells + (long long)y * job.columns));
-        }
-        if (is_inner && plane - STEPS * Z_AFTER >= here.free_begin && plane < here.free_end)
-            steps.advance<false>(cells, plane, here, w);
-        else
-            steps.advance<true>(cells, plane, here, w);
+        if (LOOKAHEAD > 0 && plane + 1 >= read_begin && plane + 1 + LOOKAHEAD < read_end)
+            prefetch(source + LOOKAHEAD * plane_cells, job.columns, here.inside);
+        steps.advance<decltype(near_border)::value>(cells, plane, here, w);
         store(cells, target, job.columns, plane >= STEPS * Z_SPAN ? here.stored : 0);
         target += plane_cells;
+    };
+    // Two loops, so that the usual one carries none of the border's tests or registers.
+    const int quick_begin = here.free_begin + STEPS * Z_AFTER;
+    const int quick_end = is_inner ? min(here.free_end, reads) : 0;
+    while (plane < reads) {
+#pragma unroll 1
+        for (; plane < reads && (plane < quick_begin || plane >= quick_end); plane++)
+            take_plane(constant<true>());
+#pragma unroll 1
+        for (; plane < quick_end; plane++)
+            take_plane(constant<false>());
     }
 }
 

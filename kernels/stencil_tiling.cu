@@ -1,15 +1,15 @@
 #include "stencil_tiling.cuh"
 
 #include <algorithm>
-#include <sstream>
-#include <cstdlib>
 #include <cstdio>
+#include <cstdlib>
+#include <sstream>
 
 namespace {
 
 constexpr int LANES = 32;
-constexpr int SUM_REGISTERS = 192;      // of a thread's 255
-constexpr int ARGUMENT_BYTES = 3968;    // what a launch can carry besides fused_launch
+constexpr int SUM_REGISTERS = 192;   // of a thread's 255
+constexpr int ARGUMENT_BYTES = 3968; // what a launch can carry besides fused_launch
 constexpr int MOST_CHUNKS = 65535;
 
 int span(const stencil_pattern &pattern, int axis) {
@@ -58,7 +58,8 @@ tiling tiling_for(const stencil_pattern &pattern, int steps) {
     }
     int k;
     if (const char *t = getenv("YOKE_TUNE")) // TUNING
-        sscanf(t, "%d,%d,%d,%d,%d,%d", &k, &shape.rows, &shape.columns, &shape.warps, &shape.min_blocks, &shape.lookahead); // TUNING
+        sscanf(t, "%d,%d,%d,%d,%d,%d", &k, &shape.rows, &shape.columns, &shape.warps, &shape.min_blocks,
+               &shape.lookahead); // TUNING
     return shape;
 }
 
@@ -68,13 +69,16 @@ int deepest_fusion(const stencil_pattern &pattern) {
     if (frame.extent[AXIS_X] < 16 || plane_cells(&frame) > INT32_MAX / 2 ||
         pattern.tap_count * cell_bytes(pattern) > ARGUMENT_BYTES)
         return 0;
-    if (const char *t = getenv("YOKE_TUNE")) return atoi(t); // TUNING
+    if (const char *t = getenv("YOKE_TUNE"))
+        return atoi(t); // TUNING
     const int deepest = is_flat(pattern) ? 12 : 4;
     for (int steps = deepest; steps > 0; steps--) {
         const tiling shape = tiling_for(pattern, steps);
-        const int sum_registers = steps * span(pattern, AXIS_Z) * shape.rows * shape.columns * cell_bytes(pattern) / 4;
-        const bool rims_fit = 4 * (rim_before(pattern, shape) + rim_after(pattern, shape)) <= LANES * shape.columns &&
-                              4 * steps * span(pattern, AXIS_Y) <= shape.rows * shape.warps;
+        const int sum_registers =
+            steps * span(pattern, AXIS_Z) * shape.rows * shape.columns * cell_bytes(pattern) / 4;
+        const bool rims_fit =
+            4 * (rim_before(pattern, shape) + rim_after(pattern, shape)) <= LANES * shape.columns &&
+            4 * steps * span(pattern, AXIS_Y) <= shape.rows * shape.warps;
         if (sum_registers <= SUM_REGISTERS && rims_fit)
             return steps;
     }
@@ -84,8 +88,11 @@ int deepest_fusion(const stencil_pattern &pattern) {
 std::string fused_definitions(const stencil_pattern &pattern, const tiling &shape) {
     std::ostringstream text;
     text.imbue(std::locale::classic());
-    const auto define = [&](const std::string &name, int value) { text << "#define " << name << ' ' << value << '\n'; };
-    text << "using real = " << (pattern.dtype == YOKE_F32 ? "float" : "double") << ";\n#define FOR_EACH_TAP(DO)";
+    const auto define = [&](const std::string &name, int value) {
+        text << "#define " << name << ' ' << value << '\n';
+    };
+    text << "using real = " << (pattern.dtype == YOKE_F32 ? "float" : "double")
+         << ";\n#define FOR_EACH_TAP(DO)";
     bool has_corners = false;
     for (int t = 0; t < pattern.tap_count; t++) {
         const int *shift = pattern.taps[t].shift;
@@ -118,8 +125,8 @@ void lay_out(fused_launch &launch, const stencil_pattern &pattern, const tiling 
     launch.planes = frame.extent[AXIS_Z];
     launch.rows = int(frame.extent[AXIS_Y]);
     launch.columns = int(frame.extent[AXIS_X]);
-    launch.tiles_x =
-        tiles_over(launch.columns, LANES * shape.columns, rim_before(pattern, shape) + rim_after(pattern, shape));
+    launch.tiles_x = tiles_over(launch.columns, LANES * shape.columns,
+                                rim_before(pattern, shape) + rim_after(pattern, shape));
     launch.tiles_y = tiles_over(launch.rows, shape.warps * shape.rows, shape.steps * span(pattern, AXIS_Y));
     launch.inner_chunks = is_flat(pattern) && launch.tiles_x > 2 ? 2 : 1;
 
@@ -129,11 +136,13 @@ void lay_out(fused_launch &launch, const stencil_pattern &pattern, const tiling 
     const uint64_t fill = shape.steps * span(pattern, AXIS_Z) + 2;
     uint64_t least_time = UINT64_MAX;
     uint64_t first_wave = 1, last_wave = 32;
-    if (const char *t = getenv("YOKE_WAVES")) first_wave = last_wave = atoi(t); // TUNING
+    if (const char *t = getenv("YOKE_WAVES"))
+        first_wave = last_wave = atoi(t); // TUNING
     for (uint64_t waves = first_wave; waves <= last_wave; waves++) {
         const uint64_t chunks = std::clamp<uint64_t>(waves * resident / blocks_per_chunk, 1, MOST_CHUNKS / 2);
         const uint64_t share = divide_up(planes, chunks * launch.inner_chunks);
-        const uint64_t time = divide_up(chunks * blocks_per_chunk, resident) * (share * launch.inner_chunks + fill);
+        const uint64_t time =
+            divide_up(chunks * blocks_per_chunk, resident) * (share * launch.inner_chunks + fill);
         if (time < least_time) {
             least_time = time;
             launch.chunk_planes = int(share);

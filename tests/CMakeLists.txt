@@ -40,3 +40,17 @@ if(YOKE_HAS_CUDA)
   yoke_add_program(fused_source test_fused_source.cu)
   yoke_add_test(fused_source cpu test_fused_source)
 endif()
+
+# The command line, through each tests/cli/test_*.py.
+if(Python3_FOUND)
+  file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
+  foreach(script IN LISTS scripts)
+    get_filename_component(name ${script} NAME_WE)
+    string(REPLACE test_ cli_ name ${name})
+    set(command ${Python3_EXECUTABLE} -B ${script} $<TARGET_FILE:yoke_cli>)
+    yoke_add_test(${name}.cpu cpu ${command} cpu ${YOKE_DATA_DIR})
+    yoke_add_test(${name}.gpu gpu ${command} 0 ${YOKE_DATA_DIR})
+  endforeach()
+endif()
+
+add_subdirectory(readers)

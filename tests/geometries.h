@@ -16,9 +16,10 @@ enum { GEOMETRIES = 400 };
 
 /* Each limit of CUDA's first, then random ones. */
 static inline yoke_geometry geometry_number(int number) {
-    static const yoke_geometry extremes[] = {
-        {{1, 1, 1}, {1, 1, 1}},     {{3, 2, 2}, {1024, 1, 1}},  {{2, 3, 2}, {1, 1024, 1}}, {{2, 2, 3}, {4, 4, 64}},
-        {{1, 65535, 2}, {3, 1, 1}}, {{2, 1, 65535}, {1, 1, 3}}, {{70000, 2, 1}, {1, 3, 1}}};
+    static const yoke_geometry extremes[] = {{{1, 1, 1}, {1, 1, 1}},     {{3, 2, 2}, {1024, 1, 1}},
+                                             {{2, 3, 2}, {1, 1024, 1}},  {{2, 2, 3}, {4, 4, 64}},
+                                             {{1, 65535, 2}, {3, 1, 1}}, {{2, 1, 65535}, {1, 1, 3}},
+                                             {{70000, 2, 1}, {1, 3, 1}}};
     if (number < (int)(sizeof extremes / sizeof *extremes))
         return extremes[number];
     const yoke_dim3 grid = draw_extent(7);

@@ -52,7 +52,8 @@ void skip_tests(const char *reason) {
 
 void expect_status(const char *file, int line, const char *call, yoke_status status, yoke_status expected,
                    const char *words) {
-    if (status == expected && (status == YOKE_OK || (last_error.status == status && strstr(last_error.message, words))))
+    if (status == expected &&
+        (status == YOKE_OK || (last_error.status == status && strstr(last_error.message, words))))
         return;
     char detail[1400];
     snprintf(detail, sizeof detail, "expected status %d '%s', got %d '%s'", expected, words, status,

@@ -55,4 +55,5 @@ yoke_array *make_array(yoke_team *team, yoke_dtype dtype, int rank, const uint64
 #define EXPECT(condition) ((condition) ? (void)0 : fail_test(__FILE__, __LINE__, #condition, ""))
 /* The call reports to &last_error. */
 #define EXPECT_OK(call) expect_status(__FILE__, __LINE__, #call, (call), YOKE_OK, "")
-#define EXPECT_FAILURE(call, status, words) expect_status(__FILE__, __LINE__, #call, (call), (status), (words))
+#define EXPECT_FAILURE(call, status, words)                                                                  \
+    expect_status(__FILE__, __LINE__, #call, (call), (status), (words))

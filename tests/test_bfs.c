@@ -61,7 +61,8 @@ static int64_t *serial_depths(const sketch *graph, const yoke_bfs_options *optio
 static yoke_graph *build(yoke_team *team, const sketch *drawn) {
     const yoke_graph_options options = {sizeof options, drawn->is_directed ? YOKE_DIRECTED : YOKE_UNDIRECTED};
     yoke_graph *graph = NULL;
-    EXPECT_OK(yoke_graph_create(team, drawn->vertices, drawn->ends, drawn->edges, &options, &graph, &last_error));
+    EXPECT_OK(
+        yoke_graph_create(team, drawn->vertices, drawn->ends, drawn->edges, &options, &graph, &last_error));
     return graph;
 }
 
@@ -90,7 +91,8 @@ static void expect_serial_result(yoke_graph *graph, const sketch *drawn, yoke_bf
     uint64_t sum = 0;
     for (uint64_t v = 0; v < drawn->vertices; v++) {
         EXPECT(depths[v] == expected[v]);
-        EXPECT(depths[v] > 0 ? expected[parents[v]] == depths[v] - 1 : parents[v] == (depths[v] ? -1 : (int64_t)v));
+        EXPECT(depths[v] > 0 ? expected[parents[v]] == depths[v] - 1
+                             : parents[v] == (depths[v] ? -1 : (int64_t)v));
         reached += depths[v] >= 0;
         sum += depths[v] > 0 ? (uint64_t)depths[v] : 0;
     }
@@ -109,11 +111,13 @@ TEST(any_team_and_any_directions_give_the_serial_depths) {
         team->piece_limit = draw(0, 1) ? 0 : drawn.edges / 3 + 64;
         yoke_graph *graph = build(team, &drawn);
         for (int run = 0; run < 3; run++) {
-            describe("case %d, run %d: %" PRIu64 " vertices, directed %d", number, run, drawn.vertices, drawn.is_directed);
+            describe("case %d, run %d: %" PRIu64 " vertices, directed %d", number, run, drawn.vertices,
+                     drawn.is_directed);
             graph->forced = run == 0 ? 0 : UINT64_MAX;
             graph->forced_up = run == 1 ? draw(0, UINT64_MAX - 1) : UINT64_MAX * draw(0, 1);
             expect_serial_result(graph, &drawn,
-                                 (yoke_bfs_options){.sources = sources, .source_count = draw(1, 3),
+                                 (yoke_bfs_options){.sources = sources,
+                                                    .source_count = draw(1, 3),
                                                     .max_levels = draw(0, 3) ? 0 : draw(1, 4)});
         }
         yoke_graph_destroy(graph);
@@ -157,10 +161,12 @@ TEST(repeated_searches_of_one_graph_agree) {
         EXPECT_OK(yoke_graph_sample(graph, 1, sources, 2, &last_error));
         yoke_bfs_result firsts[2];
         for (int run = 0; run < 2000; run++) {
-            const yoke_bfs_result result =
-                search(graph, (yoke_bfs_options){.sources = &sources[run % 2], .source_count = 1, .verify = run < 2});
+            const yoke_bfs_result result = search(
+                graph,
+                (yoke_bfs_options){.sources = &sources[run % 2], .source_count = 1, .verify = run < 2});
             firsts[run % 2] = run < 2 ? result : firsts[run % 2];
-            EXPECT(result.checksum == firsts[run % 2].checksum && result.depth_sum == firsts[run % 2].depth_sum);
+            EXPECT(result.checksum == firsts[run % 2].checksum &&
+                   result.depth_sum == firsts[run % 2].depth_sum);
         }
         yoke_graph_destroy(graph);
         close_team(team);
@@ -168,7 +174,8 @@ TEST(repeated_searches_of_one_graph_agree) {
 }
 
 TEST(generated_graphs_depend_on_the_seed_alone) {
-    const char *const recipes[] = {"kron:0", "kron:15", "uniform:50000,200000", "grid:37x53", "grid:1x9", "grid:9x1"};
+    const char *const recipes[] = {"kron:0",     "kron:15",  "uniform:50000,200000",
+                                   "grid:37x53", "grid:1x9", "grid:9x1"};
     yoke_team *alone = open_with(team_options("cpu", NULL));
     for (size_t i = 0; i < 2 * COUNT_OF(recipes); i++) {
         describe("%s", recipes[i / 2]);
@@ -178,7 +185,8 @@ TEST(generated_graphs_depend_on_the_seed_alone) {
         const yoke_bfs_result one = search(graphs[0], (yoke_bfs_options){0});
         const yoke_bfs_result other = search(graphs[1], (yoke_bfs_options){.verify = 1});
         EXPECT(one.source == other.source && one.checksum == other.checksum);
-        EXPECT(one.traversed_edges == other.traversed_edges && graphs[0]->info.edges == graphs[1]->info.edges);
+        EXPECT(one.traversed_edges == other.traversed_edges &&
+               graphs[0]->info.edges == graphs[1]->info.edges);
         yoke_graph_destroy(graphs[0]);
         yoke_graph_destroy(graphs[1]);
         close_team(team);
@@ -189,7 +197,8 @@ TEST(generated_graphs_depend_on_the_seed_alone) {
 TEST(a_grid_has_manhattan_distances) {
     yoke_team *team = open_team(3, "seed=1");
     yoke_graph *graph = generate(team, "grid:11x17", 0, YOKE_AS_DECLARED);
-    const yoke_bfs_result result = search(graph, (yoke_bfs_options){.sources = (const int64_t[]){0}, .source_count = 1});
+    const yoke_bfs_result result =
+        search(graph, (yoke_bfs_options){.sources = (const int64_t[]){0}, .source_count = 1});
     int64_t depths[11 * 17];
     EXPECT_OK(yoke_bfs_gather(graph, NULL, depths, NULL, COUNT_OF(depths), &last_error));
     for (int v = 0; v < 11 * 17; v++)
@@ -233,9 +242,11 @@ TEST(sources_are_chosen_and_checked) {
     yoke_team *team = open_team(2, "seed=1");
     sketch drawn = {6, 5, (int64_t[]){4, 0, 4, 1, 2, 0, 2, 1, 5, 5}, true};
     yoke_graph *graph = build(team, &drawn);
-    EXPECT_FAILURE(yoke_bfs_gather(graph, NULL, NULL, NULL, 6, &last_error), YOKE_BAD_ARGUMENT, "no finished search");
+    EXPECT_FAILURE(yoke_bfs_gather(graph, NULL, NULL, NULL, 6, &last_error), YOKE_BAD_ARGUMENT,
+                   "no finished search");
     EXPECT(search(graph, (yoke_bfs_options){0}).source == 2);
-    EXPECT(search(graph, (yoke_bfs_options){.sources = (const int64_t[]){3}, .source_count = 1}).reached == 1);
+    EXPECT(search(graph, (yoke_bfs_options){.sources = (const int64_t[]){3}, .source_count = 1}).reached ==
+           1);
     const yoke_bfs_options absent = {sizeof absent, (const int64_t[]){6}, 1};
     EXPECT_FAILURE(yoke_bfs(graph, &absent, NULL, &last_error), YOKE_BAD_ARGUMENT, "no vertex 6");
     int64_t ids[3];
@@ -249,8 +260,9 @@ TEST(sources_are_chosen_and_checked) {
 TEST(an_edge_to_vertex_n_of_n_is_refused_with_its_position) {
     yoke_team *team = open_team(2, "seed=1");
     yoke_graph *graph = NULL;
-    EXPECT_FAILURE(yoke_graph_create(team, 5, (const int64_t[]){0, 1, 1, 2, 2, 5}, 3, NULL, &graph, &last_error),
-                   YOKE_BAD_ARGUMENT, "edge 2 is (2, 5)");
+    EXPECT_FAILURE(
+        yoke_graph_create(team, 5, (const int64_t[]){0, 1, 1, 2, 2, 5}, 3, NULL, &graph, &last_error),
+        YOKE_BAD_ARGUMENT, "edge 2 is (2, 5)");
     EXPECT_FAILURE(yoke_graph_create(team, 5, (const int64_t[]){-1, 1}, 1, NULL, &graph, &last_error),
                    YOKE_BAD_ARGUMENT, "edge 0 is (-1, 1)");
     EXPECT(!graph);

@@ -46,7 +46,8 @@ static void expect_caught(phase faulty, const char *words) {
 static yoke_status fill_host_memory(partition *part, void *unused) {
     (void)unused;
     float host[4];
-    return device_submit(&part->device, QUEUE_MAIN, &(step){STEP_FILL, .fill = {host, {0, 4}, {.dtype = YOKE_F32}}});
+    return device_submit(&part->device, QUEUE_MAIN,
+                         &(step){STEP_FILL, .fill = {host, {0, 4}, {.dtype = YOKE_F32}}});
 }
 
 static yoke_status write_to_neighbour(partition *part, void *unused) {

@@ -23,7 +23,8 @@ static int never_asked(char *reason, size_t size) {
     do {                                                                                                     \
         const int expected[] = {__VA_ARGS__};                                                                \
         EXPECT_OK(device_list_parse(&list, (text), (counter), &last_error));                                 \
-        EXPECT(list.count == (int)COUNT_OF(expected) && memcmp(list.ordinals, expected, sizeof expected) == 0); \
+        EXPECT(list.count == (int)COUNT_OF(expected) &&                                                      \
+               memcmp(list.ordinals, expected, sizeof expected) == 0);                                       \
     } while (0)
 
 TEST(every_form_is_understood) {
@@ -42,7 +43,8 @@ TEST(only_all_falls_back_to_the_cpu) {
     device_list list;
     EXPECT_LIST("all", no_gpu, CPU_ORDINAL);
     EXPECT(strcmp(list.fallback, "the driver is missing") == 0);
-    EXPECT_FAILURE(device_list_parse(&list, "0,cpu", no_gpu, &last_error), YOKE_DEVICE_FAILED, "the driver is missing");
+    EXPECT_FAILURE(device_list_parse(&list, "0,cpu", no_gpu, &last_error), YOKE_DEVICE_FAILED,
+                   "the driver is missing");
     EXPECT_FAILURE(device_list_parse(&list, "6-8", eight_gpus, &last_error), YOKE_BAD_ARGUMENT, "no GPU 8");
 }
 
@@ -50,6 +52,8 @@ TEST(malformed_lists_are_refused) {
     const char *const texts[] = {"", ",", "0,", "gpu", "-1", "3-1", "0-", "0 1", "cpux", "1.5", "4294967296"};
     device_list list;
     for (size_t i = 0; i < COUNT_OF(texts); i++)
-        EXPECT_FAILURE(device_list_parse(&list, texts[i], never_asked, &last_error), YOKE_BAD_ARGUMENT, "such as 0,2");
-    EXPECT_FAILURE(device_list_parse(&list, "0-64", eight_gpus, &last_error), YOKE_BAD_ARGUMENT, "at most 64");
+        EXPECT_FAILURE(device_list_parse(&list, texts[i], never_asked, &last_error), YOKE_BAD_ARGUMENT,
+                       "such as 0,2");
+    EXPECT_FAILURE(device_list_parse(&list, "0-64", eight_gpus, &last_error), YOKE_BAD_ARGUMENT,
+                   "at most 64");
 }

@@ -62,8 +62,10 @@ TEST(values_are_the_documented_ones) {
 TEST(very_wide_and_very_tall_shapes_work) {
     yoke_team *team = open_team(4, "seed=1");
     const yoke_fill_options iota = {.pattern = YOKE_FILL_IOTA};
-    EXPECT(filled_checksum(team, &(yoke_array_spec){.dtype = YOKE_I32, .rank = 2, .shape = {3, 5000000}}, iota) ==
-           filled_checksum(team, &(yoke_array_spec){.dtype = YOKE_I32, .rank = 2, .shape = {5000000, 3}}, iota));
+    EXPECT(
+        filled_checksum(team, &(yoke_array_spec){.dtype = YOKE_I32, .rank = 2, .shape = {3, 5000000}},
+                        iota) ==
+        filled_checksum(team, &(yoke_array_spec){.dtype = YOKE_I32, .rank = 2, .shape = {5000000, 3}}, iota));
     close_team(team);
 }
 
@@ -71,13 +73,15 @@ TEST(the_largest_legal_grid_ends) {
     yoke_team *team = open_team(1, "seed=1");
     const yoke_array_spec spec = {.dtype = YOKE_I32, .rank = 1, .shape = {700001}};
     const yoke_fill_options huge = {.pattern = YOKE_FILL_IOTA, .grid = {7, 65535, 65535}, .block = {1, 1, 1}};
-    EXPECT(filled_checksum(team, &spec, huge) == filled_checksum(team, &spec, (yoke_fill_options){.pattern = YOKE_FILL_IOTA}));
+    EXPECT(filled_checksum(team, &spec, huge) ==
+           filled_checksum(team, &spec, (yoke_fill_options){.pattern = YOKE_FILL_IOTA}));
     close_team(team);
 }
 
 static yoke_status fill_across_2_to_the_32(partition *part, void *context) {
     const yoke_array *array = context;
-    const fill_step work = {array->slabs[0].cells, {(1ULL << 32) - 5, (1ULL << 32) + 5}, {YOKE_FILL_IOTA, YOKE_I64}};
+    const fill_step work = {
+        array->slabs[0].cells, {(1ULL << 32) - 5, (1ULL << 32) + 5}, {YOKE_FILL_IOTA, YOKE_I64}};
     return device_submit(&part->device, QUEUE_MAIN, &(step){STEP_FILL, .fill = work});
 }
 
@@ -107,7 +111,8 @@ TEST(what_is_scattered_is_gathered) {
         EXPECT_OK(yoke_array_scatter(array, sent, 4 * count, &last_error));
         EXPECT_OK(yoke_array_gather(array, received, 4 * count, &last_error));
         EXPECT(memcmp(sent, received, 4 * count) == 0);
-        EXPECT_FAILURE(yoke_array_gather(array, received, 4 * count - 1, &last_error), YOKE_BAD_ARGUMENT, "bytes");
+        EXPECT_FAILURE(yoke_array_gather(array, received, 4 * count - 1, &last_error), YOKE_BAD_ARGUMENT,
+                       "bytes");
         yoke_array_destroy(array);
         close_team(team);
     }
@@ -127,7 +132,8 @@ TEST(bad_options_are_refused) {
                  {{size, .grid = {1, 1, 1}}, "block"},
                  {{0}, "size field"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        EXPECT_FAILURE(yoke_fill(array, &cases[i].options, NULL, &last_error), YOKE_BAD_ARGUMENT, cases[i].words);
+        EXPECT_FAILURE(yoke_fill(array, &cases[i].options, NULL, &last_error), YOKE_BAD_ARGUMENT,
+                       cases[i].words);
     EXPECT_FAILURE(yoke_fill(NULL, NULL, NULL, &last_error), YOKE_BAD_ARGUMENT, "array is NULL");
     yoke_array_destroy(array);
     const yoke_array_spec vast = {sizeof vast, .rank = 2, .shape = {1ULL << 32, 1ULL << 32}};

@@ -17,7 +17,8 @@ static void compile_preset(yoke_preset preset, yoke_dtype dtype, int rank, uint6
     static stencil_pattern pattern;
     EXPECT_OK(stencil_pattern_make(&pattern, array, &options));
     EXPECT(deepest_fusion(pattern) > 1);
-    const compiled code = compile_fused(fused_definitions(pattern, tiling_for(pattern, deepest_fusion(pattern))), 90);
+    const compiled code =
+        compile_fused(fused_definitions(pattern, tiling_for(pattern, deepest_fusion(pattern))), 90);
     describe("%s", code.problem.c_str());
     EXPECT(!code.image.empty());
     yoke_array_destroy(array);

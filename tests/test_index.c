@@ -41,10 +41,10 @@ TEST(every_count_has_a_legal_geometry) {
 }
 
 TEST(geometries_past_the_limits_are_illegal) {
-    const yoke_geometry illegal[] = {{{1, 65536, 1}, {1, 1, 1}},       {{1, 1, 65536}, {1, 1, 1}},
-                                     {{0x80000000U, 1, 1}, {1, 1, 1}}, {{0, 1, 1}, {1, 1, 1}},
-                                     {{1, 1, 1}, {1, 1, 65}},          {{1, 1, 1}, {33, 32, 1}},
-                                     {{1, 1, 1}, {1, 0, 1}}};
+    const yoke_geometry illegal[] = {
+        {{1, 65536, 1}, {1, 1, 1}}, {{1, 1, 65536}, {1, 1, 1}}, {{0x80000000U, 1, 1}, {1, 1, 1}},
+        {{0, 1, 1}, {1, 1, 1}},     {{1, 1, 1}, {1, 1, 65}},    {{1, 1, 1}, {33, 32, 1}},
+        {{1, 1, 1}, {1, 0, 1}}};
     for (size_t i = 0; i < sizeof illegal / sizeof *illegal; i++)
         EXPECT(!yoke_geometry_is_legal(illegal[i]));
 }

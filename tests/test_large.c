@@ -15,7 +15,10 @@ TEST(a_fill_runs_past_2_to_the_32_elements) {
         yoke_team *team = open_team(run ? 3 : 1, NULL);
         require_memory(team, 24 * GIB / (uint64_t)team->size);
         yoke_array *array = make_array(team, YOKE_I32, 3, (const uint64_t[]){1025, 2049, 2051});
-        const yoke_fill_options options = {sizeof options, YOKE_FILL_RANDOM, .verify = run == 0, .seed = 5,
+        const yoke_fill_options options = {sizeof options,
+                                           YOKE_FILL_RANDOM,
+                                           .verify = run == 0,
+                                           .seed = 5,
                                            .grid = {run ? 300 : 0, run ? 20 : 0, run ? 7 : 0},
                                            .block = {run ? 32 : 0, run ? 4 : 0, run ? 2 : 0}};
         yoke_fill_result result = {.size = sizeof result};
@@ -33,7 +36,10 @@ enum { MOST_KEYS = 1 << 30 };
 static yoke_status sort_the_most_keys(partition *part, void *arcs) {
     device *self = &part->device;
     pool *buffers = &part->buffers;
-    pack_step work = {.key_count = part->sums, .count = MOST_KEYS, .row_count = 1, .vertex_bits = 30,
+    pack_step work = {.key_count = part->sums,
+                      .count = MOST_KEYS,
+                      .row_count = 1,
+                      .vertex_bits = 30,
                       .scratch_bytes = MOST_KEYS};
     TRY(pool_allocate(buffers, self, MEMORY_DEVICE, 8ULL * MOST_KEYS, &work.keys));
     TRY(pool_allocate(buffers, self, MEMORY_DEVICE, 8ULL * MOST_KEYS, &work.spare_keys));
@@ -42,7 +48,8 @@ static yoke_status sort_the_most_keys(partition *part, void *arcs) {
     TRY(pool_allocate(buffers, self, MEMORY_DEVICE, 16, &work.rows.offsets));
     TRY(device_zero(self, work.rows.offsets, 16));
     for (uint64_t half = 0; half < 2; half++) {
-        const fill_step keys = {work.keys + half * MOST_KEYS / 2, {0, MOST_KEYS / 2}, {YOKE_FILL_IOTA, YOKE_I64}};
+        const fill_step keys = {
+            work.keys + half * MOST_KEYS / 2, {0, MOST_KEYS / 2}, {YOKE_FILL_IOTA, YOKE_I64}};
         TRY(device_submit(self, QUEUE_MAIN, &(step){STEP_FILL, .fill = keys}));
     }
     TRY(device_submit(self, QUEUE_MAIN, &(step){STEP_PACK, .pack = work}));

@@ -30,7 +30,8 @@ TEST(the_index_is_a_bijection_on_the_gpu) {
         unsigned *visits = device_zeros(count);
         std::vector<unsigned> seen(count);
         EXPECT(yoke_launch(count_visits, geometry, nullptr, visits, count) == cudaSuccess);
-        EXPECT(cudaMemcpy(seen.data(), visits, count * sizeof *visits, cudaMemcpyDeviceToHost) == cudaSuccess);
+        EXPECT(cudaMemcpy(seen.data(), visits, count * sizeof *visits, cudaMemcpyDeviceToHost) ==
+               cudaSuccess);
         EXPECT(seen == std::vector<unsigned>(count, 1));
         EXPECT(cudaFree(visits) == cudaSuccess);
     }
@@ -42,14 +43,16 @@ TEST(a_host_pointer_is_refused_before_the_launch) {
     EXPECT(cudaMallocHost(&pinned, sizeof *pinned) == cudaSuccess);
     *pinned = 0;
     for (unsigned *pointer : {&ordinary, pinned})
-        EXPECT(yoke_launch(count_visits, {{1, 1, 1}, {1, 1, 1}}, nullptr, pointer, 1) == cudaErrorInvalidDevicePointer);
+        EXPECT(yoke_launch(count_visits, {{1, 1, 1}, {1, 1, 1}}, nullptr, pointer, 1) ==
+               cudaErrorInvalidDevicePointer);
     EXPECT(cudaDeviceSynchronize() == cudaSuccess);
     EXPECT(ordinary == 0 && *pinned == 0);
     EXPECT(cudaFreeHost(pinned) == cudaSuccess);
 }
 
 TEST(an_illegal_geometry_is_reported) {
-    EXPECT(yoke_launch(count_visits, {{1, 65536, 1}, {1, 1, 1}}, nullptr, nullptr, 0) == cudaErrorInvalidConfiguration);
+    EXPECT(yoke_launch(count_visits, {{1, 65536, 1}, {1, 1, 1}}, nullptr, nullptr, 0) ==
+           cudaErrorInvalidConfiguration);
 }
 
 TEST(the_callers_device_is_left_as_it_was) {
@@ -75,7 +78,8 @@ TEST(a_sticky_error_is_reported_once_and_for_all) {
     const yoke_error first = last_error;
     EXPECT(strstr(first.message, "device ") && strstr(first.message, "(partition 0): "));
     std::vector<float> host(1000);
-    EXPECT_FAILURE(yoke_array_gather(array, host.data(), 4000, &last_error), YOKE_DEVICE_FAILED, first.message);
+    EXPECT_FAILURE(yoke_array_gather(array, host.data(), 4000, &last_error), YOKE_DEVICE_FAILED,
+                   first.message);
     yoke_array_destroy(array);
     EXPECT_FAILURE(yoke_team_close(team, &last_error), YOKE_DEVICE_FAILED, first.message);
 }

@@ -23,7 +23,8 @@ static yoke_stencil_result step_noise(yoke_team *team, field shape, yoke_stencil
 }
 
 /* Steps `cells` in place. */
-static yoke_stencil_result step_cells(int partitions, field shape, yoke_stencil_options options, void *cells) {
+static yoke_stencil_result step_cells(int partitions, field shape, yoke_stencil_options options,
+                                      void *cells) {
     yoke_team *team = open_team(partitions, "seed=2");
     yoke_array *array = make_array(team, shape.dtype, shape.rank, shape.shape);
     yoke_stencil_result result = {.size = sizeof result};
@@ -48,8 +49,8 @@ static yoke_stencil_options draw_preset(int rank) {
 
 static void expect_same_bits(yoke_team *team, field shape, yoke_stencil_options options) {
     describe("preset %d, dtype %d, rank %d, %" PRIu64 "x%" PRIu64 "x%" PRIu64 ", %" PRIu64 " steps, fuse %d",
-             options.preset, shape.dtype, shape.rank, shape.shape[0], shape.shape[1], shape.shape[2], options.steps,
-             options.fuse);
+             options.preset, shape.dtype, shape.rank, shape.shape[0], shape.shape[1], shape.shape[2],
+             options.steps, options.fuse);
     options.verify = 1;
     const uint64_t checksum = step_noise(team, shape, options).checksum;
     yoke_team *alone = open_with(team_options("cpu", NULL));
@@ -118,7 +119,8 @@ TEST(two_runs_equal_one_long_one) {
         const yoke_stencil_options options = {sizeof options, YOKE_BOX, .steps = 5, .fuse = fuses[i]};
         EXPECT_OK(yoke_stencil(array, &options, &result, &last_error));
     }
-    EXPECT(step_noise(team, shape, (yoke_stencil_options){.preset = YOKE_BOX, .steps = 15}).checksum == result.checksum);
+    EXPECT(step_noise(team, shape, (yoke_stencil_options){.preset = YOKE_BOX, .steps = 15}).checksum ==
+           result.checksum);
     yoke_array_destroy(array);
     close_team(team);
 }
@@ -142,7 +144,8 @@ static double by_formula(const yoke_stencil_options *options, const double *u, i
     }
     const int box = (int)pow(3, rank);
     for (int i = 0; i < box && options->preset == YOKE_BOX; i++)
-        value += u[i % 3 - 1 + (rank > 1) * (i / 3 % 3 - 1) * SIDE + (rank > 2) * (i / 9 - 1) * SIDE * SIDE] / box;
+        value +=
+            u[i % 3 - 1 + (rank > 1) * (i / 3 % 3 - 1) * SIDE + (rank > 2) * (i / 9 - 1) * SIDE * SIDE] / box;
     return value;
 }
 
@@ -174,7 +177,8 @@ TEST(upwind_holds_the_first_row_and_column_only) {
 TEST(zero_odd_and_even_step_counts_end_in_the_right_buffer) {
     for (uint64_t steps = 0; steps < 6; steps++) {
         float cells[8] = {0, 1};
-        step_cells(3, (field){YOKE_F32, 1, {8}}, (yoke_stencil_options){.preset = YOKE_UPWIND, 1, {1}, steps}, cells);
+        step_cells(3, (field){YOKE_F32, 1, {8}}, (yoke_stencil_options){.preset = YOKE_UPWIND, 1, {1}, steps},
+                   cells);
         for (uint64_t i = 0; i < 8; i++)
             EXPECT(cells[i] == (i == steps + 1 ? 1.0F : 0.0F));
     }
@@ -204,10 +208,12 @@ TEST(bad_options_are_refused) {
                  {{size, YOKE_HEAT, 1, {1e300}}, "not finite"},
                  {{size, YOKE_HEAT, .fuse = -1}, "fuse"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        EXPECT_FAILURE(yoke_stencil(array, &cases[i].options, NULL, &last_error), YOKE_BAD_ARGUMENT, cases[i].words);
+        EXPECT_FAILURE(yoke_stencil(array, &cases[i].options, NULL, &last_error), YOKE_BAD_ARGUMENT,
+                       cases[i].words);
     yoke_array_destroy(array);
     array = make_array(team, YOKE_I32, 1, (const uint64_t[]){4});
-    EXPECT_FAILURE(yoke_stencil(array, &cases[1].options, NULL, &last_error), YOKE_BAD_ARGUMENT, "f32 or f64");
+    EXPECT_FAILURE(yoke_stencil(array, &cases[1].options, NULL, &last_error), YOKE_BAD_ARGUMENT,
+                   "f32 or f64");
     yoke_array_destroy(array);
     close_team(team);
 }

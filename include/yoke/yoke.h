@@ -137,7 +137,23 @@ YOKE_API yoke_status yoke_fill(yoke_array *array, const yoke_fill_options *optio
 
 /* ---- Stencil ---- */
 
-typedef enum yoke_preset { YOKE_UPWIND = 1, YOKE_HEAT = 2, YOKE_JACOBI = 3, YOKE_BOX = 4 } yoke_preset;
+typedef enum yoke_preset {
+    YOKE_NO_PRESET = 0,
+    YOKE_UPWIND = 1,
+    YOKE_HEAT = 2,
+    YOKE_JACOBI = 3,
+    YOKE_BOX = 4
+} yoke_preset;
+
+/* What a tap outside the array reads. All but the first are scipy.ndimage's modes. */
+typedef enum yoke_boundary {
+    YOKE_FIXED = 0, /* nothing: the cell keeps its value, and gets no forcing */
+    YOKE_WRAP = 1,
+    YOKE_NEAREST = 2,
+    YOKE_REFLECT = 3,
+    YOKE_MIRROR = 4,
+    YOKE_CONSTANT = 5
+} yoke_boundary;
 
 typedef struct yoke_stencil_options {
     size_t size;
@@ -147,20 +163,35 @@ typedef struct yoke_stencil_options {
     uint64_t steps;
     int fuse; /* at most this many steps per pass over memory; never changes the result */
     int verify;
+    const double *weights;    /* instead of a preset: C order, with the array's rank */
+    uint32_t weight_shape[3]; /* odd sides, up to 9 */
+    yoke_boundary boundary;
+    double cval;               /* for YOKE_CONSTANT */
+    const yoke_array *forcing; /* added at every step; of the same team, shape and type */
+    int has_tolerance;         /* stop at a check where a step changes no cell by more than `tolerance` */
+    double tolerance;
+    /* After every this many steps, "out.npy" and "out.png" get the field as "out.000100.npy" and so on.
+     * Either may be NULL. */
+    uint64_t snapshot_every;
+    const char *snapshot_path, *snapshot_picture_path;
 } yoke_stencil_options;
 
 typedef struct yoke_stencil_result {
     size_t size;
     uint64_t checksum;
     double setup_seconds, compute_seconds;
-    uint64_t steps, steps_per_pass;
-    uint64_t non_finite; /* cells of the result that are NaN or infinite */
+    uint64_t steps, steps_per_pass; /* steps done */
+    uint64_t non_finite;            /* cells of the result that are NaN or infinite */
+    int converged;
+    double residual; /* the greatest change at the last check; NaN if there was none */
 } yoke_stencil_result;
 
-/* Advances an f32 or f64 array of rank 1 to 3. A cell with a tap outside the array keeps its value.
+/* Advances an f32 or f64 array of rank 1 to 3, each step being scipy.ndimage.correlate plus the forcing.
  * `options` is required. If the run fails or is cancelled, the array's contents are unspecified. */
 YOKE_API yoke_status yoke_stencil(yoke_array *array, const yoke_stencil_options *options,
                                   yoke_stencil_result *result, yoke_error *error);
+/* Draws such an array as a PNG: the middle slice in 3-D, scaled down if it is huge. */
+YOKE_API yoke_status yoke_array_draw(yoke_array *array, const char *path, yoke_error *error);
 
 /* ---- Graphs: split by vertex, built once and searched many times ---- */
 

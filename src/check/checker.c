@@ -160,7 +160,8 @@ static yoke_status check_ownership(device *self, const step *work) {
     for (int i = 0; i < count; i++)
         is_owned &= !pointers[i] || ledger_contains(&watch(self)->buffers, pointers[i], bytes);
     if (!is_owned)
-        return DEVICE_FAIL(self, step_name(work->kind), "a pointer is not within the partition's own buffers");
+        return DEVICE_FAIL(self, step_name(work->kind),
+                           "a pointer is not within the partition's own buffers");
     return YOKE_OK;
 }
 
@@ -171,7 +172,8 @@ static yoke_status enqueue(device *self, queue_id queue, const step *work) {
     const uint64_t state = random_at(self->checker->settings.seed, (uint64_t)self->partition);
     const uint64_t draw = random_at(state, watch(self)->draws++);
     if (draw % 4 == 0)
-        TRY(self->hardware->submit(self, queue, &(step){STEP_STALL, .stall_microseconds = (unsigned)(draw / 4 % 400)}));
+        TRY(self->hardware->submit(self, queue,
+                                   &(step){STEP_STALL, .stall_microseconds = (unsigned)(draw / 4 % 400)}));
     return self->hardware->submit(self, queue, work);
 }
 

@@ -9,7 +9,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { GENERATE, SEED, SOURCE, EACH_SOURCE, RANDOM_SOURCES, DIRECTED, UNDIRECTED, MAX_DEPTH, FORMAT, OPTIONS };
+enum {
+    GENERATE,
+    SEED,
+    SOURCE,
+    EACH_SOURCE,
+    RANDOM_SOURCES,
+    DIRECTED,
+    UNDIRECTED,
+    MAX_DEPTH,
+    FORMAT,
+    OPTIONS
+};
 
 typedef struct bfs_job {
     task base;
@@ -33,7 +44,8 @@ static int parse(bfs_job *job) {
         job->reading.direction = own[DIRECTED].value ? YOKE_DIRECTED : YOKE_UNDIRECTED;
     CHECK(option_number(&own[SEED], 0, UINT64_MAX, &job->reading.seed));
     CHECK(option_number(&own[RANDOM_SOURCES], 1, INT32_MAX, &job->random_sources));
-    job->searching = (yoke_bfs_options){.size = sizeof job->searching, .verify = task_has(&job->base, VERIFY)};
+    job->searching =
+        (yoke_bfs_options){.size = sizeof job->searching, .verify = task_has(&job->base, VERIFY)};
     CHECK(option_number(&own[MAX_DEPTH], 0, INT64_MAX, &job->searching.max_levels));
     job->searching.max_levels += own[MAX_DEPTH].value != NULL;
     if (own[SOURCE].value)
@@ -59,7 +71,8 @@ static int open_graph(bfs_job *job) {
     CHECK(id_list_reserve(&job->sources, job->random_sources));
     job->sources.count = job->random_sources;
     return task_check(
-        base, yoke_graph_sample(job->graph, job->reading.seed, job->sources.ids, job->sources.count, &base->error),
+        base,
+        yoke_graph_sample(job->graph, job->reading.seed, job->sources.ids, job->sources.count, &base->error),
         "--random-sources");
 }
 
@@ -177,15 +190,18 @@ static int run(const command *self, char **arguments) {
     option own[OPTIONS + 1] = {
         [GENERATE] = {"--generate", "KIND", "kron:SCALE, uniform:VERTICES,EDGES or grid:ROWSxCOLS",
                       "kron:SCALE, uniform:VERTICES,EDGES or grid:ROWSxCOLS"},
-        [SEED] = {"--seed", "N", "a seed from 0 to 2^64 - 1", "for --generate and --random-sources (default 0)"},
+        [SEED] = {"--seed", "N", "a seed from 0 to 2^64 - 1",
+                  "for --generate and --random-sources (default 0)"},
         [SOURCE] = {"--source", "ID[,ID...]", "vertex ids, such as 1 or 1,5,9",
                     "depths to the nearest of these (default: the highest out-degree)"},
-        [EACH_SOURCE] = {"--each-source", "FILE", "a file of vertex ids", "one search for each id in the file"},
+        [EACH_SOURCE] = {"--each-source", "FILE", "a file of vertex ids",
+                         "one search for each id in the file"},
         [RANDOM_SOURCES] = {"--random-sources", "N", "a whole number, 1 or more",
                             "one search for each of N random vertices that have an edge"},
         [DIRECTED] = {"--directed", NULL, NULL, "edges go one way, whatever the file declares"},
         [UNDIRECTED] = {"--undirected", NULL, NULL, "edges go both ways, whatever the file declares"},
-        [MAX_DEPTH] = {"--max-depth", "N", "a whole number, 0 or more", "leave vertices deeper than N unreached"},
+        [MAX_DEPTH] = {"--max-depth", "N", "a whole number, 0 or more",
+                       "leave vertices deeper than N unreached"},
         [FORMAT] = {"--format", "NAME", "mtx or edges", "mtx or edges (default: by the content)"},
     };
     bfs_job job = {.own = own};

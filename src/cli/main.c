@@ -33,7 +33,8 @@ static int dispatch(char **arguments) {
         printf("yoke %s\n", yoke_version());
         return EXIT_DONE;
     }
-    const bool wants_help = strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+    const bool wants_help =
+        strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
     if (wants_help && !arguments[1]) {
         print_help(stdout);
         return EXIT_DONE;

@@ -94,8 +94,8 @@ int option_numbers(const option *given, const char *separators, uint64_t least, 
         char *end = NULL;
         errno = 0;
         const uint64_t number = strtoull(text, &end, 10);
-        if (*text < '0' || *text > '9' || errno != 0 || number < least || number > most || *count == capacity ||
-            !strchr(separators, *end))
+        if (*text < '0' || *text > '9' || errno != 0 || number < least || number > most ||
+            *count == capacity || !strchr(separators, *end))
             return option_refuse(given);
         numbers[(*count)++] = number;
         text = end;

@@ -23,7 +23,8 @@ static int parse_field(const task *job, const option *own, yoke_array_spec *spec
     spec->for_stencil = 1;
     int is_random = 0;
     CHECK(option_choice(&own[INIT], (const char *const[]){"pulse", "random", NULL}, &is_random));
-    *fill = (yoke_fill_options){.size = sizeof *fill, .pattern = is_random ? YOKE_FILL_RANDOM : YOKE_FILL_PULSE};
+    *fill =
+        (yoke_fill_options){.size = sizeof *fill, .pattern = is_random ? YOKE_FILL_RANDOM : YOKE_FILL_PULSE};
     if (own[SEED].value && !is_random)
         return usage_error("--seed goes with --init random");
     return option_number(&own[SEED], 0, UINT64_MAX, &fill->seed);
@@ -63,7 +64,8 @@ static int make_field(task *job, yoke_array_spec *spec, const yoke_fill_options 
     return EXIT_DONE;
 }
 
-static void report(task *job, const yoke_array_spec *spec, const char *name, const yoke_stencil_result *result) {
+static void report(task *job, const yoke_array_spec *spec, const char *name,
+                   const yoke_stencil_result *result) {
     const double rate = spec_cells(spec) * (double)result->steps / job->compute / 1e9;
     if (task_has(job, JSON)) {
         task_json_begin(job);
@@ -102,7 +104,8 @@ static int step_array(task *job, const option *own, yoke_array **array) {
 
 static int run(const command *self, char **arguments) {
     option own[OPTIONS + 1] = {
-        [SHAPE] = {"--shape", "S", "1 to 3 " SHAPE_TAKES, "make a field of this shape instead of reading one"},
+        [SHAPE] = {"--shape", "S", "1 to 3 " SHAPE_TAKES,
+                   "make a field of this shape instead of reading one"},
         [DTYPE] = {"--dtype", "TYPE", "f32 or f64", "f32 or f64 (default: the file's, else f32)"},
         [INIT] = {"--init", "KIND", "pulse or random", "pulse (default: 1 in the middle, else 0) or random"},
         [SEED] = {"--seed", "N", "a seed from 0 to 2^64 - 1", "the seed of --init random (default 0)"},
@@ -111,7 +114,8 @@ static int run(const command *self, char **arguments) {
                   "in x,y,z order, or one for all (default: upwind 0.25, heat 0.125)"},
         [STEPS] = {"--steps", "N", "a whole number, 0 or more", "how many steps to take"},
         [BOUNDARY] = {"--boundary", "MODE", "fixed", "fixed: a cell with a tap outside keeps its value"},
-        [FUSE] = {"--fuse", "K", "a whole number, 1 or more", "at most K steps per pass; the result is the same"},
+        [FUSE] = {"--fuse", "K", "a whole number, 1 or more",
+                  "at most K steps per pass; the result is the same"},
     };
     task job;
     CHECK(task_parse(&job, self, arguments, own));

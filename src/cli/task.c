@@ -82,7 +82,8 @@ int task_check(task *job, yoke_status status, const char *blamed) {
         return EXIT_DONE;
     if (status == YOKE_BAD_ARGUMENT && blamed)
         return usage_error("%s: %s", blamed, job->error.message);
-    fprintf(stderr, "yoke: %s%s\n", status == YOKE_WRONG_RESULT ? "the check failed: " : "", job->error.message);
+    fprintf(stderr, "yoke: %s%s\n", status == YOKE_WRONG_RESULT ? "the check failed: " : "",
+            job->error.message);
     if (status == YOKE_BAD_ARGUMENT || status == YOKE_BAD_INPUT)
         return EXIT_USAGE;
     return status == YOKE_WRONG_RESULT ? EXIT_WRONG : EXIT_FAILED;
@@ -161,5 +162,7 @@ void task_print_summary(const task *job) {
     print_time("gather", job->gather, ", ");
     print_time("total", clock_seconds() - job->started, "\n");
     printf("  checksum  %016" PRIx64 "%s\n", job->checksum,
-           !task_has(job, VERIFY) ? "" : job->is_wrong ? ", WRONG" : ", verified");
+           !task_has(job, VERIFY) ? ""
+           : job->is_wrong        ? ", WRONG"
+                                  : ", verified");
 }

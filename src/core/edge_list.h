@@ -7,9 +7,9 @@
 typedef struct edge_list {
     uint32_t vertices;
     uint64_t count;
-    edge *edges;       /* NULL for a generated graph until edge_list_materialise */
+    edge *edges; /* NULL for a generated graph until edge_list_materialise */
     generator rule;
-    uint64_t *ids;     /* ascending; NULL if they run on from first_id */
+    uint64_t *ids; /* ascending; NULL if they run on from first_id */
     uint64_t first_id;
     yoke_direction declared;
     bool is_mirrored; /* each edge stands for both directions, even in a directed graph */

@@ -67,7 +67,8 @@ static void step_inner_planes(const sweep *job, planes from, planes to, int64_t 
     const char *source = plane_at(job, from, low);
     char *target = plane_at(job, to, low);
     const int64_t first = frame->before[AXIS_Y] * columns + frame->before[AXIS_X];
-    const int64_t last = (high - low) * rows * columns - frame->after[AXIS_Y] * columns - frame->after[AXIS_X];
+    const int64_t last =
+        (high - low) * rows * columns - frame->after[AXIS_Y] * columns - frame->after[AXIS_X];
     if (last > first && job->pattern->dtype == YOKE_F32)
         update_f32(job, (const float *)source + first, (float *)target + first, last - first);
     else if (last > first)

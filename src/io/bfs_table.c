@@ -29,7 +29,8 @@ static yoke_status write_rows(const edge_list *graph, const bfs_label *labels, o
                               char *buffer, yoke_error *error) {
     const bool is_npy = path_ends_with(output->name, ".npy");
     const uint64_t shape[] = {graph->vertices, BFS_COLUMNS};
-    char *end = is_npy ? buffer + npy_header(buffer, YOKE_I64, 2, shape) : stpcpy(buffer, "vertex,depth,parent\n");
+    char *end =
+        is_npy ? buffer + npy_header(buffer, YOKE_I64, 2, shape) : stpcpy(buffer, "vertex,depth,parent\n");
     uint64_t written = 0;
     for (uint32_t v = 0; v < graph->vertices; v++) {
         int64_t row[BFS_COLUMNS];

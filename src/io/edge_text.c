@@ -21,7 +21,8 @@ static yoke_status read_comment(edge_text *text) {
     if (text->list->count > 0 || text->list->declared != YOKE_AS_DECLARED)
         return YOKE_OK;
     if (span_is(word, "bip"))
-        return LINE_FAIL(reader, "a bipartite KONECT file numbers its two sides apart, so equal ids would merge");
+        return LINE_FAIL(reader,
+                         "a bipartite KONECT file numbers its two sides apart, so equal ids would merge");
     if (span_is(word, "directed") || span_is(word, "directed:") || span_is(word, "asym"))
         text->list->declared = YOKE_DIRECTED;
     if (span_is(word, "undirected") || span_is(word, "undirected:") || span_is(word, "sym"))
@@ -61,7 +62,8 @@ static yoke_status read_header(edge_text *text) {
                                     : names_source(field) || (column > 1 && names_target(field));
     }
     if (is_misplaced)
-        return LINE_FAIL(&reader, "the first two columns must be each edge's source and target, in that order");
+        return LINE_FAIL(&reader,
+                         "the first two columns must be each edge's source and target, in that order");
     text->has_header = true;
     return YOKE_OK;
 }
@@ -88,7 +90,8 @@ static yoke_status read_edge(edge_text *text) {
     if (list->count++ == 0)
         text->numbers_per_line = numbers;
     if (numbers != text->numbers_per_line)
-        return LINE_FAIL(reader, "this line has %d numbers and the first had %d; an edge list has one edge a line",
+        return LINE_FAIL(reader,
+                         "this line has %d numbers and the first had %d; an edge list has one edge a line",
                          numbers, text->numbers_per_line);
     return YOKE_OK;
 }

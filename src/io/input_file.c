@@ -39,7 +39,8 @@ static yoke_status map_or_read(input_file *file, int descriptor, yoke_error *err
     if (fstat(descriptor, &facts) != 0)
         return unreadable(file, error);
     const bool can_map = S_ISREG(facts.st_mode) && facts.st_size > 0 && lseek(descriptor, 0, SEEK_CUR) == 0;
-    void *mapped = can_map ? mmap(NULL, (size_t)facts.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0) : MAP_FAILED;
+    void *mapped =
+        can_map ? mmap(NULL, (size_t)facts.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0) : MAP_FAILED;
     if (mapped == MAP_FAILED)
         return read_stream(file, descriptor, error);
     *file = (input_file){file->name, mapped, (size_t)facts.st_size, true};

@@ -87,7 +87,8 @@ yoke_status lines_number(line_reader *reader, const char *what, uint64_t *number
         for (c++; c < field.end && *c == '0';)
             c++;
     if (c < field.end || value > INT64_MAX)
-        return LINE_FAIL(reader, "%s is '%.*s', not a whole number from 0 to 2^63 - 1", what, SPAN_TEXT(field));
+        return LINE_FAIL(reader, "%s is '%.*s', not a whole number from 0 to 2^63 - 1", what,
+                         SPAN_TEXT(field));
     *number = value;
     return YOKE_OK;
 }

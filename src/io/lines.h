@@ -27,7 +27,8 @@ bool lines_at_comment(const line_reader *reader);
 span lines_field(line_reader *reader);
 
 /* Fails with "file:line: what". */
-__attribute__((format(printf, 2, 3))) void lines_set_error(const line_reader *reader, const char *format, ...);
+__attribute__((format(printf, 2, 3))) void lines_set_error(const line_reader *reader, const char *format,
+                                                           ...);
 #define LINE_FAIL(reader, ...) (lines_set_error((reader), __VA_ARGS__), YOKE_BAD_INPUT)
 
 /* Reads the next field as a whole number up to 2^63 - 1, or fails, calling the field `what`. */

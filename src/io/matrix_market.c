@@ -47,11 +47,13 @@ static yoke_status read_banner(edge_list *list, line_reader *reader, bool *has_v
     *has_values = !span_is(field, "pattern");
     if (*has_values && !span_is(field, "real") && !span_is(field, "double") && !span_is(field, "integer") &&
         !span_is(field, "complex"))
-        return LINE_FAIL(reader, "the field is '%.*s', not pattern, real, integer or complex", SPAN_TEXT(field));
-    list->is_mirrored =
-        span_is(symmetry, "symmetric") || span_is(symmetry, "skew-symmetric") || span_is(symmetry, "hermitian");
+        return LINE_FAIL(reader, "the field is '%.*s', not pattern, real, integer or complex",
+                         SPAN_TEXT(field));
+    list->is_mirrored = span_is(symmetry, "symmetric") || span_is(symmetry, "skew-symmetric") ||
+                        span_is(symmetry, "hermitian");
     if (!list->is_mirrored && !span_is(symmetry, "general"))
-        return LINE_FAIL(reader, "the symmetry is '%.*s', not general, symmetric, skew-symmetric or hermitian",
+        return LINE_FAIL(reader,
+                         "the symmetry is '%.*s', not general, symmetric, skew-symmetric or hermitian",
                          SPAN_TEXT(symmetry));
     list->declared = list->is_mirrored ? YOKE_UNDIRECTED : YOKE_DIRECTED;
     return YOKE_OK;

@@ -37,7 +37,8 @@ static uint64_t stored_position(const npy_array *array, uint64_t index) {
 
 /* Sign-extended if the type is signed. */
 static uint64_t stored_bits(const npy_array *array, uint64_t index) {
-    const unsigned char *bytes = (const unsigned char *)array->data + stored_position(array, index) * array->width;
+    const unsigned char *bytes =
+        (const unsigned char *)array->data + stored_position(array, index) * array->width;
     const size_t top = array->is_big_endian ? 0 : array->width - 1;
     uint64_t bits = array->kind == 'i' && bytes[top] >= 0x80 ? UINT64_MAX : 0;
     for (size_t i = 0; i < array->width; i++)

@@ -122,7 +122,8 @@ size_t npy_header(char header[NPY_HEADER_BYTES], yoke_dtype dtype, int rank, con
                             "{'descr': '<%c%zu', 'fortran_order': False, 'shape': (",
                             dtype_is_float(dtype) ? 'f' : 'i', dtype_size(dtype));
     for (int axis = 0; axis < rank; axis++)
-        end += (size_t)snprintf(header + end, NPY_HEADER_BYTES - end, "%s%" PRIu64, axis ? ", " : "", shape[axis]);
+        end += (size_t)snprintf(header + end, NPY_HEADER_BYTES - end, "%s%" PRIu64, axis ? ", " : "",
+                                shape[axis]);
     end += (size_t)snprintf(header + end, NPY_HEADER_BYTES - end, "%s), }", rank == 1 ? "," : "");
 
     const size_t total = round_up(end + 1, 64);

@@ -10,8 +10,8 @@
 
 static yoke_status set_vertices(edge_list *list, uint64_t count, const input_file *file, yoke_error *error) {
     if (count > MAX_VERTICES)
-        return FAIL(error, YOKE_BAD_INPUT, "%s: it has %" PRIu64 " vertices; the limit is %u", file->name, count,
-                    MAX_VERTICES);
+        return FAIL(error, YOKE_BAD_INPUT, "%s: it has %" PRIu64 " vertices; the limit is %u", file->name,
+                    count, MAX_VERTICES);
     list->vertices = (uint32_t)count;
     return host_allocate(&list->ids, count, sizeof *list->ids, "the vertex ids", error);
 }

@@ -30,7 +30,8 @@ typedef struct search {
 
 static yoke_status submit(const search *job, partition *part, step_kind kind, uint64_t claim_count) {
     const graph_part *own = &job->graph->parts[part->index];
-    const bfs_step work = {own->state, job->cursor, job->rule, job->goes_up, own->inbox, claim_count, part->sums};
+    const bfs_step work = {own->state, job->cursor, job->rule, job->goes_up,
+                           own->inbox, claim_count, part->sums};
     return device_submit(&part->device, QUEUE_MAIN, &(step){kind, .bfs = work});
 }
 

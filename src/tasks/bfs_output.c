@@ -21,7 +21,8 @@ yoke_status graph_fetch_labels(yoke_graph *graph, bfs_label **labels) {
     yoke_team *team = graph->team;
     if (!graph->has_labels)
         return FAIL(&team->error, YOKE_BAD_ARGUMENT, "the graph has no finished search");
-    TRY(host_allocate(labels, graph->input.vertices, sizeof **labels, "the depths and parents", &team->error));
+    TRY(host_allocate(labels, graph->input.vertices, sizeof **labels, "the depths and parents",
+                      &team->error));
     const yoke_status status = team_run(team, fetch_own_labels, &(label_job){graph, *labels});
     if (status != YOKE_OK) {
         free(*labels);

@@ -68,7 +68,8 @@ static yoke_status open_graph(yoke_team *team, origin from, const yoke_graph_opt
 
 yoke_status yoke_graph_create(yoke_team *team, uint64_t vertices, const int64_t *ends, uint64_t edges,
                               const yoke_graph_options *options, yoke_graph **graph, yoke_error *error) {
-    return open_graph(team, (origin){.ends = ends, .vertices = vertices, .edges = edges}, options, graph, error);
+    return open_graph(team, (origin){.ends = ends, .vertices = vertices, .edges = edges}, options, graph,
+                      error);
 }
 
 yoke_status yoke_graph_load(yoke_team *team, const char *path, const yoke_graph_options *options,
@@ -163,8 +164,9 @@ static yoke_status sample(yoke_graph *graph, uint64_t seed, int64_t *ids, size_t
     }
     free(candidates);
     if (count > found)
-        return FAIL(error, YOKE_BAD_ARGUMENT, "%zu sources were asked for, but only %" PRIu64
-                    " vertices have an outgoing edge", count, found);
+        return FAIL(error, YOKE_BAD_ARGUMENT,
+                    "%zu sources were asked for, but only %" PRIu64 " vertices have an outgoing edge", count,
+                    found);
     return YOKE_OK;
 }
 

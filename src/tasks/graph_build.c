@@ -50,7 +50,8 @@ static int side_count(const builder *build) {
 }
 
 static range own_words(const builder *build, int p) {
-    return (range){divide_up(build->graph->cuts[p], WORD_BITS), divide_up(build->graph->cuts[p + 1], WORD_BITS)};
+    return (range){divide_up(build->graph->cuts[p], WORD_BITS),
+                   divide_up(build->graph->cuts[p + 1], WORD_BITS)};
 }
 
 static uint64_t arcs_in(const builder *build, int side, range words) {
@@ -143,7 +144,8 @@ static yoke_status allocate_counts(partition *part, void *context) {
     workspace *space = &build->spaces[part->index];
     pool *buffers = &build->pools[part->index];
     const uint64_t bytes = build->words * WORD_BITS * sizeof(uint64_t);
-    TRY(pool_allocate(buffers, &part->device, MEMORY_DEVICE, build->chunk_edges * sizeof(edge), &space->chunk));
+    TRY(pool_allocate(buffers, &part->device, MEMORY_DEVICE, build->chunk_edges * sizeof(edge),
+                      &space->chunk));
     for (int side = 0; side < side_count(build); side++) {
         TRY(pool_allocate(buffers, &part->device, MEMORY_DEVICE, bytes, &space->degrees[side]));
         TRY(device_zero(&part->device, space->degrees[side], bytes));
@@ -180,7 +182,8 @@ static yoke_status for_each_chunk(builder *build, phase work, const char *stage)
 static yoke_status count_chunk(partition *part, void *context) {
     builder *build = context;
     const workspace *space = &build->spaces[part->index];
-    const count_step work = {space->chunk, range_length(build->chunk), space->degrees[OUT], space->degrees[IN]};
+    const count_step work = {space->chunk, range_length(build->chunk), space->degrees[OUT],
+                             space->degrees[IN]};
     TRY(load_chunk(build, part));
     TRY(device_submit(&part->device, QUEUE_MAIN, &(step){STEP_COUNT, .count = work}));
     return device_drain(&part->device, QUEUE_MAIN);

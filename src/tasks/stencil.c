@@ -112,8 +112,9 @@ static yoke_status plan_halos(const stencil_job *job, const slab copies[], excha
     plan->queue = QUEUE_BORDER;
     for (int to = 0; to < array->team->size; to++) {
         const range own = array_rows(array, to);
-        const range read = {subtract_capped(own.begin, (uint64_t)job->depth * (uint64_t)frame->before[AXIS_Z]),
-                            own.end + (uint64_t)job->depth * (uint64_t)frame->after[AXIS_Z]};
+        const range read = {
+            subtract_capped(own.begin, (uint64_t)job->depth * (uint64_t)frame->before[AXIS_Z]),
+            own.end + (uint64_t)job->depth * (uint64_t)frame->after[AXIS_Z]};
         for (int from = 0; from < array->team->size && range_length(own) > 0; from++) {
             const range theirs = array_rows(array, from);
             const range rows = range_overlap(read, theirs);
@@ -144,7 +145,8 @@ static yoke_status queue_pass(partition *part, void *context) {
         return submit_planes(job, part, QUEUE_MAIN, own);
 
     const uint64_t low = own.begin == 0 ? 0 : own.begin + job->halo;
-    const uint64_t high = own.end == job->array->spec.shape[0] ? own.end : subtract_capped(own.end, job->halo);
+    const uint64_t high =
+        own.end == job->array->spec.shape[0] ? own.end : subtract_capped(own.end, job->halo);
     const range interior = low < high ? (range){low, high} : (range){own.end, own.end};
     TRY(exchange_settle(part, &job->incoming));
     TRY(device_wait(self, QUEUE_BORDER, self, EVENT_INTERIOR));
@@ -202,8 +204,9 @@ static yoke_status compute(stencil_job *job, yoke_stencil_result *result) {
     TRY(choose_depth(job));
     uint64_t bytes[MAX_PARTITIONS] = {0};
     for (int p = 0; p < team->size; p++)
-        bytes[p] = slab_bytes(array, p, job->halo) +
-                   subtract_capped(slab_bytes(array, p, job->halo), slab_bytes(array, p, array->slabs[p].halo));
+        bytes[p] =
+            slab_bytes(array, p, job->halo) +
+            subtract_capped(slab_bytes(array, p, job->halo), slab_bytes(array, p, array->slabs[p].halo));
     TRY(team_require_memory(team, bytes, "the stencil's second copy"));
     TRY(team_run(team, set_up, job));
     TRY(plan_halos(job, array->slabs, &job->incoming));

@@ -73,7 +73,7 @@ yoke_status verify_fill(const yoke_array_spec *spec, const yoke_fill_options *op
             wrong = min_u64(wrong, i);
     if (wrong == UINT64_MAX)
         return YOKE_OK;
-    return FAIL(error, YOKE_WRONG_RESULT, "element %" PRIu64 " has the bits %#" PRIx64 ", not %#" PRIx64, wrong,
-                actual_at(spec->dtype, data, wrong - elements.begin).bits,
+    return FAIL(error, YOKE_WRONG_RESULT, "element %" PRIu64 " has the bits %#" PRIx64 ", not %#" PRIx64,
+                wrong, actual_at(spec->dtype, data, wrong - elements.begin).bits,
                 expected_at(spec, options, wrong).bits);
 }

@@ -53,8 +53,8 @@ yoke_status verify_cells(const yoke_array_spec *spec, const void *expected, cons
         const double wanted = cell(spec->dtype, expected, i);
         const double got = cell(spec->dtype, actual, i);
         if (isnan(wanted) ? !isnan(got) : wanted != got || !signbit(wanted) != !signbit(got))
-            return FAIL(error, YOKE_WRONG_RESULT, "cell %" PRId64 " is %.17g, but plain stepping gives %.17g", i,
-                        got, wanted);
+            return FAIL(error, YOKE_WRONG_RESULT, "cell %" PRId64 " is %.17g, but plain stepping gives %.17g",
+                        i, got, wanted);
     }
     return YOKE_OK;
 }

@@ -1,0 +1,1 @@
+# Tests of src/io that need no command line.
