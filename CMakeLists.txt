@@ -23,7 +23,8 @@ add_library(yoke_objects OBJECT
   src/core/step.c
   src/cpu/backend.c src/cpu/bfs.c src/cpu/fill.c src/cpu/graph_build.c src/cpu/stencil.c
   src/tasks/array.c src/tasks/array_file.c src/tasks/bfs.c src/tasks/bfs_output.c src/tasks/fill.c
-  src/tasks/graph.c src/tasks/graph_build.c src/tasks/stencil.c src/tasks/stencil_weights.c
+  src/tasks/graph.c src/tasks/graph_build.c src/tasks/stencil.c src/tasks/stencil_passes.c
+  src/tasks/stencil_weights.c src/tasks/snapshots.c src/tasks/array_picture.c
   src/team/device_list.c src/team/exchange.c src/team/lifetime.c src/team/peers.c src/team/ring.c
   src/team/team.c
   src/verify/bfs.c src/verify/fill.c src/verify/stencil.c)
@@ -35,8 +36,17 @@ set_target_properties(yoke_objects PROPERTIES
 yoke_set_flags(yoke_objects)
 add_subdirectory(src/io)
 
+find_package(PNG 1.6.22 QUIET)
+yoke_note_feature("PNG pictures" "${PNG_FOUND}" libpng-dev)
+target_sources(yoke_objects PRIVATE src/io/picture.c src/io/picture_png.c)
+if(PNG_FOUND)
+  target_compile_definitions(yoke_objects PUBLIC YOKE_HAS_PNG)
+  target_link_libraries(yoke_objects PUBLIC PNG::PNG)
+endif()
+
 if(YOKE_HAS_CUDA)
-  yoke_embed_text(kernels/stencil_fused.cuh stencil_fused_source)
+  yoke_embed_text(stencil_fused_source
+    kernels/fused/launch.cuh kernels/fused/patch.cuh kernels/fused/taps.cuh kernels/fused/kernel.cuh)
   target_sources(yoke_objects PRIVATE
     kernels/backend.cu kernels/bfs.cu kernels/driver.cu kernels/fill.cu kernels/graph_build.cu
     kernels/nvrtc.cu kernels/stencil.cu kernels/stencil_tiling.cu)

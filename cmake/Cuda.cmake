@@ -49,10 +49,14 @@ endif()
 find_package(CUDAToolkit REQUIRED)
 string(REPLACE ";" " " YOKE_CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
 
-# Writes generated/<name>.h, which holds the file's text as the string <name>.
-function(yoke_embed_text file name)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
-  file(READ ${file} text)
+# Writes generated/<name>.h, which holds the files' text, one after the other, as the string <name>.
+function(yoke_embed_text name)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  set(text "")
+  foreach(file IN LISTS ARGN)
+    file(READ ${file} content)
+    string(APPEND text "#line 1 \"${file}\"\n${content}")
+  endforeach()
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${name}.h @ONLY
        CONTENT "static const char @name@[] = R\"embedded(@text@)embedded\";\n")
 endfunction()

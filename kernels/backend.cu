@@ -46,6 +46,7 @@ yoke_status open_gpu(device *self) {
     TRY(checked(self, "open", cudaGetDeviceProperties(&facts, self->ordinal)));
     snprintf(self->model, sizeof self->model, "%.63s", facts.name);
     own.architecture = 10 * facts.major + facts.minor;
+    own.shared_bytes = int(facts.sharedMemPerBlockOptin);
     own.multiprocessors = facts.multiProcessorCount;
     TRY(checked(self, "load kernels", preload(stall)));
 
@@ -177,6 +178,8 @@ cudaError_t launch(const device *self, cudaStream_t stream, const step &work) {
         return launch_fill(stream, work.fill);
     case STEP_CHECKSUM:
         return launch_checksum(self, stream, work.checksum);
+    case STEP_RESIDUAL:
+        return launch_residual(self, stream, work.residual);
     case STEP_GENERATE:
     case STEP_COUNT:
     case STEP_SUM_WORDS:

@@ -10,6 +10,7 @@ struct driver_calls {
     decltype(&cuModuleLoadData) load_module;
     decltype(&cuModuleUnload) unload_module;
     decltype(&cuModuleGetFunction) get_function;
+    decltype(&cuFuncSetAttribute) set_attribute;
     decltype(&cuOccupancyMaxActiveBlocksPerMultiprocessor) resident_blocks;
     decltype(&cuLaunchKernel) launch;
     decltype(&cuGetErrorString) error_string;

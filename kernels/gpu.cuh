@@ -14,6 +14,7 @@ struct gpu {
     cudaEvent_t events[EVENT_COUNT] = {};
     int architecture = 0; // 90 for sm_90
     int multiprocessors = 0;
+    int shared_bytes = 0;  // the most that a block may ask for
     int search_blocks = 0; // the most that the search kernel can run at once
     std::shared_ptr<fused_kernels> fused;
 };
@@ -49,6 +50,7 @@ cudaError_t launch_checksum(const device *self, cudaStream_t stream, const check
 yoke_status gpu_stencil_depth(device *self, const stencil_pattern &pattern, int *steps);
 yoke_status prepare_stencil(device *self, const stencil_step &work);
 yoke_status launch_stencil(device *self, cudaStream_t stream, const stencil_step &work);
+cudaError_t launch_residual(const device *self, cudaStream_t stream, const residual_step &work);
 
 cudaError_t launch_graph_step(cudaStream_t stream, const step &work);
 

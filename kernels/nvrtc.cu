@@ -71,15 +71,13 @@ compiled compile_fused(const std::string &definitions, int architecture) {
     compiled result{{}, compiler_problem(architecture)};
     if (!result.problem.empty())
         return result;
-    const std::string source = definitions + "#include \"stencil_fused.cuh\"\n";
+    const std::string source = definitions + stencil_fused_source;
     const std::string target = "--gpu-architecture=sm_" + std::to_string(architecture);
     const char *const options[] = {target.c_str(), "--std=c++17", "--fmad=false", "-default-device"};
-    const char *const headers[] = {stencil_fused_source};
-    const char *const names[] = {"stencil_fused.cuh"};
     nvrtcProgram program = nullptr;
     size_t size = 0;
     nvrtcResult status =
-        nvrtc().nvrtcCreateProgram(&program, source.c_str(), "stencil.cu", 1, headers, names);
+        nvrtc().nvrtcCreateProgram(&program, source.c_str(), "stencil.cu", 0, nullptr, nullptr);
     status = status ? status : nvrtc().nvrtcCompileProgram(program, std::size(options), options);
     status = status ? status : nvrtc().nvrtcGetCUBINSize(program, &size);
     result.image.resize(size);

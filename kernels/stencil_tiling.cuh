@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/stencil_pattern.h"
-#include "stencil_fused.cuh"
+#include "fused/launch.cuh"
 
 #include <string>
 
@@ -12,13 +12,16 @@ struct tiling {
     int warps;         // a block's, one below the other
     int pack;          // cells per access of global memory
     int min_blocks;    // per multiprocessor, which bounds the registers
-    int lookahead;     // planes fetched into the L2 cache ahead of time
+    int stages;        // planes on their way from memory
+    int shared_bytes;
 };
 
-// The most steps worth fusing, or 0 if the pattern does not suit the fused kernel.
-int deepest_fusion(const stencil_pattern &pattern);
-tiling tiling_for(const stencil_pattern &pattern, int steps);
-// The macros that specialise stencil_fused.cuh. The weights are arguments, not part of it.
+// The most steps worth fusing, or 0 if the fused kernel does not suit the pattern or the array.
+// `shared_bytes` is the most that the GPU gives a block.
+int deepest_fusion(const stencil_pattern &pattern, int shared_bytes);
+// For any number of steps up to the deepest.
+tiling tiling_for(const stencil_pattern &pattern, int steps, int shared_bytes);
+// The macros that specialise the kernel. The weights are arguments, not part of it.
 std::string fused_definitions(const stencil_pattern &pattern, const tiling &shape);
-// Fills in the sizes, tiles and chunks, for a GPU that runs `resident` blocks at once.
-void lay_out(fused_launch &launch, const stencil_pattern &pattern, const tiling &shape, int resident);
+// All but the pointers, for writing `planes` on a GPU that runs `resident` blocks at once.
+fused_launch lay_out(const stencil_pattern &pattern, const tiling &shape, range planes, int resident);

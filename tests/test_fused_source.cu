@@ -7,6 +7,8 @@ extern "C" {
 #include "tasks/stencil_weights.h"
 }
 
+constexpr int SHARED_BYTES = 227 * 1024;
+
 static void compile_preset(yoke_preset preset, yoke_dtype dtype, int rank, uint64_t side) {
     describe("preset %d, dtype %d, rank %d", preset, dtype, rank);
     yoke_team *team = open_team(1, nullptr);
@@ -16,9 +18,9 @@ static void compile_preset(yoke_preset preset, yoke_dtype dtype, int rank, uint6
     options.preset = preset;
     static stencil_pattern pattern;
     EXPECT_OK(stencil_pattern_make(&pattern, array, &options));
-    EXPECT(deepest_fusion(pattern) > 1);
+    EXPECT(deepest_fusion(pattern, SHARED_BYTES) > 1);
     const compiled code =
-        compile_fused(fused_definitions(pattern, tiling_for(pattern, deepest_fusion(pattern))), 90);
+        compile_fused(fused_definitions(pattern, tiling_for(pattern, deepest_fusion(pattern, SHARED_BYTES), SHARED_BYTES)), 90);
     describe("%s", code.problem.c_str());
     EXPECT(!code.image.empty());
     yoke_array_destroy(array);

@@ -30,6 +30,36 @@ TEST(a_fill_runs_past_2_to_the_32_elements) {
     EXPECT(checksums[0] == checksums[1]);
 }
 
+/* Under wrap, upwind with a coefficient of 1 is a shift, so shifting back restores the field. */
+TEST(a_stencil_runs_past_2_to_the_32_cells) {
+    const struct {
+        int rank, partitions;
+        uint64_t shape[3];
+    } cases[] = {{2, 1, {66000, 65540}}, {3, 1, {1030, 2048, 2052}}, {2, 3, {66000, 65540}}};
+    uint64_t checksums[COUNT_OF(cases)];
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        yoke_team *team = open_team(cases[i].partitions, NULL);
+        require_memory(team, 36 * GIB / (uint64_t)team->size);
+        yoke_array *array = make_array(team, YOKE_F32, cases[i].rank, cases[i].shape);
+        const yoke_fill_options noise = {sizeof noise, YOKE_FILL_RANDOM};
+        yoke_fill_result filled = {.size = sizeof filled};
+        yoke_stencil_result stepped = {.size = sizeof stepped};
+        EXPECT_OK(yoke_fill(array, &noise, &filled, &last_error));
+        for (int sign = 1; sign >= -1; sign -= 2) {
+            yoke_stencil_options shift = {sizeof shift, YOKE_UPWIND, cases[i].rank, .steps = 8, .boundary = YOKE_WRAP};
+            shift.coefficients[cases[i].rank - 1] = sign;
+            EXPECT_OK(yoke_stencil(array, &shift, &stepped, &last_error));
+            EXPECT((stepped.checksum == filled.checksum) == (sign < 0));
+        }
+        const yoke_stencil_options heat = {sizeof heat, YOKE_HEAT, .steps = 8, .fuse = (int)i * 4 + 1};
+        EXPECT_OK(yoke_stencil(array, &heat, &stepped, &last_error));
+        checksums[i] = stepped.checksum;
+        yoke_array_destroy(array);
+        close_team(team);
+    }
+    EXPECT(checksums[0] == checksums[2]);
+}
+
 enum { MOST_KEYS = 1 << 30 };
 
 /* The keys 0 to 2^30 - 1, taken as arcs of one row, with the second half repeating the first. */

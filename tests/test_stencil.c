@@ -9,16 +9,25 @@ typedef struct field {
     yoke_dtype dtype;
     int rank;
     uint64_t shape[3];
+    bool is_forced;
 } field;
 
-static yoke_stencil_result step_noise(yoke_team *team, field shape, yoke_stencil_options options) {
+static yoke_array *make_noise(yoke_team *team, field shape, uint64_t seed) {
     yoke_array *array = make_array(team, shape.dtype, shape.rank, shape.shape);
-    const yoke_fill_options noise = {sizeof noise, YOKE_FILL_RANDOM, .seed = 3};
+    const yoke_fill_options noise = {sizeof noise, YOKE_FILL_RANDOM, .seed = seed};
+    EXPECT_OK(yoke_fill(array, &noise, NULL, &last_error));
+    return array;
+}
+
+static yoke_stencil_result step_noise(yoke_team *team, field shape, yoke_stencil_options options) {
+    yoke_array *array = make_noise(team, shape, 3);
+    yoke_array *forcing = shape.is_forced ? make_noise(team, shape, 4) : NULL;
     yoke_stencil_result result = {.size = sizeof result};
     options.size = sizeof options;
-    EXPECT_OK(yoke_fill(array, &noise, NULL, &last_error));
+    options.forcing = forcing;
     EXPECT_OK(yoke_stencil(array, &options, &result, &last_error));
     yoke_array_destroy(array);
+    yoke_array_destroy(forcing);
     return result;
 }
 
@@ -47,47 +56,140 @@ static yoke_stencil_options draw_preset(int rank) {
     return options;
 }
 
+/* A preset, or lopsided weights of any radius with some of them zero; and any border. */
+static yoke_stencil_options draw_stencil(int rank, int boundary) {
+    yoke_stencil_options options = draw_preset(rank);
+    if (draw(0, 2) > 0) {
+        const uint64_t radius = draw(1, draw(0, 1) ? 2 : MAX_RADIUS);
+        options = (yoke_stencil_options){0};
+        uint64_t count = 1;
+        for (int axis = 0; axis < rank; axis++)
+            count *= options.weight_shape[axis] = (uint32_t)(2 * (draw(0, 3) ? radius : draw(0, radius)) + 1);
+        double *weights = scratch(count, sizeof *weights);
+        for (uint64_t taps = draw(1, 16), i = 0; i < taps; i++)
+            weights[draw(0, count - 1)] = ((double)draw(0, 300) - 100) / 100 / (double)taps;
+        options.weights = weights;
+    }
+    options.boundary = (yoke_boundary)boundary;
+    options.cval = 0.3;
+    return options;
+}
+
 static void expect_same_bits(yoke_team *team, field shape, yoke_stencil_options options) {
-    describe("preset %d, dtype %d, rank %d, %" PRIu64 "x%" PRIu64 "x%" PRIu64 ", %" PRIu64 " steps, fuse %d",
-             options.preset, shape.dtype, shape.rank, shape.shape[0], shape.shape[1], shape.shape[2],
+    describe("preset %d, weights %ux%ux%u, border %d, forced %d, dtype %d, %" PRIu64 "x%" PRIu64 "x%" PRIu64
+             ", %" PRIu64 " steps, fuse %d",
+             options.preset, options.weight_shape[0], options.weight_shape[1], options.weight_shape[2],
+             options.boundary, shape.is_forced, shape.dtype, shape.shape[0], shape.shape[1], shape.shape[2],
              options.steps, options.fuse);
     options.verify = 1;
-    const uint64_t checksum = step_noise(team, shape, options).checksum;
+    const yoke_stencil_result result = step_noise(team, shape, options);
     yoke_team *alone = open_with(team_options("cpu", NULL));
     options.fuse = 1;
     options.verify = 0;
-    EXPECT(step_noise(alone, shape, options).checksum == checksum);
+    const yoke_stencil_result plain = step_noise(alone, shape, options);
+    EXPECT(plain.checksum == result.checksum && plain.steps == result.steps);
+    EXPECT(bits_of_f64(plain.residual) == bits_of_f64(result.residual));
     close_team(alone);
 }
 
 /* Slabs thinner than the halo, empty ones, and arrays smaller than the stencil. */
 TEST(small_fields_give_the_same_bits_on_any_team) {
-    for (int number = 0; number < 150; number++) {
-        field shape = {draw(0, 1) ? YOKE_F32 : YOKE_F64, (int)draw(1, 3), {0}};
+    for (int number = 0; number < 300; number++) {
+        field shape = {draw(0, 1) ? YOKE_F32 : YOKE_F64, (int)draw(1, 3), {0}, draw(0, 1)};
         for (int axis = 0; axis < shape.rank; axis++)
             shape.shape[axis] = draw(1, draw(0, 1) ? 4 : 15);
-        yoke_stencil_options options = draw_preset(shape.rank);
+        yoke_stencil_options options = draw_stencil(shape.rank, number % 6);
         options.steps = draw(0, 9);
         options.fuse = (int)draw(0, 5);
+        options.has_tolerance = draw(0, 3) == 0;
         yoke_team *team = open_any_team();
         expect_same_bits(team, shape, options);
         close_team(team);
     }
 }
 
-/* Several tiles wide and high, in every alignment, with a short last pass. */
-TEST(fused_passes_give_the_same_bits_on_any_team) {
-    for (int number = 0; number < 32; number++) {
-        field shape = {number % 2 ? YOKE_F32 : YOKE_F64, 2, {draw(1, 150), draw(16, 1100)}};
-        if (number % 4 >= 2)
-            shape = (field){shape.dtype, 3, {draw(1, 30), draw(1, 100), draw(16, 400)}};
-        yoke_stencil_options options = draw_preset(shape.rank);
-        options.fuse = number % 3 ? 64 : (int)draw(1, 7);
-        options.steps = shape.rank == 2 ? draw(12, 27) : draw(4, 9);
+/* From part of a tile to several, in every alignment, with a short last pass. */
+static void expect_fused_bits(int rank) {
+    for (int number = 0; number < 48; number++) {
+        const uint64_t columns = draw(0, 1) ? 4 * draw(8, 300 / (uint64_t)(rank - 1) / (uint64_t)(rank - 1)) : draw(32, 400);
+        field shape = {number / 6 % 2 ? YOKE_F32 : YOKE_F64, 2, {draw(1, 150), columns}, draw(0, 2) == 0};
+        if (rank == 3)
+            shape = (field){shape.dtype, 3, {draw(1, 24), draw(8, 90), columns}, shape.is_forced};
+        yoke_stencil_options options = draw_stencil(rank, number % 6);
+        options.fuse = draw(0, 2) ? 64 : (int)draw(1, 7);
+        options.steps = rank == 2 ? draw(12, 27) : draw(4, 9);
         yoke_team *team = open_any_team();
         expect_same_bits(team, shape, options);
         close_team(team);
     }
+}
+
+TEST(fused_passes_in_2d_give_the_same_bits_on_any_team) {
+    expect_fused_bits(2);
+}
+
+TEST(fused_passes_in_3d_give_the_same_bits_on_any_team) {
+    expect_fused_bits(3);
+}
+
+TEST(the_densest_weights_work) {
+    double weights[MAX_TAPS];
+    for (int i = 0; i < MAX_TAPS; i++)
+        weights[i] = (double)draw(1, 100) / 50 / MAX_TAPS;
+    yoke_team *team = open_team(2, "seed=1");
+    yoke_stencil_options options = {.steps = 3, .fuse = 3, .weights = weights, {9, 9}, YOKE_MIRROR};
+    expect_same_bits(team, (field){YOKE_F32, 2, {70, 600}}, options);
+    options.weight_shape[2] = 9;
+    expect_same_bits(team, (field){YOKE_F64, 3, {10, 33, 40}}, options);
+    close_team(team);
+}
+
+TEST(checks_fall_on_the_same_steps_whatever_the_fusion) {
+    yoke_team *team = open_team(3, "seed=1");
+    const field shape = {YOKE_F64, 2, {30, 40}};
+    yoke_stencil_options options = {.preset = YOKE_JACOBI, .steps = 100000, .fuse = 7, .has_tolerance = 1, 1e-4};
+    const yoke_stencil_result settled = step_noise(team, shape, options);
+    EXPECT(settled.converged && settled.residual <= 1e-4 && settled.steps % 100 == 0 && settled.steps > 100);
+    expect_same_bits(team, shape, options);
+    options.steps = settled.steps - 100;
+    const yoke_stencil_result capped = step_noise(team, shape, options);
+    EXPECT(!capped.converged && capped.residual > 1e-4 && capped.steps == options.steps);
+
+    /* So many stops that the pass lengths are found by skipping to the last of them. */
+    options = (yoke_stencil_options){.preset = YOKE_UPWIND, .steps = 20704, .fuse = 4, .boundary = YOKE_WRAP, .has_tolerance = 1};
+    EXPECT(step_noise(team, (field){YOKE_F32, 2, {6, 40}, true}, options).steps == 20704);
+    close_team(team);
+}
+
+TEST(a_sine_mode_decays_at_the_rate_of_theory) {
+    enum { ROWS = 24, COLUMNS = 40 };
+    double cells[ROWS][COLUMNS];
+    double start[ROWS][COLUMNS];
+    for (int y = 0; y < ROWS; y++)
+        for (int x = 0; x < COLUMNS; x++)
+            cells[y][x] = start[y][x] = sin(2 * M_PI * y / ROWS) * sin(4 * M_PI * x / COLUMNS);
+    step_cells(3, (field){YOKE_F64, 2, {ROWS, COLUMNS}},
+               (yoke_stencil_options){.preset = YOKE_HEAT, 2, {0.2, 0.1}, 50, 8, .boundary = YOKE_WRAP}, cells);
+    const double factor = 1 - 0.8 * pow(sin(2 * M_PI / COLUMNS), 2) - 0.4 * pow(sin(M_PI / ROWS), 2);
+    for (int y = 0; y < ROWS; y++)
+        for (int x = 0; x < COLUMNS; x++)
+            EXPECT(fabs(cells[y][x] - pow(factor, 50) * start[y][x]) < 1e-13);
+}
+
+TEST(wrapping_shifts_exactly_and_keeps_mass) {
+    enum { ROWS = 11, COLUMNS = 64, COUNT = ROWS * COLUMNS };
+    const field shape = {YOKE_F64, 2, {ROWS, COLUMNS}};
+    double cells[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        cells[i] = i;
+    step_cells(4, shape, (yoke_stencil_options){.preset = YOKE_UPWIND, 2, {0, -1}, 25, 8, .boundary = YOKE_WRAP}, cells);
+    for (int i = 0; i < COUNT; i++)
+        EXPECT(cells[i] == (i + 25 * COLUMNS) % COUNT);
+    step_cells(4, shape, (yoke_stencil_options){.preset = YOKE_UPWIND, 2, {0.3, -0.4}, 99, 8, .boundary = YOKE_WRAP}, cells);
+    double mass = 0;
+    for (int i = 0; i < COUNT; i++)
+        mass += cells[i];
+    EXPECT(fabs(mass - COUNT * (COUNT - 1) / 2.0) < 1e-6);
 }
 
 TEST(very_wide_and_very_tall_fields_work) {
@@ -110,9 +212,7 @@ TEST(a_long_run_fuses_by_default) {
 TEST(two_runs_equal_one_long_one) {
     yoke_team *team = open_team(3, "seed=4");
     const field shape = {YOKE_F64, 2, {50, 14}};
-    yoke_array *array = make_array(team, shape.dtype, shape.rank, shape.shape);
-    const yoke_fill_options noise = {sizeof noise, YOKE_FILL_RANDOM, .seed = 3};
-    EXPECT_OK(yoke_fill(array, &noise, NULL, &last_error));
+    yoke_array *array = make_noise(team, shape, 3);
     yoke_stencil_result result = {.size = sizeof result};
     const int fuses[] = {1, 4, 2};
     for (size_t i = 0; i < COUNT_OF(fuses); i++) {
@@ -186,10 +286,11 @@ TEST(zero_odd_and_even_step_counts_end_in_the_right_buffer) {
 
 TEST(an_unstable_run_is_reported_and_its_nans_are_standard) {
     float cells[40] = {[20] = 1};
-    const yoke_stencil_options options = {.preset = YOKE_HEAT, 1, {1e30}, .steps = 40, .verify = 1};
+    const yoke_stencil_options options = {.preset = YOKE_HEAT, 1, {1e30}, .steps = 40, .verify = 1, .has_tolerance = 1, 1e300};
     cells[21] = INFINITY;
     cells[22] = INFINITY;
-    EXPECT(step_cells(2, (field){YOKE_F32, 1, {40}}, options, cells).non_finite == 38);
+    const yoke_stencil_result result = step_cells(2, (field){YOKE_F32, 1, {40}}, options, cells);
+    EXPECT(result.non_finite == 38 && !result.converged && isnan(result.residual));
     EXPECT(strstr(notices, "at most 0.5") && strstr(notices, "38 cells"));
     EXPECT(bits_of_f32(cells[20]) == 0x7fc00000);
 }
@@ -198,6 +299,7 @@ TEST(bad_options_are_refused) {
     yoke_team *team = open_team(1, NULL);
     yoke_array *array = make_array(team, YOKE_F32, 3, (const uint64_t[]){4, 4, 4});
     const size_t size = sizeof(yoke_stencil_options);
+    const double one = 1;
     const struct {
         yoke_stencil_options options;
         const char *words;
@@ -206,7 +308,15 @@ TEST(bad_options_are_refused) {
                  {{size, YOKE_BOX, 1}, "only upwind and heat"},
                  {{size, YOKE_HEAT, 1, {NAN}}, "not finite"},
                  {{size, YOKE_HEAT, 1, {1e300}}, "not finite"},
-                 {{size, YOKE_HEAT, .fuse = -1}, "fuse"}};
+                 {{size, YOKE_HEAT, .fuse = -1}, "fuse"},
+ {{size, .weights = &one, {1, 1}}, "3 axes too"},
+ {{size, .weights = &one, {1, 2, 1}}, "odd"},
+ {{size, .weights = &one, {1, 11, 1}}, "a radius of 4"},
+ {{size, YOKE_BOX, .weights = &one, {1, 1, 1}}, "take the place"},
+ {{size, YOKE_BOX, .boundary = (yoke_boundary)6}, "yoke_boundary"},
+ {{size, YOKE_BOX, .forcing = array}, "another array"},
+ {{size, YOKE_BOX, .has_tolerance = 1, NAN}, "tolerance"},
+ {{size, YOKE_BOX, .snapshot_every = 5}, "a path"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         EXPECT_FAILURE(yoke_stencil(array, &cases[i].options, NULL, &last_error), YOKE_BAD_ARGUMENT,
                        cases[i].words);

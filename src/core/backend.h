@@ -34,6 +34,7 @@ struct device {
     int outer_ordinal;
     int ordinal;
     int partition;
+    int sharers; /* partitions on the same device, this one included */
     int threads; /* host threads that it may use */
     char name[12];
     char model[64];

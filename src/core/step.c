@@ -8,6 +8,7 @@ const char *step_name(step_kind kind) {
         [STEP_FILL] = "fill",
         [STEP_CHECKSUM] = "checksum",
         [STEP_STENCIL] = "stencil",
+        [STEP_RESIDUAL] = "find the residual",
         [STEP_GENERATE] = "generate edges",
         [STEP_COUNT] = "count degrees",
         [STEP_SUM_WORDS] = "sum degrees",
@@ -47,7 +48,9 @@ int step_pointers(const step *work, const void *pointers[MAX_STEP_POINTERS]) {
     case STEP_CHECKSUM:
         return LIST(work->checksum.data, work->checksum.sums);
     case STEP_STENCIL:
-        return LIST(work->stencil.taps, work->stencil.source, work->stencil.target);
+        return LIST(work->stencil.taps, work->stencil.source, work->stencil.forcing, work->stencil.target);
+    case STEP_RESIDUAL:
+        return LIST(work->residual.before, work->residual.after, work->residual.greatest);
     case STEP_GENERATE:
         return LIST(work->generate.edges);
     case STEP_COUNT:

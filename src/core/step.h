@@ -43,12 +43,21 @@ typedef struct stencil_step {
     const stencil_pattern *pattern; /* host memory that outlives the step */
     const stencil_tap *taps;        /* its taps on the device */
     const void *source;             /* plane `origin`, with halo planes in front of it and behind */
+    const void *forcing;            /* likewise, or NULL */
     void *target;
     int64_t origin;
     range planes; /* those to write */
     int steps;
-    bool is_brief; /* the whole run is too short to repay compiling a kernel for it */
+    uint64_t all_steps; /* a bit for each number of steps in the run's passes, for `prepare` */
+    bool is_brief;      /* the whole run is too short to repay compiling a kernel for it */
 } stencil_step;
+
+typedef struct residual_step {
+    const void *before, *after;
+    uint64_t count;
+    yoke_dtype dtype;
+    uint64_t *greatest; /* raised to the greatest change_bits */
+} residual_step;
 
 typedef struct generate_step {
     generator rule;
@@ -108,6 +117,7 @@ typedef enum step_kind {
     STEP_FILL,
     STEP_CHECKSUM,
     STEP_STENCIL,
+    STEP_RESIDUAL,
     STEP_GENERATE,
     STEP_COUNT,
     STEP_SUM_WORDS,
@@ -131,6 +141,7 @@ typedef struct step {
         fill_step fill;
         checksum_step checksum;
         stencil_step stencil;
+        residual_step residual;
         generate_step generate;
         count_step count;
         sum_words_step sum_words;

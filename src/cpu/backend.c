@@ -86,6 +86,9 @@ static yoke_status cpu_submit(device *self, queue_id queue, const step *work) {
         break;
     case STEP_STENCIL:
         return cpu_stencil(self, &work->stencil);
+    case STEP_RESIDUAL:
+        cpu_residual(self, &work->residual);
+        break;
     case STEP_GENERATE:
         cpu_generate(self, &work->generate);
         break;

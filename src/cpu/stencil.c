@@ -15,76 +15,51 @@ typedef struct planes {
 
 typedef struct sweep {
     const stencil_pattern *pattern;
-    int64_t offsets[MAX_TAPS];
+    planes forcing; /* its `cells` may be NULL */
     int64_t cell_bytes, plane_bytes;
 } sweep;
 
+/* The same cell in each of the three buffers. */
+typedef struct cursor {
+    const char *source, *forcing;
+    char *target;
+} cursor;
+
 /* Defines a function that updates `count` consecutive cells whose taps are all inside the array. The
  * sums of a batch stay in vector registers across the taps. */
-#define DEFINE_UPDATE(name, real, fused)                                                                     \
-    VECTORISED static void name(const sweep *job, const real *source, real *target, int64_t count) {         \
-        enum { BATCH = VECTOR_BYTES / sizeof(real) };                                                        \
-        const stencil_tap *taps = job->pattern->taps;                                                        \
-        const int tap_count = job->pattern->tap_count;                                                       \
-        int64_t i = 0;                                                                                       \
-        for (; i + BATCH <= count; i += BATCH) {                                                             \
-            real sums[BATCH];                                                                                \
-            for (int j = 0; j < BATCH; j++)                                                                  \
-                sums[j] = (real)taps[0].weight * source[i + j + job->offsets[0]];                            \
-            for (int t = 1; t < tap_count; t++)                                                              \
-                for (int j = 0; j < BATCH; j++)                                                              \
-                    sums[j] = fused((real)taps[t].weight, source[i + j + job->offsets[t]], sums[j]);         \
-            for (int j = 0; j < BATCH; j++)                                                                  \
-                target[i + j] = sums[j];                                                                     \
-        }                                                                                                    \
-        for (; i < count; i++) {                                                                             \
-            real sum = (real)taps[0].weight * source[i + job->offsets[0]];                                   \
-            for (int t = 1; t < tap_count; t++)                                                              \
-                sum = fused((real)taps[t].weight, source[i + job->offsets[t]], sum);                         \
-            target[i] = sum;                                                                                 \
-        }                                                                                                    \
+#define DEFINE_UPDATE(name, real, fused) \
+    static inline __attribute__((always_inline)) void name##_batch(const stencil_pattern *pattern, cursor at, int64_t first, int size) { \
+        const stencil_tap *taps = pattern->taps; \
+        const real *source = (const real *)at.source + first; \
+        real sums[VECTOR_BYTES / sizeof(real)]; \
+        for (int j = 0; j < size; j++) \
+            sums[j] = (real)taps[0].weight * source[j + taps[0].offset]; \
+        for (int t = 1; t < pattern->frame.tap_count; t++) \
+            for (int j = 0; j < size; j++) \
+                sums[j] = fused((real)taps[t].weight, source[j + taps[t].offset], sums[j]); \
+        for (int j = 0; j < size && at.forcing; j++) \
+            sums[j] += ((const real *)at.forcing)[first + j]; \
+        for (int j = 0; j < size; j++) \
+            ((real *)at.target)[first + j] = sums[j]; \
+    } \
+    VECTORISED static void name(const stencil_pattern *pattern, cursor at, int64_t count) { \
+        const int batch = VECTOR_BYTES / sizeof(real); \
+        int64_t i = 0; \
+        for (; i + batch <= count; i += batch) \
+            name##_batch(pattern, at, i, batch); \
+        name##_batch(pattern, at, i, (int)(count - i)); \
     }
 
 DEFINE_UPDATE(update_f32, float, fmaf)
 DEFINE_UPDATE(update_f64, double, fma)
 
 static char *plane_at(const sweep *job, planes buffer, int64_t z) {
-    return buffer.cells + (z - buffer.origin) * job->plane_bytes;
+    return buffer.cells ? buffer.cells + (z - buffer.origin) * job->plane_bytes : NULL;
 }
 
-static void hold(const sweep *job, const char *source, char *target, int64_t first, int64_t count) {
-    if (count > 0)
-        memcpy(target + first * job->cell_bytes, source + first * job->cell_bytes,
-               (size_t)(count * job->cell_bytes));
-}
-
-/* One step of planes `low` to `high`, none of which is near the border along z. Everything from the
- * first inner cell to the last is updated as one run, and the border cells within it are put back. */
-static void step_inner_planes(const sweep *job, planes from, planes to, int64_t low, int64_t high) {
-    const stencil_frame *frame = &job->pattern->frame;
-    const int64_t rows = frame->extent[AXIS_Y];
-    const int64_t columns = frame->extent[AXIS_X];
-    const char *source = plane_at(job, from, low);
-    char *target = plane_at(job, to, low);
-    const int64_t first = frame->before[AXIS_Y] * columns + frame->before[AXIS_X];
-    const int64_t last =
-        (high - low) * rows * columns - frame->after[AXIS_Y] * columns - frame->after[AXIS_X];
-    if (last > first && job->pattern->dtype == YOKE_F32)
-        update_f32(job, (const float *)source + first, (float *)target + first, last - first);
-    else if (last > first)
-        update_f64(job, (const double *)source + first, (double *)target + first, last - first);
-    if (first == 0 && frame->after[AXIS_Y] + frame->after[AXIS_X] == 0)
-        return;
-
-    const int64_t left = frame->before[AXIS_X] < columns ? frame->before[AXIS_X] : columns;
-    const int64_t right = frame->after[AXIS_X] < columns ? frame->after[AXIS_X] : columns;
-    for (int64_t z = 0; z < high - low; z++) {
-        for (int64_t y = 0; y < rows; y++) {
-            const int64_t start = (z * rows + y) * columns;
-            hold(job, source, target, start, is_near_border(frame, AXIS_Y, y) ? columns : left);
-            hold(job, source, target, start + columns - right, right);
-        }
-    }
+static cursor advanced(const sweep *job, cursor at, int64_t cells) {
+    const int64_t bytes = cells * job->cell_bytes;
+    return (cursor){at.source + bytes, at.forcing ? at.forcing + bytes : NULL, at.target + bytes};
 }
 
 static int64_t clamp(int64_t value, int64_t low, int64_t high) {
@@ -92,25 +67,56 @@ static int64_t clamp(int64_t value, int64_t low, int64_t high) {
     return value > low ? value : low;
 }
 
+/* The cells of plane `z` that are near a border. */
+VECTORISED static void step_border_cells(const sweep *job, cursor plane, int64_t z) {
+    const stencil_pattern *pattern = job->pattern;
+    const stencil_frame *frame = &pattern->frame;
+    const int64_t columns = frame->extent[AXIS_X];
+    for (int64_t y = 0; y < frame->extent[AXIS_Y]; y++) {
+        const bool is_whole = is_near_border(frame, AXIS_Z, z) || is_near_border(frame, AXIS_Y, y);
+        for (int64_t x = 0; x < columns; x++) {
+            if (!is_whole && x == frame->before[AXIS_X])
+                x = clamp(columns - frame->after[AXIS_X], x, columns);
+            if (x == columns)
+                break;
+            const cursor at = advanced(job, plane, y * columns + x);
+            step_any_cell(frame, pattern->taps, pattern->dtype, (const int64_t[]){z, y, x}, at.source, at.forcing, at.target);
+        }
+    }
+}
+
+/* One step of planes `low` to `high`. Everything from the first inner cell to the last is updated as one
+ * run, and then the border cells, within it and around it, are done properly. */
 static void step_planes(const sweep *job, planes from, planes to, int64_t low, int64_t high) {
     const stencil_frame *frame = &job->pattern->frame;
-    const int64_t inner_low = clamp(frame->before[AXIS_Z], low, high);
-    const int64_t inner_high = clamp(frame->extent[AXIS_Z] - frame->after[AXIS_Z], inner_low, high);
-    const char *source = plane_at(job, from, low);
-    char *target = plane_at(job, to, low);
+    const cursor start = {plane_at(job, from, low), plane_at(job, job->forcing, low), plane_at(job, to, low)};
+    const bool has_ends = has_border(frame, AXIS_Z);
+    const int64_t inner_low = has_ends ? clamp(frame->before[AXIS_Z], low, high) : low;
+    const int64_t inner_high = has_ends ? clamp(frame->extent[AXIS_Z] - frame->after[AXIS_Z], inner_low, high) : high;
     const int64_t cells = plane_cells(frame);
-    hold(job, source, target, 0, (inner_low - low) * cells);
-    hold(job, source, target, (inner_high - low) * cells, (high - inner_high) * cells);
-    if (inner_low < inner_high)
-        step_inner_planes(job, from, to, inner_low, inner_high);
+    const int64_t lead = frame->before[AXIS_Y] * frame->extent[AXIS_X] + frame->before[AXIS_X];
+    const int64_t trail = frame->after[AXIS_Y] * frame->extent[AXIS_X] + frame->after[AXIS_X];
+    const int64_t run = (inner_high - inner_low) * cells - lead - trail;
+    if (run > 0)
+        (job->pattern->dtype == YOKE_F32 ? update_f32 : update_f64)(job->pattern, advanced(job, start, (inner_low - low) * cells + lead), run);
+    for (int64_t z = low; z < high; z++) {
+        if (z == inner_low && lead + trail == 0)
+            z = inner_high;
+        if (z < high)
+            step_border_cells(job, advanced(job, start, (z - low) * cells), z);
+    }
 }
 
 static void step_tile(const sweep *job, const stencil_step *work, range tile, char *scratch[2]) {
     const stencil_frame *frame = &job->pattern->frame;
     planes from = {(char *)work->source, work->origin};
     for (int64_t left = work->steps - 1; left >= 0; left--) {
-        const int64_t low = clamp((int64_t)tile.begin - left * frame->before[AXIS_Z], 0, INT64_MAX);
-        const int64_t high = clamp((int64_t)tile.end + left * frame->after[AXIS_Z], 0, frame->extent[AXIS_Z]);
+        int64_t low = (int64_t)tile.begin - left * frame->before[AXIS_Z];
+        int64_t high = (int64_t)tile.end + left * frame->after[AXIS_Z];
+        if (has_border(frame, AXIS_Z)) {
+            low = clamp(low, 0, frame->extent[AXIS_Z]);
+            high = clamp(high, 0, frame->extent[AXIS_Z]);
+        }
         const planes to = left ? (planes){scratch[left % 2], low} : (planes){work->target, work->origin};
         step_planes(job, from, to, low, high);
         from = to;
@@ -132,10 +138,8 @@ int cpu_stencil_depth(const stencil_pattern *pattern) {
 
 yoke_status cpu_stencil(device *self, const stencil_step *work) {
     const stencil_pattern *pattern = work->pattern;
-    sweep job = {.pattern = pattern, .cell_bytes = (int64_t)dtype_size(pattern->dtype)};
-    job.plane_bytes = plane_cells(&pattern->frame) * job.cell_bytes;
-    for (int t = 0; t < pattern->tap_count; t++)
-        job.offsets[t] = tap_offset(&pattern->frame, &pattern->taps[t]);
+    const int64_t cell_bytes = (int64_t)dtype_size(pattern->dtype);
+    const sweep job = {pattern, {(char *)work->forcing, work->origin}, cell_bytes, plane_cells(&pattern->frame) * cell_bytes};
 
     const uint64_t count = range_length(work->planes);
     const uint64_t tiles = divide_up(count, tile_planes(pattern));
@@ -157,4 +161,12 @@ yoke_status cpu_stencil(device *self, const stencil_step *work) {
     }
     free(buffers);
     return YOKE_OK;
+}
+
+void cpu_residual(const device *self, const residual_step *work) {
+    uint64_t greatest = *work->greatest;
+#pragma omp parallel for num_threads(self->threads) if (work->count > PARALLEL_ITEMS) reduction(max : greatest)
+    for (uint64_t i = 0; i < work->count; i++)
+        greatest = max_u64(greatest, change_bits(work->dtype, work->before, work->after, i));
+    *work->greatest = greatest;
 }

@@ -12,6 +12,7 @@ void cpu_checksum(const device *self, const checksum_step *work);
 
 int cpu_stencil_depth(const stencil_pattern *pattern);
 yoke_status cpu_stencil(device *self, const stencil_step *work);
+void cpu_residual(const device *self, const residual_step *work);
 
 void cpu_generate(const device *self, const generate_step *work);
 void cpu_count(const device *self, const count_step *work);

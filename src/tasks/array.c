@@ -29,6 +29,39 @@ static yoke_status allocate(partition *part, void *context) {
     return slab_allocate(array, part, 0, &array->pools[part->index], &array->slabs[part->index]);
 }
 
+typedef struct move {
+    yoke_array *array;
+    uint64_t halo;
+    pool pools[MAX_PARTITIONS]; /* the new buffers, and then the old ones */
+} move;
+
+static yoke_status move_slab(partition *part, void *context) {
+    move *job = context;
+    yoke_array *array = job->array;
+    const int p = part->index;
+    if (array->slabs[p].halo >= job->halo)
+        return YOKE_OK;
+    slab roomy;
+    TRY(slab_allocate(array, part, job->halo, &job->pools[p], &roomy));
+    TRY(device_copy(&part->device, QUEUE_MAIN, COPY_WITHIN, roomy.cells, array->slabs[p].cells,
+                    range_length(array_span(array, p))));
+    slab_swap(array, p, &roomy, &job->pools[p]);
+    return YOKE_OK;
+}
+
+yoke_status array_reserve_halo(yoke_array *array, uint64_t halo) {
+    move job = {array, halo, {0}};
+    const yoke_status status = team_run(array->team, move_slab, &job);
+    team_release(array->team, job.pools);
+    return status;
+}
+
+yoke_status array_require_field(const yoke_array *array) {
+    if (!dtype_is_float(array->spec.dtype) || array->spec.rank > AXES)
+        return FAIL(&array->team->error, YOKE_BAD_ARGUMENT, "a field is an f32 or f64 array of 1 to 3 axes");
+    return YOKE_OK;
+}
+
 static yoke_status measure(yoke_array *array, yoke_error *error) {
     const yoke_array_spec *spec = &array->spec;
     if (spec->dtype < YOKE_F32 || spec->dtype > YOKE_I64)

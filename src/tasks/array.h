@@ -22,9 +22,23 @@ yoke_status array_create(yoke_team *team, yoke_array_spec spec, yoke_array **mad
 /* Failing through the team's error too. */
 yoke_status array_gather(yoke_array *array, void *host);
 yoke_status array_checksum(yoke_array *array, bool standardise_nans, array_sums *total);
+/* Refuses all but an f32 or f64 array of 1 to 3 axes. */
+yoke_status array_require_field(const yoke_array *array);
+
+/* Gives the slabs at least `halo` rows of room, moving them if need be. */
+yoke_status array_reserve_halo(yoke_array *array, uint64_t halo);
 
 uint64_t slab_bytes(const yoke_array *array, int p, uint64_t halo);
 yoke_status slab_allocate(const yoke_array *array, partition *part, uint64_t halo, pool *buffers, slab *made);
+
+static inline void slab_swap(yoke_array *array, int p, slab *other, pool *other_buffers) {
+    const slab cells = array->slabs[p];
+    pool buffers = array->pools[p];
+    array->slabs[p] = *other;
+    array->pools[p] = *other_buffers;
+    *other = cells;
+    *other_buffers = buffers;
+}
 
 static inline range array_rows(const yoke_array *array, int p) {
     return range_share(array->spec.shape[0], (uint64_t)array->team->size, (uint64_t)p);

@@ -1,6 +1,6 @@
 #include "tasks/stencil_weights.h"
 
-#include <math.h>
+#include <stdlib.h>
 
 static const double default_upwind = 0.25;
 static const double default_heat = 0.125;
@@ -84,43 +84,74 @@ static yoke_status preset_weights(weights *table, yoke_team *team, const yoke_st
     return YOKE_OK;
 }
 
-static void add_tap(stencil_pattern *pattern, stencil_tap tap) {
-    stencil_frame *frame = &pattern->frame;
-    pattern->taps[pattern->tap_count++] = tap;
+static yoke_status own_weights(weights *table, const yoke_stencil_options *options, int rank, yoke_error *error) {
+    if (options->preset != YOKE_NO_PRESET || options->coefficient_count != 0)
+        return FAIL(error, YOKE_BAD_ARGUMENT, "weights take the place of a preset and its coefficients");
+    int sides[AXES] = {1, 1, 1};
     for (int axis = 0; axis < AXES; axis++) {
-        if (-tap.shift[axis] > frame->before[axis])
-            frame->before[axis] = -tap.shift[axis];
-        if (tap.shift[axis] > frame->after[axis])
-            frame->after[axis] = tap.shift[axis];
+        const uint32_t side = options->weight_shape[axis];
+        if (axis < rank ? side == 0 : side != 0)
+            return FAIL(error, YOKE_BAD_ARGUMENT, "the weights of a %d-D array have %d axes too", rank, rank);
+        if (axis < rank && (side % 2 == 0 || side > MAX_SIDE))
+            return FAIL(error, YOKE_BAD_ARGUMENT, "each side of the weights is odd and at most %d (a radius of %d), not %u",
+                        MAX_SIDE, MAX_RADIUS, side);
+        if (axis < rank)
+            sides[frame_axis(rank, rank - 1 - axis)] = (int)side;
     }
+    const double *next = options->weights;
+    for (int z = -sides[AXIS_Z] / 2; z <= sides[AXIS_Z] / 2; z++)
+        for (int y = -sides[AXIS_Y] / 2; y <= sides[AXIS_Y] / 2; y++)
+            for (int x = -sides[AXIS_X] / 2; x <= sides[AXIS_X] / 2; x++)
+                table->at[MAX_RADIUS + z][MAX_RADIUS + y][MAX_RADIUS + x] = *next++;
+    return YOKE_OK;
+}
+
+static void append_tap(stencil_pattern *pattern, stencil_tap tap) {
+    stencil_frame *frame = &pattern->frame;
+    const bool folds = frame->boundary == YOKE_NEAREST || frame->boundary == YOKE_REFLECT || frame->boundary == YOKE_MIRROR;
+    for (int axis = 0; axis < AXES; axis++) {
+        const int reach = abs(tap.shift[axis]);
+        if ((folds || tap.shift[axis] < 0) && reach > frame->before[axis])
+            frame->before[axis] = reach;
+        if ((folds || tap.shift[axis] > 0) && reach > frame->after[axis])
+            frame->after[axis] = reach;
+        tap.offset = tap.offset * frame->extent[axis] + tap.shift[axis];
+    }
+    pattern->taps[frame->tap_count++] = tap;
+}
+
+static double rounded(yoke_dtype dtype, double number) {
+    return dtype == YOKE_F32 ? (float)number : number;
 }
 
 yoke_status stencil_pattern_make(stencil_pattern *pattern, const yoke_array *array,
                                  const yoke_stencil_options *options) {
     yoke_team *team = array->team;
     const yoke_array_spec *spec = &array->spec;
-    if (!dtype_is_float(spec->dtype))
-        return FAIL(&team->error, YOKE_BAD_ARGUMENT, "a stencil needs an f32 or f64 array");
-    if (spec->rank > AXES)
-        return FAIL(&team->error, YOKE_BAD_ARGUMENT, "a stencil needs an array of 1 to 3 axes, not %d",
-                    spec->rank);
+    TRY(array_require_field(array));
+    if ((unsigned)options->boundary > YOKE_CONSTANT)
+        return FAIL(&team->error, YOKE_BAD_ARGUMENT, "%d is not a yoke_boundary", options->boundary);
+    if (isfinite(options->cval) && !isfinite(rounded(spec->dtype, options->cval)))
+        return FAIL(&team->error, YOKE_BAD_ARGUMENT, "the border's value %g does not fit in f32", options->cval);
     weights table = {0};
-    TRY(preset_weights(&table, team, options, spec->rank));
+    TRY(options->weights ? own_weights(&table, options, spec->rank, &team->error)
+                         : preset_weights(&table, team, options, spec->rank));
 
-    *pattern = (stencil_pattern){.dtype = spec->dtype, .frame.extent = {1, 1, 1}};
+    *pattern = (stencil_pattern){spec->dtype, options->forcing != NULL,
+                                 {{1, 1, 1}, .boundary = options->boundary, .cval = rounded(spec->dtype, options->cval)}};
     for (int i = 0; i < spec->rank; i++)
         pattern->frame.extent[frame_axis(spec->rank, i)] = (int64_t)spec->shape[spec->rank - 1 - i];
     for (int i = 0; i < MAX_TAPS; i++) {
         const int z = i / MAX_SIDE / MAX_SIDE;
         const int y = i / MAX_SIDE % MAX_SIDE;
         const int x = i % MAX_SIDE;
-        const double weight = spec->dtype == YOKE_F32 ? (float)table.at[z][y][x] : table.at[z][y][x];
+        const double weight = rounded(spec->dtype, table.at[z][y][x]);
         if (!isfinite(weight))
             return FAIL(&team->error, YOKE_BAD_ARGUMENT, "a weight is not finite in the array's type");
         if (weight != 0)
-            add_tap(pattern, (stencil_tap){weight, {z - MAX_RADIUS, y - MAX_RADIUS, x - MAX_RADIUS}});
+            append_tap(pattern, (stencil_tap){weight, {z - MAX_RADIUS, y - MAX_RADIUS, x - MAX_RADIUS}});
     }
-    if (pattern->tap_count == 0)
-        add_tap(pattern, (stencil_tap){0});
+    if (pattern->frame.tap_count == 0)
+        append_tap(pattern, (stencil_tap){0});
     return YOKE_OK;
 }

@@ -1,4 +1,4 @@
-/* From a preset to the pattern that the back ends run. */
+/* From a preset, or the caller's weights, to the pattern that the back ends run. */
 #pragma once
 
 #include "tasks/array.h"

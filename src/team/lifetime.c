@@ -16,6 +16,8 @@ static void assign_devices(yoke_team *team, const device_list *list) {
         part->team = team;
         part->index = self->partition = p;
         self->ordinal = list->ordinals[p];
+        for (int q = 0; q < team->size; q++)
+            self->sharers += list->ordinals[q] == self->ordinal;
         self->threads = threads > 1 ? threads : 1;
         self->hardware = self->ordinal == CPU_ORDINAL ? cpu_backend() : cuda_backend();
         self->calls = team->checker ? checking_backend() : self->hardware;

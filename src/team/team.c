@@ -106,7 +106,7 @@ static uint64_t device_total(const yoke_team *team, int p, const uint64_t amount
     uint64_t total = 0;
     for (int q = 0; q < team->size; q++)
         if (team->parts[q].device.ordinal == team->parts[p].device.ordinal)
-            total = add_capped(total, amounts ? amounts[q] : 1);
+            total = add_capped(total, amounts[q]);
     return total;
 }
 
@@ -127,7 +127,7 @@ yoke_status team_free_share(yoke_team *team, uint64_t *bytes) {
     uint64_t available[MAX_PARTITIONS] = {0};
     TRY(team_run(team, ask_free_memory, available));
     for (int p = 0; p < team->size; p++)
-        *bytes = min_u64(*bytes, available[p] / max_u64(device_total(team, p, NULL), 1));
+        *bytes = min_u64(*bytes, available[p] / (uint64_t)team->parts[p].device.sharers);
     return YOKE_OK;
 }
 
@@ -146,6 +146,10 @@ yoke_status host_area_reserve(host_area *area, device *owner, uint64_t bytes) {
 
 void team_start_clock(yoke_team *team) {
     team->started = host_seconds();
+}
+
+void team_discount(yoke_team *team, double seconds) {
+    team->started += seconds;
 }
 
 yoke_status partition_finish(partition *part, void *unused) {

@@ -63,6 +63,8 @@ yoke_status team_free_share(yoke_team *team, uint64_t *bytes);
 yoke_status host_area_reserve(host_area *area, device *owner, uint64_t bytes);
 
 void team_start_clock(yoke_team *team);
+/* Leaves time that was not spent computing out of the partitions' later readings. */
+void team_discount(yoke_team *team, double seconds);
 /* A phase: drains the partition's queues and notes its time since team_start_clock. */
 yoke_status partition_finish(partition *part, void *unused);
 double team_slowest_seconds(const yoke_team *team);

@@ -10,8 +10,8 @@
 yoke_status verify_fill(const yoke_array_spec *spec, const yoke_fill_options *options, const void *data,
                         range elements, int threads, yoke_error *error);
 
-/* One plain step of the whole array. */
-void reference_step(const stencil_pattern *pattern, const void *source, void *target);
+/* One plain step of the whole array. `forcing` may be NULL. */
+void reference_step(const stencil_pattern *pattern, const void *source, const void *forcing, void *target);
 /* Bit for bit, except that any NaN equals any other. */
 yoke_status verify_cells(const yoke_array_spec *spec, const void *expected, const void *actual,
                          yoke_error *error);
