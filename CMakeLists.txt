@@ -46,7 +46,8 @@ endif()
 
 if(YOKE_HAS_CUDA)
   yoke_embed_text(stencil_fused_source
-    kernels/fused/launch.cuh kernels/fused/patch.cuh kernels/fused/taps.cuh kernels/fused/kernel.cuh)
+    kernels/fused/launch.cuh kernels/fused/patch.cuh kernels/fused/taps.cuh kernels/fused/single.cuh
+    kernels/fused/several.cuh)
   target_sources(yoke_objects PRIVATE
     kernels/backend.cu kernels/bfs.cu kernels/driver.cu kernels/fill.cu kernels/graph_build.cu
     kernels/nvrtc.cu kernels/stencil.cu kernels/stencil_tiling.cu)

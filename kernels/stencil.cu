@@ -126,11 +126,10 @@ yoke_status launch_fused(device *self, cudaStream_t stream, const stencil_step &
             weights.f64[t] = pattern.taps[t].weight;
     }
     void *arguments[] = {&launch, &weights};
-    const uint64_t bands = divide_up(launch.tiles_x * launch.tiles_y, launch.band_tiles);
-    const uint64_t chunks = FUSED_END_CHUNKS + divide_up(launch.inner_end - launch.inner_begin, launch.chunk_planes);
+    const yoke_dim3 grid = grid_of(launch, shape);
     return checked(self, "stencil",
-                   driver().launch(kernel.function, launch.band_tiles, unsigned(chunks), unsigned(bands), WARP,
-                                   shape.warps, 1, shape.shared_bytes, stream, arguments, nullptr));
+                   driver().launch(kernel.function, grid.x, grid.y, 1, shape.width, WARP * shape.warps / shape.width, 1,
+                                   shape.shared_bytes, stream, arguments, nullptr));
 }
 
 } // namespace

@@ -14,6 +14,8 @@ struct tiling {
     int min_blocks;    // per multiprocessor, which bounds the registers
     int stages;        // planes on their way from memory
     int shared_bytes;
+    int width;  // a block's threads along x
+    int planes; // a thread's, in a pass of one step
 };
 
 // The most steps worth fusing, or 0 if the fused kernel does not suit the pattern or the array.
@@ -25,3 +27,4 @@ tiling tiling_for(const stencil_pattern &pattern, int steps, int shared_bytes);
 std::string fused_definitions(const stencil_pattern &pattern, const tiling &shape);
 // All but the pointers, for writing `planes` on a GPU that runs `resident` blocks at once.
 fused_launch lay_out(const stencil_pattern &pattern, const tiling &shape, range planes, int resident);
+yoke_dim3 grid_of(const fused_launch &launch, const tiling &shape);

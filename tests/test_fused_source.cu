@@ -9,20 +9,23 @@ extern "C" {
 
 constexpr int SHARED_BYTES = 227 * 1024;
 
-static void compile_preset(yoke_preset preset, yoke_dtype dtype, int rank, uint64_t side) {
+static void compile_preset(yoke_preset preset, yoke_dtype dtype, int rank, uint64_t side, yoke_boundary boundary, int architecture) {
     describe("preset %d, dtype %d, rank %d", preset, dtype, rank);
     yoke_team *team = open_team(1, nullptr);
     const uint64_t shape[] = {side, side, side};
     yoke_array *array = make_array(team, dtype, rank, shape);
     yoke_stencil_options options{};
     options.preset = preset;
+    options.boundary = boundary;
+    options.forcing = boundary == YOKE_MIRROR ? array : nullptr;
     static stencil_pattern pattern;
     EXPECT_OK(stencil_pattern_make(&pattern, array, &options));
     EXPECT(deepest_fusion(pattern, SHARED_BYTES) > 1);
-    const compiled code =
-        compile_fused(fused_definitions(pattern, tiling_for(pattern, deepest_fusion(pattern, SHARED_BYTES), SHARED_BYTES)), 90);
-    describe("%s", code.problem.c_str());
-    EXPECT(!code.image.empty());
+    for (const int steps : {1, deepest_fusion(pattern, SHARED_BYTES)}) {
+        const compiled code = compile_fused(fused_definitions(pattern, tiling_for(pattern, steps, SHARED_BYTES)), architecture);
+        describe("%s", code.problem.c_str());
+        EXPECT(!code.image.empty());
+    }
     yoke_array_destroy(array);
     close_team(team);
 }
@@ -30,10 +33,10 @@ static void compile_preset(yoke_preset preset, yoke_dtype dtype, int rank, uint6
 TEST(each_preset_compiles) {
     if (!compiler_problem(90).empty())
         skip_tests(compiler_problem(90).c_str());
-    compile_preset(YOKE_UPWIND, YOKE_F32, 2, 64);
-    compile_preset(YOKE_HEAT, YOKE_F32, 3, 64);
-    compile_preset(YOKE_JACOBI, YOKE_F64, 2, 33);
-    compile_preset(YOKE_BOX, YOKE_F64, 3, 64);
+    compile_preset(YOKE_UPWIND, YOKE_F32, 2, 64, YOKE_FIXED, 75);
+    compile_preset(YOKE_HEAT, YOKE_F32, 3, 64, YOKE_MIRROR, 80);
+    compile_preset(YOKE_JACOBI, YOKE_F64, 2, 33, YOKE_WRAP, 90);
+    compile_preset(YOKE_BOX, YOKE_F64, 3, 64, YOKE_CONSTANT, 90);
 }
 
 TEST(a_compile_error_comes_back_with_its_log) {

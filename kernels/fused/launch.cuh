@@ -1,4 +1,4 @@
-// The fused stencil kernel's argument. NVRTC compiles the four files of this folder as one, for each
+// The argument of the compiled stencil kernels. NVRTC compiles the files of this folder as one, for each
 // pattern of taps, behind the macros that stencil_tiling.cu defines. The host includes only this one.
 struct fused_launch {
     const void *source; // these three hold plane `origin`
@@ -10,7 +10,6 @@ struct fused_launch {
     long long planes;
     int rows, columns;
     int tiles_x, tiles_y;
-    int band_tiles;   // the tiles whose chunks all come before the next tiles'
     int chunk_planes; // a block's share of the inner planes
     double cval;
 };

@@ -52,6 +52,8 @@ class row_exchange {
 
 class window {
   public:
+    window() = default;
+
     // A patch alone, for taps that stay in their own row and column.
     __device__ explicit window(const patch &own) {
 #pragma unroll

@@ -1,4 +1,4 @@
-// The fused stencil kernel.
+// The kernel for a pass of several steps.
 //
 // A block owns a tile in y and x and streams through its chunk of planes, doing STEPS steps on the way
 // without touching memory. For each step a thread keeps only the partial sums of the planes in progress:
@@ -6,16 +6,14 @@
 // the order in which taps are summed, so the bits are those of plain stepping. The tile's rim goes stale
 // as the steps go, so tiles overlap. The array's two ends in z have blocks of their own.
 
-__device__ int tile_number(const fused_launch &job) {
-    return blockIdx.z * job.band_tiles + blockIdx.x;
-}
+#if STEPS > 1
 
 class tile {
   public:
     __device__ tile(const fused_launch &job, const weights &w, shared_row *shared)
         : job(job), w(w), plane_cells((long long)job.rows * job.columns),
-          down(tile_number(job) / job.tiles_x, job.tiles_y, job.rows, TILE_ROWS, Y_STRIDE, STEPS * Y_BEFORE),
-          across(tile_number(job) % job.tiles_x, job.tiles_x, job.columns, TILE_COLUMNS, X_STRIDE, X_RIM),
+          down(blockIdx.x / job.tiles_x, job.tiles_y, job.rows, TILE_ROWS, Y_STRIDE, STEPS * Y_BEFORE),
+          across(blockIdx.x % job.tiles_x, job.tiles_x, job.columns, TILE_COLUMNS, X_STRIDE, X_RIM),
           edge{across.is_low && threadIdx.x == 0, across.is_high && threadIdx.x == 31,
                down.is_low && threadIdx.y == 0, down.is_high && threadIdx.y == WARPS - 1, real(job.cval)},
           own(job, down, across, COLUMNS, PACK), shared(shared), rows(shared + WARPS * plane_stream::WARP_ROWS) {}
@@ -155,8 +153,6 @@ class tile {
 extern "C" __global__ void __launch_bounds__(32 * WARPS, MIN_BLOCKS)
     fused_stencil(const __grid_constant__ fused_launch job, const __grid_constant__ weights w) {
     extern __shared__ shared_row shared[];
-    if (tile_number(job) >= job.tiles_x * job.tiles_y)
-        return;
     if (blockIdx.y < FUSED_END_CHUNKS) {
         const long long begin = blockIdx.y == 0 ? job.begin : job.inner_end;
         const long long end = blockIdx.y == 0 ? job.inner_begin : job.end;
@@ -172,3 +168,5 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS, MIN_BLOCKS)
     else
         own.stream<false>(begin, planes);
 }
+
+#endif
