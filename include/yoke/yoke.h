@@ -96,7 +96,8 @@ typedef struct yoke_array_spec {
 /* `spec` is required. The contents are unspecified until a fill or a scatter. */
 YOKE_API yoke_status yoke_array_create(yoke_team *team, const yoke_array_spec *spec, yoke_array **array,
                                        yoke_error *error);
-/* Reads a .npy file ("-" is stdin). Of `spec`, only `dtype` and `for_stencil` count. */
+/* Reads a .npy file or a table in text, which has rank 2 ("-" is stdin; see docs/files.md). Of `spec`, only
+ * `dtype` and `for_stencil` count. */
 YOKE_API yoke_status yoke_array_load(yoke_team *team, const char *path, const yoke_array_spec *spec,
                                      yoke_array **array, yoke_error *error);
 YOKE_API void yoke_array_destroy(yoke_array *array);
@@ -203,11 +204,18 @@ typedef enum yoke_direction {
     YOKE_UNDIRECTED = 2
 } yoke_direction;
 
+typedef enum yoke_header { YOKE_GUESS_HEADER = 0, YOKE_HAS_HEADER = 1, YOKE_NO_HEADER = 2 } yoke_header;
+
 typedef struct yoke_graph_options {
     size_t size;
     yoke_direction direction;
-    const char *format; /* yoke_graph_load: "mtx" or "edges"; by default the content decides */
-    uint64_t seed;      /* yoke_graph_generate */
+    const char *format; /* "mtx", "edges", "dimacs", "metis" or "npy"; by default the content decides */
+    uint64_t seed;      /* of a generated graph */
+    /* For edge lists in text, where the first rows decide by default; see docs/files.md. */
+    const char *columns; /* of the source and the target: "from,to", or "2,3" counting from 1 */
+    yoke_header header;
+    int names;      /* take the vertices as names, even those that look like numbers */
+    const char *separator; /* one character; " " is any run of blanks */
 } yoke_graph_options;
 
 typedef struct yoke_graph_info {
@@ -218,21 +226,42 @@ typedef struct yoke_graph_info {
     int directed;
     yoke_direction declared; /* by the file, or YOKE_AS_DECLARED if nothing was */
     double load_seconds, setup_seconds;
+    int has_names; /* the ids are then 0, 1, 2... in the byte order of the names */
 } yoke_graph_info;
 
+/* A graph on the host, which needs no team: so it can be read while one opens, or decide which to open. */
+typedef struct yoke_edges yoke_edges;
+
+/* Reads a graph file ("-" is stdin; see docs/files.md). Vertices keep the file's ids. */
+YOKE_API yoke_status yoke_edges_load(const char *path, const yoke_graph_options *options, yoke_edges **edges,
+                                     yoke_error *error);
+/* `recipe` is "kron:SCALE", "uniform:VERTICES,EDGES" or "grid:ROWSxCOLS". */
+YOKE_API yoke_status yoke_edges_generate(const char *recipe, const yoke_graph_options *options,
+                                         yoke_edges **edges, yoke_error *error);
+/* Leaves `edges` and `setup_seconds` 0: only building finds the distinct edges. */
+YOKE_API yoke_status yoke_edges_describe(const yoke_edges *edges, yoke_graph_info *info, yoke_error *error);
+/* Graphs built from them stay valid. NULL is allowed. */
+YOKE_API void yoke_edges_destroy(yoke_edges *edges);
+
+/* May be called again with the same edges, on any team. What the reader assumed goes to the team's `notice`. */
+YOKE_API yoke_status yoke_graph_build(yoke_team *team, const yoke_edges *edges, yoke_graph **graph,
+                                      yoke_error *error);
 /* `ends` holds `edges` pairs (from, to) of ids below `vertices`. */
 YOKE_API yoke_status yoke_graph_create(yoke_team *team, uint64_t vertices, const int64_t *ends,
                                        uint64_t edges, const yoke_graph_options *options, yoke_graph **graph,
                                        yoke_error *error);
-/* Reads an edge list or a Matrix Market file ("-" is stdin). Vertices keep the file's ids. */
+/* These two are yoke_edges_load or yoke_edges_generate, then yoke_graph_build. */
 YOKE_API yoke_status yoke_graph_load(yoke_team *team, const char *path, const yoke_graph_options *options,
                                      yoke_graph **graph, yoke_error *error);
-/* `recipe` is "kron:SCALE", "uniform:VERTICES,EDGES" or "grid:ROWSxCOLS". */
 YOKE_API yoke_status yoke_graph_generate(yoke_team *team, const char *recipe,
                                          const yoke_graph_options *options, yoke_graph **graph,
                                          yoke_error *error);
 YOKE_API void yoke_graph_destroy(yoke_graph *graph);
 YOKE_API yoke_status yoke_graph_describe(const yoke_graph *graph, yoke_graph_info *info, yoke_error *error);
+/* The id of the vertex written as `text`: a name in UTF-8, or a number if the graph has no names. */
+YOKE_API yoke_status yoke_graph_find(const yoke_graph *graph, const char *text, int64_t *id, yoke_error *error);
+/* A vertex's name, which lives as long as the graph. NULL if there is no such vertex, or no names. */
+YOKE_API const char *yoke_graph_name(const yoke_graph *graph, int64_t id);
 /* Draws `count` distinct ids of vertices with an outgoing edge. The devices do not affect the draw. */
 YOKE_API yoke_status yoke_graph_sample(yoke_graph *graph, uint64_t seed, int64_t *ids, size_t count,
                                        yoke_error *error);
@@ -263,7 +292,7 @@ YOKE_API yoke_status yoke_bfs(yoke_graph *graph, const yoke_bfs_options *options
 /* The latest search, one entry per vertex in id order. Unreached is -1. Any of the three may be NULL. */
 YOKE_API yoke_status yoke_bfs_gather(yoke_graph *graph, int64_t *ids, int64_t *depths, int64_t *parents,
                                      size_t vertices, yoke_error *error);
-/* The same three columns as an int64 array if `path` ends in .npy, else as CSV. */
+/* The same three columns as an int64 array if `path` ends in .npy, else as CSV. Names need CSV. */
 YOKE_API yoke_status yoke_bfs_save(yoke_graph *graph, const char *path, yoke_error *error);
 
 #ifdef __cplusplus

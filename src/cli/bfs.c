@@ -1,74 +1,89 @@
 /* yoke bfs */
-#include "json.h"
-#include "sources.h"
-#include "task.h"
+#include "bfs_job.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum {
-    GENERATE,
-    SEED,
-    SOURCE,
-    EACH_SOURCE,
-    RANDOM_SOURCES,
-    DIRECTED,
-    UNDIRECTED,
-    MAX_DEPTH,
-    FORMAT,
-    OPTIONS
-};
-
-typedef struct bfs_job {
-    task base;
-    option *own;
-    yoke_graph_options reading;
-    yoke_bfs_options searching;
-    uint64_t random_sources;
-    id_list sources;
-    yoke_graph *graph;
-    yoke_graph_info info;
-} bfs_job;
+static int parse_reading(bfs_job *job) {
+    const option *own = job->own;
+    for (int i = FORMAT; i <= NAMES && own[GENERATE].value; i++)
+        if (own[i].value)
+            return usage_error("%s is for a graph file, not for --generate", own[i].name);
+    CHECK(options_exclude(&own[DIRECTED], 2));
+    CHECK(options_exclude(&own[HEADER], 2));
+    yoke_graph_options *reading = &job->reading;
+    *reading = (yoke_graph_options){.size = sizeof *reading,
+                                    .format = own[FORMAT].value,
+                                    .columns = own[COLUMNS].value,
+                                    .separator = own[SEPARATOR].value,
+                                    .names = own[NAMES].value != NULL};
+    if (own[DIRECTED].value || own[UNDIRECTED].value)
+        reading->direction = own[DIRECTED].value ? YOKE_DIRECTED : YOKE_UNDIRECTED;
+    if (own[HEADER].value || own[NO_HEADER].value)
+        reading->header = own[HEADER].value ? YOKE_HAS_HEADER : YOKE_NO_HEADER;
+    const char *word = reading->separator ? reading->separator : "";
+    if (strcmp(word, "tab") == 0 || strcmp(word, "\\t") == 0)
+        reading->separator = "\t";
+    if (strcmp(word, "space") == 0)
+        reading->separator = " ";
+    return option_number(&own[SEED], 0, UINT64_MAX, &reading->seed);
+}
 
 static int parse(bfs_job *job) {
     const option *own = job->own;
-    if (!job->base.input == !own[GENERATE].value)
+    const char *input = job->base.input;
+    if (!input == !own[GENERATE].value)
         return usage_error("bfs needs either a graph file or --generate: %s", own[GENERATE].takes);
     CHECK(options_exclude(&own[SOURCE], 3));
-    CHECK(options_exclude(&own[DIRECTED], 2));
-    job->reading = (yoke_graph_options){.size = sizeof job->reading, .format = own[FORMAT].value};
-    if (own[DIRECTED].value || own[UNDIRECTED].value)
-        job->reading.direction = own[DIRECTED].value ? YOKE_DIRECTED : YOKE_UNDIRECTED;
-    CHECK(option_number(&own[SEED], 0, UINT64_MAX, &job->reading.seed));
+    CHECK(parse_reading(job));
     CHECK(option_number(&own[RANDOM_SOURCES], 1, INT32_MAX, &job->random_sources));
     job->searching =
         (yoke_bfs_options){.size = sizeof job->searching, .verify = task_has(&job->base, VERIFY)};
     CHECK(option_number(&own[MAX_DEPTH], 0, INT64_MAX, &job->searching.max_levels));
     job->searching.max_levels += own[MAX_DEPTH].value != NULL;
     if (own[SOURCE].value)
-        return id_list_parse(&job->sources, &own[SOURCE]);
-    return own[EACH_SOURCE].value ? id_list_read(&job->sources, &own[EACH_SOURCE]) : EXIT_DONE;
+        return sources_take(&job->sources, &own[SOURCE], false);
+    if (!own[EACH_SOURCE].value)
+        return EXIT_DONE;
+    if (input && strcmp(input, "-") == 0 && strcmp(own[EACH_SOURCE].value, "-") == 0)
+        return usage_error("the graph and --each-source cannot both come from stdin");
+    return sources_take(&job->sources, &own[EACH_SOURCE], true);
 }
 
-static int open_graph(bfs_job *job) {
+/* Starting CUDA takes as long as reading a large file, so the two overlap. */
+static int open_team_and_edges(bfs_job *job) {
     task *base = &job->base;
     const char *generator = job->own[GENERATE].value;
-    const yoke_status status =
-        generator ? yoke_graph_generate(base->team, generator, &job->reading, &job->graph, &base->error)
-                  : yoke_graph_load(base->team, base->input, &job->reading, &job->graph, &base->error);
-    CHECK(task_check(base, status, generator ? "--generate" : "--format"));
+    CHECK(task_start_team(base));
+    const yoke_status status = generator
+                                   ? yoke_edges_generate(generator, &job->reading, &job->edges, &base->error)
+                                   : yoke_edges_load(base->input, &job->reading, &job->edges, &base->error);
+    CHECK(task_await_team(base));
+    CHECK(task_check(base, status, generator ? "--generate" : NULL));
     job->info.size = sizeof job->info;
-    yoke_graph_describe(job->graph, &job->info, NULL);
+    yoke_edges_describe(job->edges, &job->info, NULL);
     base->load += job->info.load_seconds;
+    return EXIT_DONE;
+}
+
+static int build_graph(bfs_job *job) {
+    task *base = &job->base;
+    CHECK(task_check(base, yoke_graph_build(base->team, job->edges, &job->graph, &base->error), NULL));
+    yoke_graph_describe(job->graph, &job->info, NULL);
     base->setup += job->info.setup_seconds;
+    return EXIT_DONE;
+}
+
+static int choose_sources(bfs_job *job) {
+    task *base = &job->base;
+    if (job->sources.given)
+        return sources_find(&job->sources, job->graph, job->info.has_names);
     if (job->random_sources == 0)
         return EXIT_DONE;
     if (job->random_sources > job->info.vertices)
         return usage_error("--random-sources: the graph has only %" PRIu64 " vertices", job->info.vertices);
-    CHECK(id_list_reserve(&job->sources, job->random_sources));
+    CHECK(sources_reserve(&job->sources, job->random_sources));
     job->sources.count = job->random_sources;
     return task_check(
         base,
@@ -76,82 +91,22 @@ static int open_graph(bfs_job *job) {
         "--random-sources");
 }
 
-static bool is_batch(const bfs_job *job) {
-    return job->own[EACH_SOURCE].value || job->own[RANDOM_SOURCES].value;
-}
-
-/* In a batch of several, out.csv becomes out.SOURCE.csv. */
-static int save(bfs_job *job, int64_t source) {
-    task *base = &job->base;
-    const char *path = base->common[OUTPUT].value;
-    if (!path || base->is_wrong)
-        return EXIT_DONE;
-    char numbered[PATH_MAX + 32];
-    if (is_batch(job) && job->sources.count > 1) {
-        const char *dot = strrchr(path, '.');
-        const char *suffix = dot && !strchr(dot, '/') ? dot : path + strlen(path);
-        snprintf(numbered, sizeof numbered, "%.*s.%" PRId64 "%s", (int)(suffix - path), path, source, suffix);
-        path = numbered;
-    }
-    const double started = clock_seconds();
-    const yoke_status status = yoke_bfs_save(job->graph, path, &base->error);
-    base->gather = clock_seconds() - started;
-    return task_check(base, status, "-o");
-}
-
-static double gteps(const yoke_bfs_result *result) {
-    return (double)result->traversed_edges / result->compute_seconds / 1e9;
-}
-
-static void print_json(bfs_job *job, const yoke_bfs_result *result) {
-    const yoke_bfs_options *asked = &job->searching;
-    task_json_begin(&job->base);
-    json_count("vertices", job->info.vertices);
-    json_count("edges", job->info.edges);
-    json_count("input_edges", job->info.input_edges);
-    json_flag("directed", job->info.directed);
-    json_counts("sources", (const uint64_t *)(asked->source_count ? asked->sources : &result->source),
-                asked->source_count ? asked->source_count : 1);
-    json_count("reached", result->reached);
-    json_count("max_depth", result->max_depth);
-    json_count("depth_sum", result->depth_sum);
-    json_counts("level_sizes", result->level_sizes, result->max_depth + 1);
-    json_real("gteps", gteps(result));
-    task_json_end(&job->base);
-}
-
-static void print_graph(const bfs_job *job) {
-    const char *why = job->info.declared ? "as the file declares" : "the default; --directed changes it";
-    printf("bfs: %" PRIu64 " vertices, %" PRIu64 " edges, %s (%s)\n", job->info.vertices, job->info.edges,
-           job->info.directed ? "directed" : "undirected", job->reading.direction ? "as asked" : why);
-}
-
-static void print_search(const bfs_job *job, const yoke_bfs_result *result) {
-    printf("  from %" PRId64, result->source);
-    if (job->searching.source_count == 0)
-        printf(" (highest out-degree)");
-    if (job->searching.source_count > 1)
-        printf(" and %zu more", job->searching.source_count - 1);
-    printf(": reached %" PRIu64 ", max depth %" PRIu64 ", %.4g GTEPS\n", result->reached, result->max_depth,
-           gteps(result));
-}
-
 static int search(bfs_job *job, size_t first, yoke_bfs_result *result) {
     task *base = &job->base;
-    job->searching.source_count = is_batch(job) ? 1 : job->sources.count;
+    job->searching.source_count = bfs_is_batch(job) ? 1 : job->sources.count;
     job->searching.sources = job->sources.count ? &job->sources.ids[first] : NULL;
     CHECK(task_check_result(base, yoke_bfs(job->graph, &job->searching, result, &base->error),
-                            is_batch(job) ? "--each-source" : "--source"));
+                            bfs_is_batch(job) ? "--each-source" : "--source"));
     base->setup += result->setup_seconds;
     base->compute = result->compute_seconds;
     base->checksum = result->checksum;
-    return save(job, result->source);
+    return bfs_save(job, result->source);
 }
 
 /* For people, a batch ends in one summary, with the searches' times and checksums added up. */
 static int search_all(bfs_job *job) {
     task *base = &job->base;
-    const size_t count = is_batch(job) ? job->sources.count : 1;
+    const size_t count = bfs_is_batch(job) ? job->sources.count : 1;
     double seconds = 0;
     double inverse_rates = 0;
     uint64_t checksums = 0;
@@ -159,15 +114,15 @@ static int search_all(bfs_job *job) {
         yoke_bfs_result result = {.size = sizeof result};
         CHECK(search(job, i, &result));
         seconds += result.compute_seconds;
-        inverse_rates += 1 / gteps(&result);
+        inverse_rates += 1 / bfs_gteps(&result);
         checksums += result.checksum;
         if (task_has(base, JSON)) {
-            print_json(job, &result);
+            bfs_print_json(job, &result);
             continue;
         }
         if (i == 0)
-            print_graph(job);
-        print_search(job, &result);
+            bfs_print_graph(job);
+        bfs_print_search(job, &result);
     }
     if (task_has(base, JSON))
         return EXIT_DONE;
@@ -181,34 +136,42 @@ static int search_all(bfs_job *job) {
 
 static int run_job(bfs_job *job) {
     CHECK(parse(job));
-    CHECK(task_open_team(&job->base));
-    CHECK(open_graph(job));
+    CHECK(open_team_and_edges(job));
+    CHECK(bfs_check_output(job));
+    CHECK(build_graph(job));
+    CHECK(choose_sources(job));
     return search_all(job);
 }
 
 static int run(const command *self, char **arguments) {
-    option own[OPTIONS + 1] = {
+    option own[BFS_OPTIONS + 1] = {
         [GENERATE] = {"--generate", "KIND", "kron:SCALE, uniform:VERTICES,EDGES or grid:ROWSxCOLS",
                       "kron:SCALE, uniform:VERTICES,EDGES or grid:ROWSxCOLS"},
         [SEED] = {"--seed", "N", "a seed from 0 to 2^64 - 1",
                   "for --generate and --random-sources (default 0)"},
-        [SOURCE] = {"--source", "ID[,ID...]", "vertex ids, such as 1 or 1,5,9",
+        [SOURCE] = {"--source", "ID[,ID...]", "vertex ids or names, such as 1 or 1,5,9",
                     "depths to the nearest of these (default: the highest out-degree)"},
-        [EACH_SOURCE] = {"--each-source", "FILE", "a file of vertex ids",
-                         "one search for each id in the file"},
+        [EACH_SOURCE] = {"--each-source", "FILE", "a file of vertex ids or names",
+                         "one search for each vertex in the file"},
         [RANDOM_SOURCES] = {"--random-sources", "N", "a whole number, 1 or more",
                             "one search for each of N random vertices that have an edge"},
         [DIRECTED] = {"--directed", NULL, NULL, "edges go one way, whatever the file declares"},
         [UNDIRECTED] = {"--undirected", NULL, NULL, "edges go both ways, whatever the file declares"},
         [MAX_DEPTH] = {"--max-depth", "N", "a whole number, 0 or more",
                        "leave vertices deeper than N unreached"},
-        [FORMAT] = {"--format", "NAME", "mtx or edges", "mtx or edges (default: by the content)"},
+        [FORMAT] = {"--format", "NAME", "mtx, edges, dimacs, metis or npy", "mtx, edges, dimacs, metis or npy (default: by the content)"},
+        [COLUMNS] = {"--columns", "A,B", "two header names, or two column numbers from 1", "an edge list's source and target, by header name or number from 1"},
+        [SEPARATOR] = {"--separator", "MARK", ", ; | : tab or space", "between its columns: , ; | : tab or space (default: by the content)"},
+        [HEADER] = {"--header", NULL, NULL, "its first row is a header"},
+        [NO_HEADER] = {"--no-header", NULL, NULL, "its first row is an edge"},
+        [NAMES] = {"--names", NULL, NULL, "its vertices are names, even those that look like numbers"},
     };
     bfs_job job = {.own = own};
     CHECK(task_parse(&job.base, self, arguments, own));
     const int code = job.base.wants_help ? EXIT_DONE : run_job(&job);
     yoke_graph_destroy(job.graph);
-    free(job.sources.ids);
+    yoke_edges_destroy(job.edges);
+    sources_free(&job.sources);
     return task_end(&job.base, code);
 }
 
@@ -217,7 +180,8 @@ const command bfs_command = {
     .summary = "Find each vertex's depth and parent by breadth-first search.",
     .usage = "  yoke bfs (GRAPH | - | --generate KIND) [--seed N]\n"
              "           [--source ID[,ID...] | --each-source FILE | --random-sources N]\n"
-             "           [--directed | --undirected] [--max-depth N] [-o out.csv|out.npy]\n",
+             "           [--directed | --undirected] [--max-depth N] [-o out.csv|out.npy]\n"
+ "           [--format NAME] [--columns A,B] [--separator MARK] [--header | --no-header] [--names]\n",
     .examples = "  yoke bfs graph.mtx --source 1 -o depths.csv\n"
                 "  yoke bfs edges.txt --directed --max-depth 3 --json\n"
                 "  yoke bfs --generate kron:16 --random-sources 8 --verify\n",

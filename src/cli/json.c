@@ -29,3 +29,14 @@ void json_real(const char *name, double number) {
 void json_flag(const char *name, bool flag) {
     printf(",\"%s\":%s", name, flag ? "true" : "false");
 }
+
+void json_string(const char *text) {
+    putchar('"');
+    for (; *text; text++) {
+        if ((unsigned char)*text < ' ')
+            printf("\\u%04x", (unsigned)*text);
+        else
+            printf("%s%c", *text == '"' || *text == '\\' ? "\\" : "", *text);
+    }
+    putchar('"');
+}

@@ -12,3 +12,6 @@ void json_counts(const char *name, const uint64_t counts[], size_t length);
 /* A non-finite number is null. */
 void json_real(const char *name, double number);
 void json_flag(const char *name, bool flag);
+
+/* A value alone, with no comma or name: any UTF-8, escaped. */
+void json_string(const char *text);

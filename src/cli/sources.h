@@ -1,14 +1,20 @@
-/* The vertex ids of --source and --each-source. */
+/* The vertices of --source and --each-source. */
 #pragma once
 
 #include "options.h"
 
-typedef struct id_list {
-    int64_t *ids; /* to be freed */
+typedef struct source_list {
+    const option *given; /* NULL if neither option was */
+    bool is_file;
+    char *text; /* as written; only the graph can say whether it is ids or names */
+    int64_t *ids;
     size_t count, capacity;
-} id_list;
+} source_list;
 
-int id_list_reserve(id_list *list, size_t capacity);
-int id_list_parse(id_list *list, const option *given);
-/* Ids set apart by blanks, commas or lines, with # comments. */
-int id_list_read(id_list *list, const option *given);
+int sources_reserve(source_list *list, size_t capacity);
+/* Takes the option's value, or reads the file that it names. */
+int sources_take(source_list *list, const option *given, bool is_file);
+/* Fills in `ids`. Numbers are set apart by blanks, commas or lines, and names by commas or lines. A file
+ * may have # comments. */
+int sources_find(source_list *list, const yoke_graph *graph, bool has_names);
+void sources_free(source_list *list);

@@ -8,7 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum { JSON_SCHEMA = 1 };
@@ -37,26 +39,48 @@ int task_parse(task *job, const command *self, char **arguments, option *own) {
     return EXIT_DONE;
 }
 
-/* So that a long run does not end in finding that its result has nowhere to go. */
-static int check_writable(const char *path) {
+/* The folder that the new file is made in: through a link, that of the file it replaces. */
+static void find_folder(char folder[PATH_MAX], const char *path) {
+    char resolved[PATH_MAX];
+    path = realpath(path, resolved) ? resolved : path;
     const char *slash = strrchr(path, '/');
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
+    snprintf(folder, PATH_MAX, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
+}
+
+/* Returns 0 or an errno. */
+static int why_unwritable(const char *path, uint64_t bytes) {
     struct stat facts;
     const bool exists = stat(path, &facts) == 0;
     if (exists && S_ISDIR(facts.st_mode))
-        errno = EISDIR;
-    else if ((exists || errno == ENOENT) && access(exists ? path : folder, W_OK) == 0)
-        return EXIT_DONE;
-    fprintf(stderr, "yoke: -o: %s: cannot be written: %s\n", path, strerror(errno));
-    return EXIT_FAILED;
+        return EISDIR;
+    if (exists ? access(path, W_OK) != 0 : errno != ENOENT)
+        return errno;
+    if (exists && !S_ISREG(facts.st_mode))
+        return 0;
+    char folder[PATH_MAX];
+    find_folder(folder, path);
+    if (access(folder, W_OK) != 0)
+        return errno;
+    /* Some file systems report no size at all. */
+    struct statvfs disk;
+    if (statvfs(folder, &disk) == 0 && disk.f_blocks > 0 && bytes > (uint64_t)disk.f_bfree * disk.f_frsize)
+        return ENOSPC;
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur ? EFBIG : 0;
 }
 
-int task_open_team(task *job) {
+int task_check_room(const task *job, uint64_t bytes) {
+    const char *path = job->common[OUTPUT].value;
+    const int cause = path ? why_unwritable(path, bytes) : 0;
+    if (cause != 0)
+        fprintf(stderr, "yoke: -o: %s: cannot be written: %s\n", path, strerror(cause));
+    return cause != 0 ? EXIT_FAILED : EXIT_DONE;
+}
+
+static int prepare_opening(task *job) {
     if (task_has(job, OUTPUT) && strcmp(job->common[OUTPUT].value, "-") == 0)
         return usage_error("-o takes a file name, not '-': stdout carries the summary");
-    if (task_has(job, OUTPUT))
-        CHECK(check_writable(job->common[OUTPUT].value));
+    CHECK(task_check_room(job, 1));
     const char *usual = getenv("YOKE_DEVICES");
     const bool is_usual = !task_has(job, DEVICES) && usual && *usual;
     const bool is_quiet = task_has(job, QUIET);
@@ -68,12 +92,42 @@ int task_open_team(task *job) {
                                        .notice = is_quiet ? NULL : progress_notice,
                                        .progress = is_quiet ? NULL : progress_update,
                                        .context = &job->meter};
-    const double started = clock_seconds();
-    const yoke_status status = yoke_team_open(&options, &job->team, &job->error);
-    job->setup += clock_seconds() - started;
+    job->opening = (team_opening){.options = options, .blamed = is_usual ? "YOKE_DEVICES" : "--devices"};
     if (options.check && *options.check)
-        return task_check(job, status, is_usual ? "YOKE_DEVICES or YOKE_CHECK" : "--devices or YOKE_CHECK");
-    return task_check(job, status, is_usual ? "YOKE_DEVICES" : "--devices");
+        job->opening.blamed = is_usual ? "YOKE_DEVICES or YOKE_CHECK" : "--devices or YOKE_CHECK";
+    return EXIT_DONE;
+}
+
+static void *open_team(void *context) {
+    team_opening *opening = context;
+    const double started = clock_seconds();
+    opening->status = yoke_team_open(&opening->options, &opening->team, &opening->error);
+    opening->seconds = clock_seconds() - started;
+    return NULL;
+}
+
+int task_start_team(task *job) {
+    CHECK(prepare_opening(job));
+    job->opening.has_thread = pthread_create(&job->opening.thread, NULL, open_team, &job->opening) == 0;
+    return EXIT_DONE;
+}
+
+int task_await_team(task *job) {
+    team_opening *opening = &job->opening;
+    if (opening->has_thread)
+        pthread_join(opening->thread, NULL);
+    else
+        open_team(opening);
+    job->team = opening->team;
+    job->setup += opening->seconds;
+    if (opening->status != YOKE_OK)
+        job->error = opening->error;
+    return task_check(job, opening->status, opening->blamed);
+}
+
+int task_open_team(task *job) {
+    CHECK(prepare_opening(job));
+    return task_await_team(job);
 }
 
 int task_check(task *job, yoke_status status, const char *blamed) {

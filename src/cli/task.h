@@ -4,6 +4,8 @@
 #include "options.h"
 #include "progress.h"
 
+#include <pthread.h>
+
 enum { DEVICES, OUTPUT, VERIFY, JSON, QUIET, STAGE, COMMON_OPTIONS };
 
 typedef struct command {
@@ -14,12 +16,25 @@ typedef struct command {
 
 extern const command fill_command, stencil_command, bfs_command;
 
+/* A team on its way to being open, perhaps on another thread. */
+typedef struct team_opening {
+    yoke_team_options options;
+    const char *blamed;
+    pthread_t thread;
+    bool has_thread;
+    yoke_team *team;
+    yoke_status status;
+    yoke_error error;
+    double seconds;
+} team_opening;
+
 typedef struct task {
     const char *name;
     option common[COMMON_OPTIONS + 1];
     const char *input;
     bool wants_help;
     progress meter;
+    team_opening opening;
     yoke_team *team;
     yoke_error error;
 
@@ -31,6 +46,11 @@ typedef struct task {
 /* Parses the arguments into `own` and the common options, or prints the help if that was asked for. */
 int task_parse(task *job, const command *self, char **arguments, option *own);
 int task_open_team(task *job);
+/* The same in two halves, with the opening on another thread. Between them, leave `meter` alone. */
+int task_start_team(task *job);
+int task_await_team(task *job);
+/* Refuses, before the computing, an -o whose disk or size limit has no room for `bytes`. */
+int task_check_room(const task *job, uint64_t bytes);
 /* Closes the team, and returns `code` or a failure of its own. */
 int task_end(task *job, int code);
 

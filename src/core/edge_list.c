@@ -74,10 +74,41 @@ yoke_status edge_list_materialise(edge_list *list, yoke_error *error) {
     return YOKE_OK;
 }
 
+yoke_status edge_list_allow_sharing(edge_list *list, yoke_error *error) {
+    /* A generated list has no arrays until a copy materialises its own. */
+    if (list->rule.kind != GENERATOR_NONE)
+        return YOKE_OK;
+    TRY(host_allocate(&list->owners, 1, sizeof *list->owners, "the edges", error));
+    *list->owners = 1;
+    return YOKE_OK;
+}
+
+edge_list edge_list_share(const edge_list *list) {
+    if (list->owners)
+        __atomic_add_fetch(list->owners, 1, __ATOMIC_RELAXED);
+    return *list;
+}
+
 void edge_list_free(edge_list *list) {
-    free(list->edges);
-    free(list->ids);
+    if (!list->owners || __atomic_sub_fetch(list->owners, 1, __ATOMIC_ACQ_REL) == 0) {
+        free(list->edges);
+        free(list->ids);
+        free(list->names);
+        free(list->name_offsets);
+        free(list->owners);
+    }
     *list = (edge_list){0};
+}
+
+uint32_t edge_list_find_name(const edge_list *list, const char *name) {
+    for (range left = {0, list->vertices}; left.begin < left.end;) {
+        const uint64_t middle = left.begin + range_length(left) / 2;
+        const int order = strcmp(name, edge_list_name(list, middle));
+        if (order == 0)
+            return (uint32_t)middle;
+        left = order < 0 ? (range){left.begin, middle} : (range){middle + 1, left.end};
+    }
+    return NO_VERTEX;
 }
 
 uint32_t edge_list_find(const edge_list *list, int64_t id) {

@@ -2,15 +2,31 @@
 #pragma once
 
 #include "core/edge_list.h"
-#include "io/lines.h"
+#include "io/text_input.h"
 
-/* `format` may be NULL. Whatever is returned, `list` is to be freed. */
-yoke_status graph_read(edge_list *list, const char *path, const char *format, yoke_error *error);
+/* One file being read. */
+typedef struct graph_file {
+    input_file input;
+    text_input text;
+    const yoke_graph_options *options;
+    edge_list *list;
+    note_list *notes;
+    byte_buffer items; /* the edges so far, in the form that the format's reader chooses */
+    yoke_error *error;
+} graph_file;
 
-bool matrix_market_is_recognised(const input_file *file);
-yoke_status matrix_market_read(edge_list *list, const input_file *file, yoke_error *error);
-yoke_status edge_text_read(edge_list *list, const input_file *file, yoke_error *error);
+/* Whatever is returned, `list` is to be freed. */
+yoke_status graph_read(edge_list *list, note_list *notes, const char *path, const yoke_graph_options *options,
+                       text_sizes sizes, yoke_error *error);
 
-/* Numbers the ids that appear in `ends`, which holds list->count pairs, and makes the list's edges. */
-yoke_status edge_list_from_ids(edge_list *list, const uint64_t *ends, const input_file *file,
-                               yoke_error *error);
+bool matrix_market_is_recognised(const text_input *text);
+bool dimacs_is_recognised(const text_input *text);
+
+typedef enum metis_likeness { NOT_METIS, METIS_OR_EDGES, ONLY_METIS } metis_likeness;
+metis_likeness metis_likeness_of(const text_input *text);
+
+yoke_status matrix_market_read(graph_file *file);
+yoke_status dimacs_read(graph_file *file);
+yoke_status metis_read(graph_file *file);
+yoke_status edge_text_read(graph_file *file);
+yoke_status edge_npy_read(graph_file *file);

@@ -1,19 +1,28 @@
-/* A whole input as one block of memory: mapped if it is a plain file, else read. */
+/* A file or stdin as a stream of bytes, with gzip, zstd and UTF-16 undone. */
 #pragma once
 
 #include "core/error.h"
 
 #include <stdbool.h>
 
+enum { HEAD_BYTES = 512 };
+
 typedef struct input_file {
-    const char *name; /* for messages */
-    const char *bytes;
-    size_t size;
-    bool is_mapped;
+    const char *name;      /* for messages */
+    char head[HEAD_BYTES]; /* the first bytes, to recognise the content by */
+    size_t head_size, head_taken;
+    yoke_status (*read)(struct input_file *file, char *target, size_t wanted, size_t *got, yoke_error *error);
+    struct decoder *decoder; /* NULL if the bytes come from `descriptor` as they are */
+    int descriptor;
+    bool is_stdin;
+    uint64_t plain_size; /* of a regular file that needs no decoder, else 0 */
+    uint64_t offset;
 } input_file;
 
-/* "-" is stdin. */
+/* "-" is stdin. Archives, and compression that we cannot undo, are refused by name. */
 yoke_status input_open(input_file *file, const char *path, yoke_error *error);
+/* Gets fewer bytes than wanted only at the end, or on failure. */
+yoke_status input_read(input_file *file, char *target, size_t wanted, size_t *got, yoke_error *error);
 void input_close(input_file *file);
 
 bool input_starts_with(const input_file *file, const char *magic, size_t size);

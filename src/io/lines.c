@@ -3,111 +3,119 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
-static bool is_blank(char c) {
-    return c == ' ' || c == '\t';
+bool span_is_empty_row(span line) {
+    for (const char *c = line.begin; c < line.end; c++)
+        if (!is_blank(*c) && *c != ',' && *c != ';' && *c != '|' && *c != '"')
+            return false;
+    return true;
 }
 
-static bool is_separator(char c) {
-    return c == ',' || c == ';';
+void lines_enter_comment(line_reader *reader) {
+    const char *c = skip_blanks(reader->line.begin);
+    while (*c == '#' || *c == '%')
+        c++;
+    reader->line.begin = skip_blanks(c);
 }
 
-static bool is_digit(char c) {
-    return c >= '0' && c <= '9';
+span span_trimmed(span text) {
+    static const char no_break[] = "\xc2\xa0";
+    for (;;) {
+        if (!span_is_empty(text) && is_blank(*text.begin))
+            text.begin++;
+        else if (!span_is_empty(text) && is_blank(text.end[-1]))
+            text.end--;
+        else if (span_length(text) >= 2 && memcmp(text.begin, no_break, 2) == 0)
+            text.begin += 2;
+        else if (span_length(text) >= 2 && memcmp(text.end - 2, no_break, 2) == 0)
+            text.end -= 2;
+        else
+            return text;
+    }
 }
 
-static const char *skip_blanks(const char *text, const char *end) {
-    while (text < end && is_blank(*text))
+static const char *skip_padding(const char *text, char separator) {
+    while (is_blank(*text) && *text != separator)
         text++;
     return text;
 }
 
-line_reader lines_open(const input_file *file, yoke_error *error) {
-    const size_t mark = input_starts_with(file, "\xef\xbb\xbf", 3) ? 3 : 0;
-    return (line_reader){.file = file, .next = file->bytes + mark, .error = error};
+static const char *find_separator(const char *text, const char *end, char separator) {
+    if (separator == BLANKS)
+        while (text < end && !is_blank(*text))
+            text++;
+    else
+        while (text < end && *text != separator)
+            text++;
+    return text;
 }
 
-bool lines_next(line_reader *reader) {
-    const char *end = reader->file->bytes + reader->file->size;
-    while (reader->next < end) {
-        const char *stop = reader->next;
-        while (stop < end && *stop != '\n' && *stop != '\r')
-            stop++;
-        reader->line = (span){skip_blanks(reader->next, stop), stop};
-        reader->next = stop + (stop < end) + (end - stop >= 2 && stop[0] == '\r' && stop[1] == '\n');
-        reader->number++;
-        for (const char *c = reader->line.begin; c < stop; c++)
-            if (!is_separator(*c) && !is_blank(*c))
-                return true;
-    }
-    return false;
-}
-
-bool lines_at_comment(const line_reader *reader) {
-    return !span_is_empty(reader->line) && (*reader->line.begin == '#' || *reader->line.begin == '%');
+/* The closing quote, or `end`. */
+static const char *find_quote(const char *text, const char *end) {
+    while (text < end && (*text != '"' || text[1] == '"'))
+        text += *text == '"' ? 2 : 1;
+    return text;
 }
 
 span lines_field(line_reader *reader) {
     const char *end = reader->line.end;
-    span field = {reader->line.begin, reader->line.begin};
-    while (field.end < end && !is_blank(*field.end) && !is_separator(*field.end))
-        field.end++;
-    const char *rest = skip_blanks(field.end, end);
-    reader->line.begin = rest < end && is_separator(*rest) ? skip_blanks(rest + 1, end) : rest;
-    if (field.end - field.begin >= 2 && *field.begin == '"' && field.end[-1] == '"')
+    const char *begin = skip_padding(reader->line.begin, reader->separator);
+    /* NetworkX ends a line with a dictionary, which may hold anything. */
+    const bool is_dictionary = *begin == '{' && (begin[1] == '\'' || begin[1] == '"');
+    reader->was_quoted = *begin == '"';
+    const char *quote = reader->was_quoted ? find_quote(begin + 1, end) : begin;
+    const char *stop = is_dictionary ? end : find_separator(quote, end, reader->separator);
+    reader->line.begin = stop + (stop < end);
+    if (reader->was_quoted) {
+        reader->is_misquoted |= quote == end || !span_is_empty(span_trimmed((span){quote + 1, stop}));
+        return span_trimmed((span){begin + 1, quote});
+    }
+    const span field = span_trimmed((span){begin, stop});
+    if (span_length(field) > 2 && *field.begin == '\'' && field.end[-1] == '\'')
         return (span){field.begin + 1, field.end - 1};
     return field;
 }
 
+__attribute__((format(printf, 4, 0))) static void locate(char *target, size_t size, const line_reader *reader,
+                                                         const char *format, va_list arguments) {
+    const int written = snprintf(target, size, "%s:%" PRIu64 ": ", reader->name, max_u64(reader->number, 1));
+    const size_t used = min_u64((uint64_t)written, size - 1);
+    vsnprintf(target + used, size - used, format, arguments);
+    /* A field that is shown must not send control codes to the terminal. */
+    for (char *c = target; *c; c++)
+        if ((unsigned char)*c < ' ')
+            *c = is_blank(*c) ? ' ' : '?';
+}
+
 void lines_set_error(const line_reader *reader, const char *format, ...) {
-    char what[512];
+    if (!reader->error)
+        return;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(what, sizeof what, format, arguments);
+    reader->error->status = YOKE_BAD_INPUT;
+    locate(reader->error->message, sizeof reader->error->message, reader, format, arguments);
     va_end(arguments);
-    /* A quoted field must not send control codes to the terminal. */
-    for (char *c = what; *c; c++)
-        if ((unsigned char)*c < ' ')
-            *c = '?';
-    error_set(reader->error, YOKE_BAD_INPUT, "%s:%" PRIu64 ": %s", reader->file->name,
-              max_u64(reader->number, 1), what);
 }
 
-yoke_status lines_number(line_reader *reader, const char *what, uint64_t *number) {
-    const span field = lines_field(reader);
-    if (span_is_empty(field))
-        return LINE_FAIL(reader, "%s is missing", what);
-    uint64_t value = 0;
-    const char *c = field.begin;
-    for (; c < field.end && is_digit(*c) && value <= INT64_MAX / 10; c++)
-        value = value * 10 + (uint64_t)(*c - '0');
-    /* Spreadsheets write 7 as 7.0. Three zeros could be a thousands separator's. */
-    if (c > field.begin && field.end - c >= 2 && field.end - c != 4 && *c == '.')
-        for (c++; c < field.end && *c == '0';)
-            c++;
-    if (c < field.end || value > INT64_MAX)
-        return LINE_FAIL(reader, "%s is '%.*s', not a whole number from 0 to 2^63 - 1", what,
-                         SPAN_TEXT(field));
-    *number = value;
-    return YOKE_OK;
-}
-
-bool span_is_number(span field) {
-    const char *c = field.begin;
-    while (c < field.end && (*c == '-' || *c == '+' || *c == '.'))
-        c++;
-    return c < field.end && is_digit(*c);
+void lines_note(const line_reader *reader, note_list *notes, const char *format, ...) {
+    if (notes->count == MAX_NOTES)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    locate(notes->texts[notes->count++], NOTE_BYTES, reader, format, arguments);
+    va_end(arguments);
 }
 
 bool span_is(span field, const char *word) {
-    const size_t length = strlen(word);
-    return (size_t)(field.end - field.begin) == length && strncasecmp(field.begin, word, length) == 0;
+    return span_length(field) == strlen(word) && strncasecmp(field.begin, word, strlen(word)) == 0;
 }
 
-bool span_contains(span text, const char *word) {
-    for (const char *c = text.begin; (size_t)(text.end - c) >= strlen(word); c++)
-        if (strncasecmp(c, word, strlen(word)) == 0)
+bool span_is_any(span field, const char *words) {
+    while (*words) {
+        const size_t length = strcspn(words, " ");
+        if (span_length(field) == length && strncasecmp(field.begin, words, length) == 0)
             return true;
+        words += length + (words[length] == ' ');
+    }
     return false;
 }

@@ -1,13 +1,16 @@
-/* The header of a .npy file: a magic string, a length, and a Python dictionary. */
+/* The header of a .npy file (a magic string, a length, and a Python dictionary), and the data's place. */
+#include "core/host.h"
 #include "core/text.h"
 #include "io/npy.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
 
 static const char magic[] = "\x93NUMPY";
 
-enum { MAGIC_BYTES = sizeof magic - 1, LONGEST_DICTIONARY = 16384 };
+enum { MAGIC_BYTES = sizeof magic - 1, LONGEST_DICTIONARY = 16384, LONGEST_HEADER = 1 << 20 };
 
 bool npy_is_recognised(const input_file *file) {
     return input_starts_with(file, magic, MAGIC_BYTES);
@@ -69,13 +72,9 @@ static const char *parse_shape(npy_array *array, const char *text) {
     return array->rank > 0 ? NULL : "it holds a scalar, not an array";
 }
 
-static const char *parse_header(npy_array *array, const input_file *file) {
-    if (input_starts_with(file, "PK", 2))
-        return "it is a .npz or zip archive; unpack it and give one of its .npy files";
-    if (!npy_is_recognised(file))
-        return "it is not a .npy file";
-    const unsigned char *bytes = (const unsigned char *)file->bytes;
-    if (file->size < MAGIC_BYTES + 6)
+static const char *parse_header(npy_array *array, size_t *header_bytes) {
+    const unsigned char *bytes = (const unsigned char *)array->held.bytes;
+    if (array->held.size < MAGIC_BYTES + 6)
         return "it ends within its header";
     if (bytes[MAGIC_BYTES] < 1 || bytes[MAGIC_BYTES] > 3)
         return "its format version is not 1, 2 or 3";
@@ -83,9 +82,11 @@ static const char *parse_header(npy_array *array, const input_file *file) {
     size_t length = 0;
     for (size_t i = start; i-- > MAGIC_BYTES + 2;)
         length = length << 8 | bytes[i];
-    if (length > file->size - start)
+    if (start + length > LONGEST_HEADER)
+        return "its header is longer than 1 MiB";
+    if (length > array->held.size - start)
         return "it ends within its header";
-    array->data = file->bytes + start + length;
+    *header_bytes = start + length;
 
     char dictionary[LONGEST_DICTIONARY + 1] = "";
     memcpy(dictionary, bytes + start, min_u64(length, LONGEST_DICTIONARY));
@@ -99,20 +100,62 @@ static const char *parse_header(npy_array *array, const input_file *file) {
     return parse_shape(array, value_of(dictionary, "shape"));
 }
 
-yoke_status npy_parse(npy_array *array, const input_file *file, yoke_error *error) {
+/* Memory is taken as the bytes arrive, by doubling, whatever `size` is. */
+static yoke_status read_up_to(npy_array *array, input_file *file, uint64_t size, bool *has_ended,
+                              yoke_error *error) {
+    byte_buffer *held = &array->held;
+    while (!*has_ended && held->size < size) {
+        const size_t wanted = min_u64(size - held->size, held->size + HEAD_BYTES);
+        TRY(buffer_reserve(held, wanted, error));
+        size_t got = 0;
+        TRY(input_read(file, held->bytes + held->size, wanted, &got, error));
+        held->size += got;
+        *has_ended = got < wanted;
+    }
+    return YOKE_OK;
+}
+
+yoke_status npy_load(npy_array *array, input_file *file, yoke_error *error) {
     *array = (npy_array){0};
-    const char *problem = parse_header(array, file);
+    if (!npy_is_recognised(file))
+        return FAIL(error, YOKE_BAD_INPUT, "%s: it is not a .npy file", file->name);
+    void *mapped =
+        file->plain_size ? mmap(NULL, file->plain_size, PROT_READ, MAP_PRIVATE, file->descriptor, 0) : MAP_FAILED;
+    bool has_ended = array->is_mapped = mapped != MAP_FAILED;
+    if (array->is_mapped)
+        array->held = (byte_buffer){mapped, file->plain_size, file->plain_size};
+    TRY(read_up_to(array, file, LONGEST_HEADER, &has_ended, error));
+    size_t header_bytes = 0;
+    const char *problem = parse_header(array, &header_bytes);
     if (problem)
         return FAIL(error, YOKE_BAD_INPUT, "%s: %s", file->name, problem);
     uint64_t promised = array->width;
     for (int axis = 0; axis < array->rank; axis++)
         promised = multiply_capped(promised, array->shape[axis]);
-    const uint64_t held = (uint64_t)(file->bytes + file->size - array->data);
+    /* A stream is not followed for ever on the strength of a promise that could never be kept. */
+    const uint64_t wanted = add_capped(promised, header_bytes + 1);
+    const bool can_hold = has_ended || wanted < 64 * MIB || wanted <= host_free_memory();
+    TRY(read_up_to(array, file, can_hold ? wanted : 64 * MIB, &has_ended, error));
+    if (!can_hold && !has_ended)
+        return FAIL(error, YOKE_BAD_INPUT,
+                    "%s: its header promises %s of data, more than memory can hold; an array this large must "
+                    "be an uncompressed file",
+                    file->name, bytes_as_text(promised).text);
+    const uint64_t held = array->held.size - header_bytes;
     if (promised != held)
         return FAIL(error, YOKE_BAD_INPUT,
-                    "%s: its header promises %" PRIu64 " bytes of data, but it holds %" PRIu64, file->name,
-                    promised, held);
+                    "%s: its header promises %" PRIu64 " bytes of data, but it holds %s%" PRIu64, file->name,
+                    promised, has_ended ? "" : "at least ", held);
+    array->data = array->held.bytes + header_bytes;
     return YOKE_OK;
+}
+
+void npy_free(npy_array *array) {
+    if (array->is_mapped)
+        munmap(array->held.bytes, array->held.size);
+    else
+        free(array->held.bytes);
+    *array = (npy_array){0};
 }
 
 size_t npy_header(char header[NPY_HEADER_BYTES], yoke_dtype dtype, int rank, const uint64_t *shape) {

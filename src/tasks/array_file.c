@@ -1,6 +1,6 @@
-/* Arrays to and from .npy files, streamed a chunk at a time. */
+/* Arrays to and from files, streamed a chunk at a time. */
 #include "core/abi.h"
-#include "io/npy.h"
+#include "io/array_reader.h"
 #include "io/output_file.h"
 #include "tasks/array.h"
 #include "team/ring.h"
@@ -64,14 +64,17 @@ static yoke_status move_all(file_job *job, bool in_order, const char *stage) {
     return YOKE_OK;
 }
 
-static yoke_status load(yoke_team *team, const input_file *file, yoke_array_spec spec, yoke_array **array) {
-    npy_array input;
-    TRY(npy_parse(&input, file, &team->error));
-    TRY(npy_choose_dtype(&input, file, spec.for_stencil, &spec.dtype, &team->error));
-    spec.rank = input.rank;
-    memcpy(spec.shape, input.shape, sizeof spec.shape);
+static yoke_status load(yoke_team *team, const char *path, npy_array *input, yoke_array_spec spec,
+                        yoke_array **array) {
+    note_list notes = {0};
+    TRY(array_read(input, &notes, path, (text_sizes){0}, &team->error));
+    for (int i = 0; i < notes.count; i++)
+        team_notice(team, "%s", notes.texts[i]);
+    TRY(npy_choose_dtype(input, path, spec.for_stencil, &spec.dtype, &team->error));
+    spec.rank = input->rank;
+    memcpy(spec.shape, input->shape, sizeof spec.shape);
     TRY(array_create(team, spec, array));
-    return move_all(&(file_job){.array = *array, .input = &input}, false, "reading");
+    return move_all(&(file_job){.array = *array, .input = input}, false, "reading");
 }
 
 yoke_status yoke_array_load(yoke_team *team, const char *path, const yoke_array_spec *spec,
@@ -82,10 +85,9 @@ yoke_status yoke_array_load(yoke_team *team, const char *path, const yoke_array_
     REQUIRE(path, error);
     yoke_array_spec given;
     TRY(abi_read(&given, sizeof given, spec, error));
-    input_file file;
-    TRY(input_open(&file, path, error));
-    const yoke_status status = team_conclude(team, load(team, &file, given, array), error);
-    input_close(&file);
+    npy_array input;
+    const yoke_status status = team_conclude(team, load(team, path, &input, given, array), error);
+    npy_free(&input);
     if (status != YOKE_OK) {
         yoke_array_destroy(*array);
         *array = NULL;

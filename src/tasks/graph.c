@@ -3,62 +3,45 @@
 
 #include "core/abi.h"
 #include "core/host.h"
-#include "io/graph_reader.h"
+#include "io/numbers.h"
+#include "tasks/edges.h"
 #include "team/ring.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* Where a graph's edges come from: a file, a generator, or else the pairs in `ends`. */
-typedef struct origin {
-    const char *path, *generator;
-    const int64_t *ends;
-    uint64_t vertices, edges;
-} origin;
-
-static yoke_status make(yoke_graph *graph, origin from, const yoke_graph_options *options) {
-    edge_list *input = &graph->input;
-    yoke_error *error = &graph->team->error;
-    if ((unsigned)options->direction > YOKE_UNDIRECTED)
-        return FAIL(error, YOKE_BAD_ARGUMENT, "%d is not a yoke_direction", options->direction);
+static yoke_status build(yoke_graph *graph, const yoke_edges *edges) {
     const double started = host_seconds();
-    if (from.path)
-        TRY(graph_read(input, from.path, options->format, error));
-    else if (from.generator)
-        TRY(edge_list_from_generator(input, from.generator, options->seed, error));
-    else
-        TRY(edge_list_from_pairs(input, from.vertices, from.ends, from.edges, error));
-    const double loaded = host_seconds();
-
-    const bool is_directed = (options->direction ? options->direction : input->declared) == YOKE_DIRECTED;
-    graph->is_symmetric = !is_directed || input->is_mirrored;
-    if (is_directed && input->is_mirrored)
+    const bool is_directed = edges->info.directed;
+    graph->input = edge_list_share(&edges->list);
+    graph->is_symmetric = !is_directed || graph->input.is_mirrored;
+    for (int i = 0; i < edges->notes.count; i++)
+        team_notice(graph->team, "%s", edges->notes.texts[i]);
+    if (is_directed && graph->input.is_mirrored)
         team_notice(graph->team, "the matrix is symmetric, so every entry is an arc in both directions");
     TRY(graph_build(graph));
-    graph->info = (yoke_graph_info){.vertices = input->vertices,
-                                    .edges = is_directed ? graph->arcs : graph->arcs / 2,
-                                    .input_edges = input->count,
-                                    .directed = is_directed,
-                                    .declared = input->declared,
-                                    .load_seconds = loaded - started,
-                                    .setup_seconds = host_seconds() - loaded};
+    graph->info = edges->info;
+    graph->info.edges = is_directed ? graph->arcs : graph->arcs / 2;
+    graph->info.setup_seconds = host_seconds() - started;
     return YOKE_OK;
 }
 
-static yoke_status open_graph(yoke_team *team, origin from, const yoke_graph_options *options,
-                              yoke_graph **graph, yoke_error *error) {
+static yoke_status check_targets(const yoke_team *team, yoke_graph **graph, yoke_error *error) {
+    if (graph)
+        *graph = NULL;
     if (!team || !graph)
         return FAIL(error, YOKE_BAD_ARGUMENT, "making a graph needs a team and somewhere to put it");
-    *graph = NULL;
-    if (!from.path && !from.generator && !from.ends && (from.edges > 0 || from.vertices == 0))
-        return FAIL(error, YOKE_BAD_ARGUMENT, "the graph's path, generator or edges are NULL");
-    yoke_graph_options given;
-    TRY(abi_read(&given, sizeof given, options, error));
+    return YOKE_OK;
+}
+
+yoke_status yoke_graph_build(yoke_team *team, const yoke_edges *edges, yoke_graph **graph, yoke_error *error) {
+    TRY(check_targets(team, graph, error));
+    REQUIRE(edges, error);
     yoke_graph *made = calloc(1, sizeof *made);
     if (!made)
         return FAIL_HOST_MEMORY(error, sizeof *made);
     made->team = team;
-    const yoke_status status = team_conclude(team, make(made, from, &given), error);
+    const yoke_status status = team_conclude(team, build(made, edges), error);
     if (status == YOKE_OK)
         *graph = made;
     else
@@ -66,20 +49,30 @@ static yoke_status open_graph(yoke_team *team, origin from, const yoke_graph_opt
     return status;
 }
 
+static yoke_status open_graph(yoke_team *team, edge_origin from, const yoke_graph_options *options,
+                              yoke_graph **graph, yoke_error *error) {
+    TRY(check_targets(team, graph, error));
+    yoke_edges *edges = NULL;
+    TRY(edges_open(from, options, &edges, error));
+    const yoke_status status = yoke_graph_build(team, edges, graph, error);
+    yoke_edges_destroy(edges);
+    return status;
+}
+
 yoke_status yoke_graph_create(yoke_team *team, uint64_t vertices, const int64_t *ends, uint64_t edges,
                               const yoke_graph_options *options, yoke_graph **graph, yoke_error *error) {
-    return open_graph(team, (origin){.ends = ends, .vertices = vertices, .edges = edges}, options, graph,
+    return open_graph(team, (edge_origin){.ends = ends, .vertices = vertices, .edges = edges}, options, graph,
                       error);
 }
 
 yoke_status yoke_graph_load(yoke_team *team, const char *path, const yoke_graph_options *options,
                             yoke_graph **graph, yoke_error *error) {
-    return open_graph(team, (origin){.path = path}, options, graph, error);
+    return open_graph(team, (edge_origin){.path = path}, options, graph, error);
 }
 
 yoke_status yoke_graph_generate(yoke_team *team, const char *recipe, const yoke_graph_options *options,
                                 yoke_graph **graph, yoke_error *error) {
-    return open_graph(team, (origin){.generator = recipe}, options, graph, error);
+    return open_graph(team, (edge_origin){.generator = recipe}, options, graph, error);
 }
 
 void yoke_graph_destroy(yoke_graph *graph) {
@@ -97,6 +90,34 @@ yoke_status yoke_graph_describe(const yoke_graph *graph, yoke_graph_info *info, 
     TRY(abi_check(info, error));
     abi_write(info, &graph->info, sizeof graph->info);
     return YOKE_OK;
+}
+
+yoke_status yoke_graph_find(const yoke_graph *graph, const char *text, int64_t *id, yoke_error *error) {
+    REQUIRE(graph, error);
+    REQUIRE(text, error);
+    REQUIRE(id, error);
+    const edge_list *input = &graph->input;
+    const int64_t first = edge_list_id(input, 0);
+    uint64_t number = 0;
+    uint32_t position = NO_VERTEX;
+    if (input->names)
+        position = edge_list_find_name(input, text);
+    else if (!parse_whole(span_of(text), ';', &number))
+        position = edge_list_find(input, (int64_t)number);
+    if (position == NO_VERTEX && input->names)
+        return FAIL(error, YOKE_BAD_ARGUMENT, "the graph has no vertex '%s'; its vertices are names, such as '%s'",
+                    text, edge_list_name(input, 0));
+    if (position == NO_VERTEX)
+        return FAIL(error, YOKE_BAD_ARGUMENT,
+                    "the graph has no vertex %s; its ids lie between %" PRId64 " and %" PRId64, text, first,
+                    edge_list_id(input, input->vertices - 1));
+    *id = edge_list_id(input, position);
+    return YOKE_OK;
+}
+
+const char *yoke_graph_name(const yoke_graph *graph, int64_t id) {
+    const bool exists = graph && graph->input.names && (uint64_t)id < graph->input.vertices;
+    return exists ? edge_list_name(&graph->input, (uint64_t)id) : NULL;
 }
 
 typedef struct degree_stream {

@@ -4,8 +4,6 @@ import csv
 
 from support import DATA, DEVICE, THREE, Case, main, skip_all
 
-UNREAD_FORMATS = (".gr", ".gz", ".graph", ".mgraph")
-
 
 def expected_rows(folder):
     with open(DATA / folder / "expected.tsv") as table:
@@ -16,15 +14,19 @@ class PublicFiles(Case):
     def test_graphs(self):
         for row in expected_rows("graphs"):
             path = DATA / "graphs" / row["file"]
-            if path.suffix in UNREAD_FORMATS:
-                self.run_yoke("bfs", path, code=2)
-                continue
             for devices in (DEVICE, THREE):
                 report = self.report(
                     "bfs", path, row["flags"], "--verify --source", row["source"], "--devices", devices
                 )
                 for name in ("vertices", "reached", "max_depth", "depth_sum"):
                     self.assertEqual(report[name], int(row[name]), row)
+
+    def test_graphs_are_recognised_without_their_names(self):
+        for row in expected_rows("graphs"):
+            with open(DATA / "graphs" / row["file"], "rb") as file:
+                report = self.report("bfs -", row["flags"], "--source", row["source"], stdin=file)
+            for name in ("vertices", "reached", "max_depth", "depth_sum"):
+                self.assertEqual(report[name], int(row[name]), row)
 
     def test_arrays(self):
         for row in expected_rows("arrays"):

@@ -1,1 +1,24 @@
-# Tests of src/io that need no command line.
+option(YOKE_FUZZ "Build a libFuzzer program for each parser (needs clang)" OFF)
+
+add_library(yoke_fuzz_targets OBJECT fuzz.c)
+target_link_libraries(yoke_fuzz_targets PUBLIC yoke_objects)
+yoke_set_flags(yoke_fuzz_targets)
+
+foreach(name IN ITEMS mutations)
+  yoke_add_program(${name} test_${name}.c)
+  yoke_add_test(readers_${name} cpu test_${name})
+endforeach()
+target_link_libraries(test_mutations PRIVATE yoke_fuzz_targets)
+
+if(YOKE_FUZZ)
+  target_compile_options(yoke_objects PRIVATE -fsanitize=fuzzer-no-link)
+  foreach(name IN ITEMS mtx dimacs metis edges table npy decoders)
+    add_executable(fuzz_${name} fuzzer.c)
+    target_compile_definitions(fuzz_${name} PRIVATE FUZZ_TARGET="${name}")
+    target_link_libraries(fuzz_${name} PRIVATE yoke_fuzz_targets yoke_objects)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    yoke_set_flags(fuzz_${name})
+    list(APPEND fuzzers fuzz_${name})
+  endforeach()
+  add_custom_target(fuzzers DEPENDS ${fuzzers})
+endif()

@@ -1,0 +1,30 @@
+/* Text of any length as a series of windows of whole lines, so that memory does not follow the file's size
+ * and a fault near the start is found at once. */
+#pragma once
+
+#include "io/byte_buffer.h"
+#include "io/input_file.h"
+#include "io/lines.h"
+
+#define LONGEST_LINE (256 * MIB)
+
+/* Tests need many windows and pieces from small inputs. Zero means the usual size. */
+typedef struct text_sizes {
+    size_t window_bytes, piece_bytes;
+} text_sizes;
+
+typedef struct text_input {
+    input_file *file;
+    line_reader reader; /* within the current window */
+    byte_buffer buffer; /* the window, then the start of the next line */
+    text_sizes sizes;
+    bool is_last; /* no window follows */
+} text_input;
+
+/* Reads the first window, from which formats and layouts are recognised. To be closed, whatever it returns. */
+yoke_status text_open(text_input *text, input_file *file, text_sizes sizes, yoke_error *error);
+/* Replaces a window that has been read to its end, and is not the last. */
+yoke_status text_next_window(text_input *text);
+/* lines_next across windows. Fails at the end, saying that `expected` is missing. */
+yoke_status text_next_line(text_input *text, const char *expected);
+void text_close(text_input *text);

@@ -1,0 +1,102 @@
+#include "io/vertex_names.h"
+
+#include "core/hash.h"
+#include "core/host.h"
+#include "io/vertex_ids.h"
+
+#include <stdlib.h>
+
+enum { FIRST_SLOTS = 64 };
+
+static uint32_t hash_of(const char *name, size_t length) {
+    uint64_t hash = length;
+    for (size_t i = 0; i < length; i += sizeof hash) {
+        uint64_t word = 0;
+        memcpy(&word, name + i, min_u64(sizeof word, length - i));
+        hash = mix64(hash + word);
+    }
+    return (uint32_t)(hash >> 32);
+}
+
+static const char *name_at(const name_table *table, uint64_t number) {
+    return table->text.bytes + ((const uint64_t *)table->offsets.bytes)[number];
+}
+
+/* The slot that holds the name, or the empty one where it belongs. */
+static uint64_t *find_slot(const name_table *table, const char *name, uint32_t hash) {
+    for (uint64_t i = hash;; i++) {
+        uint64_t *slot = &table->slots[i & table->slot_mask];
+        if (*slot == 0 || (*slot >> 32 == hash && strcmp(name_at(table, (uint32_t)*slot - 1), name) == 0))
+            return slot;
+    }
+}
+
+uint32_t names_find(const name_table *table, const char *name, size_t length) {
+    return table->slots ? (uint32_t)*find_slot(table, name, hash_of(name, length)) - 1 : NO_VERTEX;
+}
+
+static yoke_status grow(name_table *table, yoke_error *error) {
+    const uint64_t older = table->slots ? table->slot_mask + 1 : 0;
+    const uint64_t count = max_u64(2 * older, FIRST_SLOTS);
+    uint64_t *slots = NULL;
+    TRY(host_allocate(&slots, count, sizeof *slots, "the vertex names", error));
+    memset(slots, 0, count * sizeof *slots);
+    for (uint64_t from = 0; from < older; from++) {
+        uint64_t to = table->slots[from] >> 32;
+        while (table->slots[from] && slots[to & (count - 1)])
+            to++;
+        slots[to & (count - 1)] |= table->slots[from];
+    }
+    free(table->slots);
+    table->slots = slots;
+    table->slot_mask = count - 1;
+    return YOKE_OK;
+}
+
+yoke_status names_add(name_table *table, const char *name, const line_reader *at, uint64_t *number) {
+    if (!table->slots || table->count > table->slot_mask / 2)
+        TRY(grow(table, at->error));
+    const size_t length = strlen(name);
+    const uint32_t hash = hash_of(name, length);
+    uint64_t *slot = find_slot(table, name, hash);
+    if (*slot == 0) {
+        const uint64_t offset = table->text.size;
+        TRY(check_vertex_count(at->name, table->count + 1, at->error));
+        TRY(buffer_append(&table->offsets, &offset, sizeof offset, at->error));
+        TRY(buffer_append(&table->text, name, length + 1, at->error));
+        *slot = (uint64_t)hash << 32 | ++table->count;
+    }
+    *number = (uint32_t)*slot - 1;
+    return YOKE_OK;
+}
+
+static int compare_names(const void *a, const void *b, void *table) {
+    return strcmp(name_at(table, *(const uint32_t *)a), name_at(table, *(const uint32_t *)b));
+}
+
+/* Byte order makes the result independent of the order of the lines, and lets a name be found by halving. */
+yoke_status edges_from_names(graph_file *file, name_table *table) {
+    edge_list *list = file->list;
+    list->vertices = (uint32_t)table->count;
+    TRY(host_allocate(&list->name_offsets, table->count, sizeof(uint64_t), "the vertex names", file->error));
+    uint32_t *order = NULL;
+    TRY(host_allocate(&order, 2 * table->count, sizeof *order, "sorting the vertex names", file->error));
+    uint32_t *positions = order + table->count;
+    for (uint32_t number = 0; number < list->vertices; number++)
+        order[number] = number;
+    qsort_r(order, table->count, sizeof *order, compare_names, table);
+    for (uint32_t position = 0; position < list->vertices; position++) {
+        positions[order[position]] = position;
+        list->name_offsets[position] = (uint64_t)(name_at(table, order[position]) - table->text.bytes);
+    }
+    list->names = buffer_release(&table->text, table->text.size);
+    edges_from_positions(file, positions);
+    free(order);
+    return YOKE_OK;
+}
+
+void names_free(name_table *table) {
+    free(table->text.bytes);
+    free(table->offsets.bytes);
+    free(table->slots);
+}

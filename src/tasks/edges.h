@@ -1,0 +1,21 @@
+/* A graph that has been read or described, before any team has built it. */
+#pragma once
+
+#include "core/edge_list.h"
+#include "io/notes.h"
+
+struct yoke_edges {
+    edge_list list;
+    note_list notes;
+    yoke_graph_info info;
+};
+
+/* Where the edges come from: a file, a generator, or else the pairs in `ends`. */
+typedef struct edge_origin {
+    const char *path, *generator;
+    const int64_t *ends;
+    uint64_t vertices, edges;
+} edge_origin;
+
+yoke_status edges_open(edge_origin from, const yoke_graph_options *options, yoke_edges **edges,
+                       yoke_error *error);
