@@ -214,7 +214,7 @@ typedef struct yoke_graph_options {
     /* For edge lists in text, where the first rows decide by default; see docs/files.md. */
     const char *columns; /* of the source and the target: "from,to", or "2,3" counting from 1 */
     yoke_header header;
-    int names;      /* take the vertices as names, even those that look like numbers */
+    int names;             /* take the vertices as names, even those that look like numbers */
     const char *separator; /* one character; " " is any run of blanks */
 } yoke_graph_options;
 
@@ -243,7 +243,8 @@ YOKE_API yoke_status yoke_edges_describe(const yoke_edges *edges, yoke_graph_inf
 /* Graphs built from them stay valid. NULL is allowed. */
 YOKE_API void yoke_edges_destroy(yoke_edges *edges);
 
-/* May be called again with the same edges, on any team. What the reader assumed goes to the team's `notice`. */
+/* May be called again with the same edges, on any team. What the reader assumed goes to the team's `notice`.
+ */
 YOKE_API yoke_status yoke_graph_build(yoke_team *team, const yoke_edges *edges, yoke_graph **graph,
                                       yoke_error *error);
 /* `ends` holds `edges` pairs (from, to) of ids below `vertices`. */
@@ -259,7 +260,8 @@ YOKE_API yoke_status yoke_graph_generate(yoke_team *team, const char *recipe,
 YOKE_API void yoke_graph_destroy(yoke_graph *graph);
 YOKE_API yoke_status yoke_graph_describe(const yoke_graph *graph, yoke_graph_info *info, yoke_error *error);
 /* The id of the vertex written as `text`: a name in UTF-8, or a number if the graph has no names. */
-YOKE_API yoke_status yoke_graph_find(const yoke_graph *graph, const char *text, int64_t *id, yoke_error *error);
+YOKE_API yoke_status yoke_graph_find(const yoke_graph *graph, const char *text, int64_t *id,
+                                     yoke_error *error);
 /* A vertex's name, which lives as long as the graph. NULL if there is no such vertex, or no names. */
 YOKE_API const char *yoke_graph_name(const yoke_graph *graph, int64_t id);
 /* Draws `count` distinct ids of vertices with an outgoing edge. The devices do not affect the draw. */

@@ -159,9 +159,12 @@ static int run(const command *self, char **arguments) {
         [UNDIRECTED] = {"--undirected", NULL, NULL, "edges go both ways, whatever the file declares"},
         [MAX_DEPTH] = {"--max-depth", "N", "a whole number, 0 or more",
                        "leave vertices deeper than N unreached"},
-        [FORMAT] = {"--format", "NAME", "mtx, edges, dimacs, metis or npy", "mtx, edges, dimacs, metis or npy (default: by the content)"},
-        [COLUMNS] = {"--columns", "A,B", "two header names, or two column numbers from 1", "an edge list's source and target, by header name or number from 1"},
-        [SEPARATOR] = {"--separator", "MARK", ", ; | : tab or space", "between its columns: , ; | : tab or space (default: by the content)"},
+        [FORMAT] = {"--format", "NAME", "mtx, edges, dimacs, metis or npy",
+                    "mtx, edges, dimacs, metis or npy (default: by the content)"},
+        [COLUMNS] = {"--columns", "A,B", "two header names, or two column numbers from 1",
+                     "an edge list's source and target, by header name or number from 1"},
+        [SEPARATOR] = {"--separator", "MARK", ", ; | : tab or space",
+                       "between its columns: , ; | : tab or space (default: by the content)"},
         [HEADER] = {"--header", NULL, NULL, "its first row is a header"},
         [NO_HEADER] = {"--no-header", NULL, NULL, "its first row is an edge"},
         [NAMES] = {"--names", NULL, NULL, "its vertices are names, even those that look like numbers"},
@@ -178,10 +181,11 @@ static int run(const command *self, char **arguments) {
 const command bfs_command = {
     .name = "bfs",
     .summary = "Find each vertex's depth and parent by breadth-first search.",
-    .usage = "  yoke bfs (GRAPH | - | --generate KIND) [--seed N]\n"
-             "           [--source ID[,ID...] | --each-source FILE | --random-sources N]\n"
-             "           [--directed | --undirected] [--max-depth N] [-o out.csv|out.npy]\n"
- "           [--format NAME] [--columns A,B] [--separator MARK] [--header | --no-header] [--names]\n",
+    .usage =
+        "  yoke bfs (GRAPH | - | --generate KIND) [--seed N]\n"
+        "           [--source ID[,ID...] | --each-source FILE | --random-sources N]\n"
+        "           [--directed | --undirected] [--max-depth N] [-o out.csv|out.npy]\n"
+        "           [--format NAME] [--columns A,B] [--separator MARK] [--header | --no-header] [--names]\n",
     .examples = "  yoke bfs graph.mtx --source 1 -o depths.csv\n"
                 "  yoke bfs edges.txt --directed --max-depth 3 --json\n"
                 "  yoke bfs --generate kron:16 --random-sources 8 --verify\n",

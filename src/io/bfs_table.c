@@ -103,7 +103,8 @@ yoke_status bfs_table_write(const edge_list *graph, const bfs_label *labels, con
                             yoke_error *error) {
     const table result = {graph, labels, path_ends_with(path, ".npy")};
     if (result.is_npy && graph->names)
-        return FAIL(error, YOKE_BAD_ARGUMENT, "the vertices are names, which a .npy cannot hold; write a .csv");
+        return FAIL(error, YOKE_BAD_ARGUMENT,
+                    "the vertices are names, which a .npy cannot hold; write a .csv");
     output_file output;
     TRY(output_open(&output, path, error));
     const uint64_t blocks = min_u64((uint64_t)omp_get_max_threads(), MAX_BLOCKS);

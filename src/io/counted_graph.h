@@ -19,7 +19,8 @@ static inline yoke_status counted_vertex(line_reader *reader, const char *what, 
     uint64_t id = 0;
     TRY(lines_whole(reader, what, &id));
     if (id == 0 || id > vertices)
-        return LINE_FAIL(reader, "%s is %" PRIu64 ", but this file's ids run from 1 to %u", what, id, vertices);
+        return LINE_FAIL(reader, "%s is %" PRIu64 ", but this file's ids run from 1 to %u", what, id,
+                         vertices);
     *vertex = (uint32_t)(id - 1);
     return YOKE_OK;
 }

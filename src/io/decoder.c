@@ -185,7 +185,8 @@ static yoke_status start(decoder *self, yoke_error *error) {
         return FAIL(error, YOKE_BAD_INPUT,
                     "%s: it is compressed with %s, and this yoke was built without %s; pipe it in through %s",
                     self->inner.name, encoding_names[self->kind],
-                    self->kind == GZIP ? "zlib1g-dev" : "libzstd-dev", self->kind == GZIP ? "zcat" : "zstdcat");
+                    self->kind == GZIP ? "zlib1g-dev" : "libzstd-dev",
+                    self->kind == GZIP ? "zcat" : "zstdcat");
     return has_memory ? YOKE_OK : FAIL_HOST_MEMORY(error, DECODED_BYTES);
 }
 

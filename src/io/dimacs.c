@@ -81,5 +81,6 @@ yoke_status dimacs_read(graph_file *file) {
     dimacs_shape shape = {0};
     uint64_t promised = 0;
     TRY(read_problem(file, &shape, &promised));
-    return counted_read_edges(file, (piece_parser){.parse = parse_edge, .context = &shape}, promised, "edges");
+    return counted_read_edges(file, (piece_parser){.parse = parse_edge, .context = &shape}, promised,
+                              "edges");
 }

@@ -36,9 +36,10 @@ static yoke_status parse_wanted(survey *seen) {
         is_valid = !span_is_empty(seen->wanted[end]) && number >= 1 && number <= MAX_COLUMN;
     }
     if (!is_valid)
-        return FAIL(seen->file->error, YOKE_BAD_ARGUMENT,
-                    "--columns takes two header names or two numbers from 1, such as from,to or 2,3, not '%s'",
-                    given);
+        return FAIL(
+            seen->file->error, YOKE_BAD_ARGUMENT,
+            "--columns takes two header names or two numbers from 1, such as from,to or 2,3, not '%s'",
+            given);
     return YOKE_OK;
 }
 
@@ -98,7 +99,8 @@ static bool stands_above_numbers(const table_sample *sample, int r) {
         int numbers = 0;
         for (int below = r + 1; below < sample->count; below++)
             numbers += span_looks_numeric(sample_cell(&sample->rows[below], column));
-        is_above |= 2 * numbers >= sample->count - r - 1 && !span_is_empty(cell);
+        is_above |= 2 * numbers >= sample->count - r - 1 && !span_is_empty(cell) &&
+                    span_looks_numeric(sample_cell(row + 1, column));
     }
     return is_above;
 }
@@ -125,23 +127,34 @@ static bool edge_stands_above(const table_sample *sample, int header) {
     return false;
 }
 
-static int find_header(const survey *seen) {
-    const table_sample *sample = &seen->sample;
-    const yoke_header asked = seen->file->options->header;
-    if (asked == YOKE_NO_HEADER)
-        return NO_HEADER;
-    for (int r = 0; r < sample->count && r < MAX_TITLE_ROWS; r++)
-        if (!edge_stands_above(sample, r) &&
-            (has_header_words(seen, r) || is_unnamed_header(sample, r) || stands_above_numbers(sample, r)))
-            return r;
-    if (asked != YOKE_HAS_HEADER)
-        return NO_HEADER;
+/* When asked for a header whose words we do not know: the first row that is not a title. */
+static int first_full_row(const table_sample *sample) {
     int r = 0;
     while (r + 1 < sample->count && r < MAX_TITLE_ROWS &&
-           (sample->rows[r].filled < 2 || (sample->rows[r + 1].follows_gap &&
-                                           sample->rows[r].filled != sample->rows[r + 1].filled)))
+           (sample->rows[r].filled < 2 ||
+            (sample->rows[r + 1].follows_gap && sample->rows[r].filled != sample->rows[r + 1].filled)))
         r++;
     return r;
+}
+
+static yoke_status find_header(survey *seen) {
+    const table_sample *sample = &seen->sample;
+    const yoke_header asked = seen->file->options->header;
+    for (int r = 0; r < sample->count && r < MAX_TITLE_ROWS && asked != YOKE_NO_HEADER; r++) {
+        const bool has_words = has_header_words(seen, r);
+        const bool is_below_edge = edge_stands_above(sample, r);
+        if (has_words && is_below_edge && asked != YOKE_HAS_HEADER)
+            return LINE_FAIL(&sample->rows[r].at,
+                             "this line looks like a header, but one above it like an edge; give --header to "
+                             "skip them all, or --no-header to read them all as edges");
+        if (has_words ||
+            (!is_below_edge && (is_unnamed_header(sample, r) || stands_above_numbers(sample, r)))) {
+            seen->header = r;
+            return YOKE_OK;
+        }
+    }
+    seen->header = asked == YOKE_HAS_HEADER && sample->count > 0 ? first_full_row(sample) : NO_HEADER;
+    return YOKE_OK;
 }
 
 /* SNAP and numpy.savetxt put the header in the last comment above the edges. */
@@ -156,7 +169,8 @@ static void take_commented_heading(survey *seen) {
     const sample_row row = sample_row_at(last);
     int columns[2];
     if (row.width == first_edge(seen)->width &&
-        (seen->file->options->columns || header_find_ends(&row, columns) == MATCHES_ROLES)) {
+        ((seen->file->options->columns && find_heading(&row, seen->wanted[0]) >= 0) ||
+         header_find_ends(&row, columns) == MATCHES_ROLES)) {
         seen->heading = row;
         seen->file->text.reader = last;
     }
@@ -186,9 +200,10 @@ static void guess_columns(survey *seen, int shift) {
     int found = 0;
     for (int column = shift; found < 2; column++) {
         const bool can_spare = column < SEARCHED_COLUMNS && row->width - column > 2 - found;
-        if (!can_spare || !(sample_column_is_empty(&seen->sample, seen->header + 1, column) ||
-                            span_is_any(sample_cell(row, column), "-> -- - => <->") ||
-                            (heading_fits && header_is_attribute(sample_cell(&seen->heading, column - shift)))))
+        if (!can_spare ||
+            !(sample_column_is_empty(&seen->sample, seen->header + 1, column) ||
+              span_is_any(sample_cell(row, column), "-> -- - => <->") ||
+              (heading_fits && header_is_attribute(sample_cell(&seen->heading, column - shift)))))
             columns[found++] = column;
     }
     seen->is_guess = true;
@@ -223,7 +238,7 @@ static yoke_status choose_columns(survey *seen) {
     return YOKE_OK;
 }
 
-/* Names must be the rule, from the first edge on: one stray word among numbers is a fault. */
+/* Names must be the rule: one stray word among numbers is a fault. */
 static bool holds_names(const survey *seen) {
     const table_sample *sample = &seen->sample;
     int named = 0;
@@ -250,9 +265,12 @@ static void note_assumptions(const survey *seen) {
     if (!was_asked && seen->heading.width == 0 && layout->has_names)
         lines_note(&row->at, notes,
                    "the vertices are names, and this line was taken as an edge; --header makes it a header");
-    const bool may_be_index = seen->sample.count >= 4 && row->numbers >= 3 &&
+    const bool may_be_index = seen->is_guess && seen->sample.count >= 4 && row->numbers >= 3 &&
                               sample_column_counts_rows(&seen->sample, seen->header + 1, layout->columns[0]);
-    if (seen->is_guess && row->filled > 2 && (layout->has_header || layout->has_names || may_be_index))
+    const bool is_doubtful =
+        seen->is_guess ? layout->has_header || layout->has_names || may_be_index
+                       : !seen->file->options->columns && layout->columns[0] + layout->columns[1] > 1;
+    if (is_doubtful && row->filled > 2)
         lines_note(&row->at, notes, "took columns %d and %d as source and target%s; --columns picks others",
                    layout->columns[0] + 1, layout->columns[1] + 1,
                    may_be_index ? ", though the first looks like row numbers" : "");
@@ -283,7 +301,7 @@ yoke_status edge_layout_find(edge_layout *layout, graph_file *file, bool may_be_
     if (file->options->columns)
         TRY(parse_wanted(&seen));
     sample_take(&seen.sample, reader, (char)(file->options->separator ? *file->options->separator : 0));
-    seen.header = seen.sample.count > 0 ? find_header(&seen) : NO_HEADER;
+    TRY(find_header(&seen));
     if (seen.header != NO_HEADER) {
         seen.heading = seen.sample.rows[seen.header];
         *reader = seen.heading.at;

@@ -115,16 +115,16 @@ static yoke_status check_width(line_reader *reader, const edge_layout *layout, s
     reader->line = line;
     if (!layout->has_names && sample_row_at(*reader).numbers == layout->numbers)
         return YOKE_OK;
-    return LINE_FAIL(reader,
-                     "this line has %d columns and the first edge has %d; if it is one edge all the same, give "
-                     "--format edges, and for a METIS file --format metis",
-                     width, layout->width);
+    return LINE_FAIL(
+        reader,
+        "this line has %d columns and the first edge has %d; if it is one edge all the same, give "
+        "--format edges, and for a METIS file --format metis",
+        width, layout->width);
 }
 
 /* Among names, "#yoke,#gpu" could be an edge. */
 static bool comment_could_be_edge(const line_reader *reader, const edge_layout *layout) {
-    const char second = skip_blanks(reader->line.begin)[1];
-    return layout->has_names && !is_blank(second) && second != '#' && second != '%' &&
+    return layout->has_names && is_tag(skip_blanks(reader->line.begin)) &&
            sample_row_at(*reader).width == layout->width;
 }
 
@@ -159,7 +159,7 @@ static yoke_status parse_line(piece *own, const void *context) {
             return YOKE_OK;
         if (lines_at_comment(reader) && !comment_could_be_edge(reader, &text->layout))
             return YOKE_OK;
-        if (lines_at_comment(reader) && !text->file->options->names)
+        if (lines_at_comment(reader))
             return LINE_FAIL(reader, "this could be a comment or an edge; give --names if it is an edge, and "
                                      "else put a blank after its first character");
     }
@@ -196,9 +196,15 @@ static yoke_status check_plausible(const edge_text *text, const line_reader *at_
         lines_note(at_start, file->notes, "some names are not UTF-8, and were read as Windows-1252");
     if (list->names || file->options->format || file->options->columns)
         return YOKE_OK;
-    if (list->ids[list->vertices - 1] <= 1 && list->count > 2 && list->count == (uint64_t)text->layout.numbers)
+    const uint64_t columns = (uint64_t)text->layout.numbers;
+    if (list->count == columns && columns > 2 &&
+        (list->ids[list->vertices - 1] <= 1 ||
+         (columns > 3 && list->ids[list->edges[0].from] == 0 && list->ids[list->edges[1].to] == 0)))
         return LINE_FAIL(at_start, "it looks like an adjacency matrix, which yoke does not read; if it is an "
                                    "edge list, give --format edges");
+    if (list->count <= 2 && columns > 4 && !text->layout.has_header)
+        return LINE_FAIL(at_start, "the edges seem to run along the lines; if each line is one edge, give "
+                                   "--format edges");
     const uint64_t vertices = list->ids[list->edges[0].from];
     if (!text->layout.has_header && !file->options->header && list->count > 2 &&
         list->ids[list->edges[0].to] == list->count - 1 && vertices + 2 >= list->vertices &&
@@ -213,9 +219,11 @@ static yoke_status read_edges(edge_text *text) {
     graph_file *file = text->file;
     const yoke_graph_options *options = file->options;
     if (options->separator && (strlen(options->separator) != 1 || !strchr(",;|: \t", *options->separator)))
-        return FAIL(file->error, YOKE_BAD_ARGUMENT, "--separator takes , ; | : tab or space, not '%s'", options->separator);
+        return FAIL(file->error, YOKE_BAD_ARGUMENT, "--separator takes , ; | : tab or space, not '%s'",
+                    options->separator);
     if ((unsigned)options->header > YOKE_NO_HEADER)
         return FAIL(file->error, YOKE_BAD_ARGUMENT, "%d is not a yoke_header", options->header);
+    file->text.reader.has_tags = options->names;
     line_reader at_start = file->text.reader;
     while (lines_next(&at_start) && lines_at_comment(&at_start))
         TRY(read_comment(text, at_start));

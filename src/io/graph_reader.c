@@ -99,10 +99,11 @@ static yoke_status read_as(graph_file *file, graph_format format, text_sizes siz
     if (format == FORMATS)
         TRY(recognise_text(file, &format));
     if (format != EDGES && describes_table(file->options))
-        return FAIL(file->error, YOKE_BAD_ARGUMENT,
-                    "%s: --columns, --separator, --header, --no-header and --names are for edge lists in text, "
-                    "not for %s",
-                    file->input.name, formats[format].title);
+        return FAIL(
+            file->error, YOKE_BAD_ARGUMENT,
+            "%s: --columns, --separator, --header, --no-header and --names are for edge lists in text, "
+            "not for %s",
+            file->input.name, formats[format].title);
     return formats[format].read(file);
 }
 

@@ -13,17 +13,28 @@ static const struct {
     const char *from, *to;
     header_match match;
 } pairs[] = {
-    {"source", "target", MATCHES_ROLES},     {"from", "to", MATCHES_ROLES},
-    {"src", "dst", MATCHES_ROLES},           {"src", "dest", MATCHES_ROLES},
-    {"src", "tgt", MATCHES_ROLES},           {"src", "trg", MATCHES_ROLES},
-    {"src", "target", MATCHES_ROLES},        {"origin", "destination", MATCHES_ROLES},
-    {"origin", "dest", MATCHES_ROLES},       {"source", "destination", MATCHES_ROLES},
-    {"source", "dest", MATCHES_ROLES},       {"source", "sink", MATCHES_ROLES},
-    {"sender", "receiver", MATCHES_ROLES},   {"sender", "recipient", MATCHES_ROLES},
-    {"parent", "child", MATCHES_ROLES},      {"citing", "cited", MATCHES_ROLES},
-    {"follower", "followee", MATCHES_ROLES}, {"subject", "object", MATCHES_ROLES},
-    {"1", "2", MATCHES_NUMBERED},            {"a", "b", MATCHES_NUMBERED},
-    {"u", "v", MATCHES_LETTERS},             {"start", "end", MATCHES_ROLES},
+    {"source", "target", MATCHES_ROLES},
+    {"from", "to", MATCHES_ROLES},
+    {"src", "dst", MATCHES_ROLES},
+    {"src", "dest", MATCHES_ROLES},
+    {"src", "tgt", MATCHES_ROLES},
+    {"src", "trg", MATCHES_ROLES},
+    {"src", "target", MATCHES_ROLES},
+    {"origin", "destination", MATCHES_ROLES},
+    {"origin", "dest", MATCHES_ROLES},
+    {"source", "destination", MATCHES_ROLES},
+    {"source", "dest", MATCHES_ROLES},
+    {"source", "sink", MATCHES_ROLES},
+    {"sender", "receiver", MATCHES_ROLES},
+    {"sender", "recipient", MATCHES_ROLES},
+    {"parent", "child", MATCHES_ROLES},
+    {"citing", "cited", MATCHES_ROLES},
+    {"follower", "followee", MATCHES_ROLES},
+    {"subject", "object", MATCHES_ROLES},
+    {"1", "2", MATCHES_NUMBERED},
+    {"a", "b", MATCHES_NUMBERED},
+    {"u", "v", MATCHES_LETTERS},
+    {"start", "end", MATCHES_ROLES},
 };
 
 static heading heading_of(span cell) {
@@ -88,7 +99,8 @@ header_match header_find_ends(const sample_row *row, int columns[2]) {
     for (int column = 0; column < count; column++)
         headings[column] = heading_of(lines_field(&at));
     for (size_t pair = 0; pair < COUNT_OF(pairs); pair++)
-        if (find_pair(headings, count, pair, true, columns) || find_pair(headings, count, pair, false, columns))
+        if (find_pair(headings, count, pair, true, columns) ||
+            find_pair(headings, count, pair, false, columns))
             return pairs[pair].match;
     return NO_MATCH;
 }

@@ -112,8 +112,9 @@ yoke_status input_read(input_file *file, char *target, size_t wanted, size_t *go
     file->head_taken += early;
     size_t late = 0;
     /* A short head was the end, and a terminal would wait for a second one. */
-    const yoke_status status =
-        file->head_size < HEAD_BYTES ? YOKE_OK : file->read(file, target + early, wanted - early, &late, error);
+    const yoke_status status = file->head_size < HEAD_BYTES
+                                   ? YOKE_OK
+                                   : file->read(file, target + early, wanted - early, &late, error);
     *got = early + late;
     return status;
 }

@@ -11,6 +11,15 @@ bool span_is_empty_row(span line) {
     return true;
 }
 
+bool starts_with_cell_error(const char *text) {
+    static const char *const errors[] = {"#N/A",  "#DIV/0!", "#VALUE!", "#REF!",  "#NAME?",
+                                         "#NUM!", "#NULL!",  "#SPILL!", "#ERROR!"};
+    for (size_t i = 0; i < COUNT_OF(errors); i++)
+        if (strncmp(text, errors[i], strlen(errors[i])) == 0)
+            return true;
+    return false;
+}
+
 void lines_enter_comment(line_reader *reader) {
     const char *c = skip_blanks(reader->line.begin);
     while (*c == '#' || *c == '%')

@@ -23,6 +23,7 @@ typedef struct line_reader {
     span line;        /* what is left of the current one */
     uint64_t number;
     char separator;
+    bool has_tags;     /* #yoke is a name, so a comment needs a blank after its mark */
     bool was_quoted;   /* the latest field, so "" in it means " */
     bool is_misquoted; /* some field of this line */
     yoke_error *error;
@@ -87,10 +88,19 @@ static inline bool lines_next(line_reader *reader) {
     return false;
 }
 
-/* Whether the current line begins with # or %. */
+/* Whether text begins with what a spreadsheet puts in a cell that went wrong, such as #N/A. */
+bool starts_with_cell_error(const char *text);
+
+/* Whether a comment's mark is followed at once by text, as in #yoke. */
+static inline bool is_tag(const char *mark) {
+    return (unsigned char)mark[1] > ' ' && mark[1] != '#' && mark[1] != '%';
+}
+
+/* Whether the current line begins with # or %, and not with a bad cell. */
 static inline bool lines_at_comment(const line_reader *reader) {
-    const char first = *skip_blanks(reader->line.begin);
-    return first == '#' || first == '%';
+    const char *first = skip_blanks(reader->line.begin);
+    return (*first == '%' || (*first == '#' && !starts_with_cell_error(first))) &&
+           !(reader->has_tags && is_tag(first));
 }
 
 static inline bool lines_at_end(const line_reader *reader) {

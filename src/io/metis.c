@@ -129,8 +129,9 @@ static yoke_status check_arcs(const edge_list *list, const metis_shape *shape, c
                          " neighbours, but the file holds %" PRIu64 NOT_METIS_HINT,
                          shape->edges, 2 * shape->edges, list->count);
     if (imbalance != 0)
-        return LINE_FAIL(at_header, "some edge is listed at only one of its ends, as happens when an isolated "
-                                    "vertex's blank line is lost" NOT_METIS_HINT);
+        return LINE_FAIL(at_header,
+                         "some edge is listed at only one of its ends, as happens when an isolated "
+                         "vertex's blank line is lost" NOT_METIS_HINT);
     return YOKE_OK;
 }
 
@@ -147,11 +148,12 @@ yoke_status metis_read(graph_file *file) {
                                  add_capped(multiply_capped(shape.edges, 2 * sizeof(edge)), 1)};
     TRY(pieces_parse(&file->text, &parser, &file->items));
     /* If the last vertex is isolated and the last newline is missing, so is that vertex's line. */
-    const bool is_short = shape.leading ? shape.filled_rows < shape.vertices : shape.rows + 1 < shape.vertices;
+    const bool is_short =
+        shape.leading ? shape.filled_rows < shape.vertices : shape.rows + 1 < shape.vertices;
     if (shape.filled_rows > shape.vertices || (is_short && file->text.is_last))
         return LINE_FAIL(&at_header,
-                         "the header promises %" PRIu64 " vertices, but the file has lines for %" PRIu64
-                             NOT_METIS_HINT,
+                         "the header promises %" PRIu64
+                         " vertices, but the file has lines for %" PRIu64 NOT_METIS_HINT,
                          shape.vertices, is_short && !shape.leading ? shape.rows : shape.filled_rows);
     counted_keep_edges(file);
     file->list->declared = YOKE_UNDIRECTED;

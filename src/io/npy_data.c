@@ -11,16 +11,16 @@ static bool fits_integer(const npy_array *array, yoke_dtype dtype) {
     return array->kind != 'f' && array->width + (array->kind == 'u') <= dtype_size(dtype);
 }
 
-yoke_status npy_choose_dtype(const npy_array *array, const char *name, bool needs_float,
-                             yoke_dtype *dtype, yoke_error *error) {
+yoke_status npy_choose_dtype(const npy_array *array, const char *name, bool needs_float, yoke_dtype *dtype,
+                             yoke_error *error) {
     const bool fits_f32 = array->width <= (array->kind == 'f' ? 4 : 2);
     if (*dtype == YOKE_DEFAULT_DTYPE && (needs_float || !fits_integer(array, YOKE_I64)))
         *dtype = fits_f32 ? YOKE_F32 : YOKE_F64;
     else if (*dtype == YOKE_DEFAULT_DTYPE)
         *dtype = fits_integer(array, YOKE_I32) ? YOKE_I32 : YOKE_I64;
     if ((*dtype == YOKE_I32 || *dtype == YOKE_I64) && !fits_integer(array, *dtype))
-        return FAIL(error, YOKE_BAD_ARGUMENT, "%s: its %c%zu elements do not fit in i%zu", name,
-                    array->kind, array->width, 8 * dtype_size(*dtype));
+        return FAIL(error, YOKE_BAD_ARGUMENT, "%s: its %c%zu elements do not fit in i%zu", name, array->kind,
+                    array->width, 8 * dtype_size(*dtype));
     return YOKE_OK;
 }
 

@@ -119,8 +119,9 @@ yoke_status npy_load(npy_array *array, input_file *file, yoke_error *error) {
     *array = (npy_array){0};
     if (!npy_is_recognised(file))
         return FAIL(error, YOKE_BAD_INPUT, "%s: it is not a .npy file", file->name);
-    void *mapped =
-        file->plain_size ? mmap(NULL, file->plain_size, PROT_READ, MAP_PRIVATE, file->descriptor, 0) : MAP_FAILED;
+    void *mapped = file->plain_size
+                       ? mmap(NULL, file->plain_size, PROT_READ, MAP_PRIVATE, file->descriptor, 0)
+                       : MAP_FAILED;
     bool has_ended = array->is_mapped = mapped != MAP_FAILED;
     if (array->is_mapped)
         array->held = (byte_buffer){mapped, file->plain_size, file->plain_size};
@@ -173,7 +174,8 @@ size_t npy_header(char header[NPY_HEADER_BYTES], yoke_dtype dtype, int rank, con
     memset(header + end, ' ', total - end);
     header[total - 1] = '\n';
     memcpy(header, magic, MAGIC_BYTES);
-    const unsigned char version_and_length[] = {1, 0, (total - start) % 256, (total - start) / 256 % 256};
+    const unsigned char version_and_length[] = {1, 0, (unsigned char)(total - start),
+                                                (unsigned char)((total - start) >> 8)};
     memcpy(header + MAGIC_BYTES, version_and_length, sizeof version_and_length);
     return total;
 }

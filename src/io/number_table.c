@@ -10,16 +10,17 @@
 enum { MAX_MARGIN = 64 };
 
 typedef struct table_layout {
-    int margin;  /* columns before the numbers: empty ones, or row labels */
-    int columns; /* of numbers */
-    char mark;   /* the decimal one, or 0 if the first rows show none */
+    int margin;   /* columns before the numbers: empty ones, or row labels */
+    int columns;  /* of numbers */
+    int trailing; /* columns of text after them */
+    char mark;    /* the decimal one, or 0 if the first rows show none */
 } table_layout;
 
 static bool has_mark(span cell, char mark) {
     return memchr(cell.begin, mark, span_length(cell)) != NULL;
 }
 
-/* Calls to sample_row_at count inf and nan as text. */
+/* Unlike the row's `numbers`, this counts inf and nan. */
 static int count_reals(const sample_row *row) {
     line_reader at = row->at;
     int count = 0;
@@ -74,30 +75,42 @@ static int count_top_rows(const table_sample *sample) {
     return top;
 }
 
+/* Under a header, a column with words in every row describes the rows. */
+static bool holds_text(const table_sample *sample, int top, int column) {
+    for (int r = top; r < sample->count; r++) {
+        const span cell = sample_cell(&sample->rows[r], column);
+        if (span_is_empty(cell) || span_looks_numeric(cell) || parse_real(cell, NULL) || *cell.begin == '#')
+            return false;
+    }
+    return top > 0 && sample->count - top >= 2;
+}
+
 static int count_margin(const table_sample *sample, int top) {
     const sample_row *row = &sample->rows[top];
     int margin = 0;
-    while (margin < MAX_MARGIN && margin + 1 < row->width && sample_column_is_empty(sample, top, margin))
+    while (margin < MAX_MARGIN && margin + 1 < row->width &&
+           (sample_column_is_empty(sample, top, margin) || holds_text(sample, top, margin)))
         margin++;
-    if (top == 0 || margin + 1 >= row->width)
+    if (top == 0 || margin + 1 >= row->width || (margin > 0 && holds_text(sample, top, margin - 1)))
         return margin;
     const sample_row *header = row - 1;
-    const span label = sample_cell(row, margin);
-    /* R's header is one short, and its labels are quoted. */
-    if (header->width + 1 == row->width && (*skip_blanks(row->at.line.begin) == '"' || !parse_real(label, NULL)))
+    /* R's header is one short, and its row numbers are quoted. */
+    if (header->width + 1 == row->width && *skip_blanks(row->at.line.begin) == '"' &&
+        sample_column_counts_rows(sample, top, 0))
         return margin + 1;
     return margin + (header->width == row->width && header_is_index(sample_cell(header, margin)));
 }
 
 /* 1,234 shows a decimal comma only between semicolons, or beside a number such as 0,5. */
-static char find_mark(const table_sample *sample, int top, int margin) {
+static char find_mark(const table_sample *sample, int top, const table_layout *layout) {
     for (int r = top; r < sample->count; r++) {
         line_reader at = sample->rows[r].at;
-        for (int column = 0; column < sample->rows[r].width; column++) {
+        for (int column = 0; column < layout->margin + layout->columns; column++) {
             const span cell = lines_field(&at);
-            if (column >= margin && has_mark(cell, '.'))
+            if (column >= layout->margin && has_mark(cell, '.'))
                 return '.';
-            if (column >= margin && has_mark(cell, ',') && (at.separator == ';' || !span_is_grouped(cell, ',')))
+            if (column >= layout->margin && has_mark(cell, ',') &&
+                (at.separator == ';' || !span_is_grouped(cell, ',')))
                 return ',';
         }
     }
@@ -124,24 +137,15 @@ static yoke_status read_cell(const line_reader *reader, const table_layout *layo
 static yoke_status parse_row(piece *own, const void *context) {
     const table_layout *layout = context;
     line_reader *reader = &own->reader;
-    if (span_is_empty_row(reader->line))
+    if (span_is_empty_row(reader->line) || lines_at_comment(reader))
         return YOKE_OK;
-    /* A spreadsheet's #N/A or #DIV/0! is a bad cell, not a comment. */
-    const span line = span_trimmed(reader->line);
-    for (const char *const *fault = (const char *const[]){"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?",
-                                                          "#NUM!", "#NULL!", NULL};
-         lines_at_comment(reader); fault++) {
-        if (!*fault)
-            return YOKE_OK;
-        if (span_length(line) >= strlen(*fault) && memcmp(line.begin, *fault, strlen(*fault)) == 0)
-            break;
-    }
     int count = 0;
     for (int column = 1; !lines_at_end(reader); column++) {
         const span cell = lines_field(reader);
         if (column > 1 && starts_remark(reader, cell))
             break;
-        if (column <= layout->margin || (span_is_empty(cell) && column > layout->margin + layout->columns))
+        const int beyond = column - layout->margin - layout->columns;
+        if (column <= layout->margin || (beyond > 0 && (beyond <= layout->trailing || span_is_empty(cell))))
             continue;
         if (span_is_empty(cell))
             return LINE_FAIL(reader, "column %d is empty", column);
@@ -165,12 +169,16 @@ static yoke_status find_layout(table_layout *layout, note_list *notes, line_read
     const sample_row *row = &sample.rows[top];
     layout->margin = count_margin(&sample, top);
     layout->columns = row->width - layout->margin;
-    layout->mark = find_mark(&sample, top, layout->margin);
+    for (; layout->columns > 1 && layout->trailing < MAX_MARGIN &&
+           holds_text(&sample, top, layout->margin + layout->columns - 1);
+         layout->trailing++)
+        layout->columns--;
+    layout->mark = find_mark(&sample, top, layout);
     if (top > 0) {
         *reader = row[-1].at;
-        const bool has_labels = layout->margin > 0 && !span_is_empty(sample_cell(row, layout->margin - 1));
-        lines_note(&row->at, notes, "the numbers begin here; took what is above as a header%s",
-                   has_labels ? ", and the first column as row labels" : "");
+        lines_note(&row->at, notes,
+                   "took what is above this line as a header, and columns %d to %d as the numbers",
+                   layout->margin + 1, layout->margin + layout->columns);
     } else if (row->width > 2 && sample.count > 1 && counts_columns(row, 0)) {
         lines_note(&row->at, notes, "took this row as data; if it numbers the columns, put # before it");
     }
@@ -180,7 +188,7 @@ static yoke_status find_layout(table_layout *layout, note_list *notes, line_read
 }
 
 yoke_status number_table_read(npy_array *array, note_list *notes, text_input *text) {
-    table_layout layout;
+    table_layout layout = {0};
     TRY(find_layout(&layout, notes, &text->reader));
     TRY(pieces_parse(text, &(piece_parser){.parse = parse_row, .context = &layout}, &array->held));
     array->data = array->held.bytes;

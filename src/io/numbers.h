@@ -22,7 +22,8 @@ static inline bool lines_take_digits(line_reader *reader, uint64_t *number) {
     for (; is_digit(*c); c++)
         value = value * 10 + (uint64_t)(*c - '0');
     const bool is_last = c == reader->line.end;
-    const bool is_whole_field = is_last || (reader->separator == BLANKS ? is_blank(*c) : *c == reader->separator);
+    const bool is_whole_field =
+        is_last || (reader->separator == BLANKS ? is_blank(*c) : *c == reader->separator);
     if (c == begin || c - begin > 18 || !is_whole_field)
         return false;
     reader->line.begin = c + !is_last;

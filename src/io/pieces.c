@@ -40,7 +40,9 @@ static yoke_status parse_window(text_input *text, const piece_parser *parser, pi
                                 byte_buffer *items) {
     line_reader *reader = &text->reader;
     const int count = cut_window(text, slots);
-    const line_reader silent = {.name = reader->name, .separator = reader->separator};
+    line_reader silent = *reader;
+    silent.number = 0;
+    silent.error = NULL;
 #pragma omp parallel for schedule(dynamic) if (count > 1)
     for (int i = 0; i < count; i++)
         parse_piece(&slots[i], parser, silent);

@@ -30,5 +30,6 @@ bool sample_column_counts_rows(const table_sample *sample, int first, int column
 
 /* Whether a field begins a comment that follows the data on its line. */
 static inline bool starts_remark(const line_reader *reader, span field) {
-    return reader->separator == BLANKS && !reader->was_quoted && !span_is_empty(field) && *field.begin == '#';
+    return reader->separator == BLANKS && !reader->was_quoted && !span_is_empty(field) &&
+           *field.begin == '#' && !starts_with_cell_error(field.begin);
 }

@@ -33,7 +33,8 @@ static yoke_status fill_to(text_input *text, size_t size) {
         TRY(buffer_reserve(buffer, wanted + 1 + TEXT_PADDING, text->reader.error));
         size_t got = 0;
         yoke_error failure;
-        const yoke_status status = input_read(text->file, buffer->bytes + buffer->size, wanted, &got, &failure);
+        const yoke_status status =
+            input_read(text->file, buffer->bytes + buffer->size, wanted, &got, &failure);
         buffer->size += got;
         if (status != YOKE_OK)
             return place_failure(text, &failure);

@@ -21,7 +21,8 @@ typedef struct text_input {
     bool is_last; /* no window follows */
 } text_input;
 
-/* Reads the first window, from which formats and layouts are recognised. To be closed, whatever it returns. */
+/* Reads the first window, from which formats and layouts are recognised. To be closed, whatever it returns.
+ */
 yoke_status text_open(text_input *text, input_file *file, text_sizes sizes, yoke_error *error);
 /* Replaces a window that has been read to its end, and is not the last. */
 yoke_status text_next_window(text_input *text);

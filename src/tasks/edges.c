@@ -18,13 +18,13 @@ static yoke_status make(yoke_edges *edges, edge_origin from, const yoke_graph_op
         TRY(edge_list_from_generator(list, from.generator, options->seed, error));
     else
         TRY(edge_list_from_pairs(list, from.vertices, from.ends, from.edges, error));
-    edges->info =
-        (yoke_graph_info){.vertices = list->vertices,
-                          .input_edges = list->count,
-                          .directed = (options->direction ? options->direction : list->declared) == YOKE_DIRECTED,
-                          .declared = list->declared,
-                          .load_seconds = host_seconds() - started,
-                          .has_names = list->names != NULL};
+    edges->info = (yoke_graph_info){.vertices = list->vertices,
+                                    .input_edges = list->count,
+                                    .directed = (options->direction ? options->direction : list->declared) ==
+                                                YOKE_DIRECTED,
+                                    .declared = list->declared,
+                                    .load_seconds = host_seconds() - started,
+                                    .has_names = list->names != NULL};
     return edge_list_allow_sharing(list, error);
 }
 

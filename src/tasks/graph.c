@@ -34,7 +34,8 @@ static yoke_status check_targets(const yoke_team *team, yoke_graph **graph, yoke
     return YOKE_OK;
 }
 
-yoke_status yoke_graph_build(yoke_team *team, const yoke_edges *edges, yoke_graph **graph, yoke_error *error) {
+yoke_status yoke_graph_build(yoke_team *team, const yoke_edges *edges, yoke_graph **graph,
+                             yoke_error *error) {
     TRY(check_targets(team, graph, error));
     REQUIRE(edges, error);
     yoke_graph *made = calloc(1, sizeof *made);
@@ -105,8 +106,9 @@ yoke_status yoke_graph_find(const yoke_graph *graph, const char *text, int64_t *
     else if (!parse_whole(span_of(text), ';', &number))
         position = edge_list_find(input, (int64_t)number);
     if (position == NO_VERTEX && input->names)
-        return FAIL(error, YOKE_BAD_ARGUMENT, "the graph has no vertex '%s'; its vertices are names, such as '%s'",
-                    text, edge_list_name(input, 0));
+        return FAIL(error, YOKE_BAD_ARGUMENT,
+                    "the graph has no vertex '%s'; its vertices are names, such as '%s'", text,
+                    edge_list_name(input, 0));
     if (position == NO_VERTEX)
         return FAIL(error, YOKE_BAD_ARGUMENT,
                     "the graph has no vertex %s; its ids lie between %" PRId64 " and %" PRId64, text, first,

@@ -4,7 +4,7 @@ add_library(yoke_fuzz_targets OBJECT fuzz.c)
 target_link_libraries(yoke_fuzz_targets PUBLIC yoke_objects)
 yoke_set_flags(yoke_fuzz_targets)
 
-foreach(name IN ITEMS mutations)
+foreach(name IN ITEMS edges mutations windows)
   yoke_add_program(${name} test_${name}.c)
   yoke_add_test(readers_${name} cpu test_${name})
 endforeach()

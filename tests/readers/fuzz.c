@@ -48,7 +48,8 @@ static void check_list(const edge_list *list) {
         INSIST(*edge_list_name(list, v) && edge_list_find_name(list, edge_list_name(list, v)) == v);
 }
 
-static void read_graph(graph_reading *reading, const char *path, yoke_graph_options options, text_sizes sizes) {
+static void read_graph(graph_reading *reading, const char *path, yoke_graph_options options,
+                       text_sizes sizes) {
     reading->notes.count = 0;
     reading->error.message[0] = '\0';
     reading->status = graph_read(&reading->list, &reading->notes, path, &options, sizes, &reading->error);
@@ -177,7 +178,8 @@ static const fuzz_sample metis_samples[] = {SAMPLE("% a path\n4 2\n2\n1 4\n\n2\n
                                             {0}};
 
 static const fuzz_sample edge_samples[] = {
-    SAMPLE("# Directed graph\n# Nodes: 3 Edges: 2\n# FromNodeId\tToNodeId\n10\t20\n20\t9223372036854775807\n"),
+    SAMPLE(
+        "# Directed graph\n# Nodes: 3 Edges: 2\n# FromNodeId\tToNodeId\n10\t20\n20\t9223372036854775807\n"),
     SAMPLE("% asym\n% 2 3 3\n1 2 0.5\n2 3\n"),
     SAMPLE("\xef\xbb\xbfRoads;;\r\n;;\r\nweight;to;from\r\n0,5;1,0;2\r\n1;2.0;3e0\r\n"),
     SAMPLE(",source,target\n0,Z\xc3\xbcrich,\"Gen\xe8ve, \"\"GE\"\"\"\n1,=A1,'Bern'\n"),
@@ -195,18 +197,25 @@ static const fuzz_sample table_samples[] = {
     {0}};
 
 static const fuzz_sample npy_samples[] = {
-    SAMPLE("\x93NUMPY\1\0\x3c\0{'descr': '<i2', 'fortran_order': False, 'shape': (2, 2), }\n\1\0\2\0\2\0\3\0"),
-    SAMPLE("\x93NUMPY\2\0\x3b\0\0\0{'descr': '>f2', 'fortran_order': True, 'shape': (2L,1,2)}\n\x3c\0\x7c\0\0\1ab"),
+    SAMPLE(
+        "\x93NUMPY\1\0\x3c\0{'descr': '<i2', 'fortran_order': False, 'shape': (2, 2), }\n\1\0\2\0\2\0\3\0"),
+    SAMPLE("\x93NUMPY\2\0\x3b\0\0\0{'descr': '>f2', 'fortran_order': True, 'shape': "
+           "(2L,1,2)}\n\x3c\0\x7c\0\0\1ab"),
     {0}};
 
 static const fuzz_sample decoder_samples[] = {
-    SAMPLE("\xff\xfe" "a\0,\0\xfc\0\x3d\xd8\0\xde\n\0"),
-    SAMPLE("\0" "1\0 \0" "2"),
+    SAMPLE("\xff\xfe"
+           "a\0,\0\xfc\0\x3d\xd8\0\xde\n\0"),
+    SAMPLE("\0"
+           "1\0 \0"
+           "2"),
 #ifdef YOKE_HAS_ZLIB
-    SAMPLE("\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\x33\x54\x30\xe2\x32\x52\x30\xe6\x32\x24" "\x92\x06\x00\xe4\x31\xe1\xeb\x30\x00\x00\x00"),
+    SAMPLE("\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\x33\x54\x30\xe2\x32\x52\x30\xe6\x32\x24"
+           "\x92\x06\x00\xe4\x31\xe1\xeb\x30\x00\x00\x00"),
 #endif
 #ifdef YOKE_HAS_ZSTD
-    SAMPLE("\x28\xb5\x2f\xfd\x04\x58\x75\x00\x00\x40\x31\x20\x32\x0a\x32\x20\x33\x0a\x01\x00" "\x57\x16\x2e\x09\xe9\x70\x93"),
+    SAMPLE("\x28\xb5\x2f\xfd\x04\x58\x75\x00\x00\x40\x31\x20\x32\x0a\x32\x20\x33\x0a\x01\x00"
+           "\x57\x16\x2e\x09\xe9\x70\x93"),
 #endif
     {0}};
 

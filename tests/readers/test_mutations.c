@@ -7,9 +7,10 @@
 enum { MUTANTS_PER_SAMPLE = 400, LONGEST_MUTANT = 1024 };
 
 static size_t mutate(char *bytes, size_t size) {
-    static const char *const words[] = {
-        "\n", "\r", "\r\n", " ", "\t", ",", ";", "\"", "#", "%", "-", ".", "0", "1", "e", "x",
-        "4294967297", "9223372036854775808", "1e400", "\xc2\xa0", "{'"};
+    static const char *const words[] = {"\n",    "\r",       "\r\n", " ", "\t",         ",",
+                                        ";",     "\"",       "#",    "%", "-",          ".",
+                                        "0",     "1",        "e",    "x", "4294967297", "9223372036854775808",
+                                        "1e400", "\xc2\xa0", "{'"};
     const size_t at = draw(0, size);
     const uint64_t kind = draw(0, 7);
     if (kind == 0)
