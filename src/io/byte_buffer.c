@@ -3,7 +3,17 @@
 #include "core/host.h"
 #include "core/sizes.h"
 
+#include <malloc.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Faulting small pages in takes half as long as parsing. The advice covers the block's whole mapping,
+ * because realloc must copy one that has been split. */
+static void advise_huge_pages(char *bytes) {
+    const size_t before = (uintptr_t)bytes % (size_t)sysconf(_SC_PAGESIZE);
+    madvise(bytes - before, before + malloc_usable_size(bytes), MADV_HUGEPAGE);
+}
 
 yoke_status buffer_grow(byte_buffer *buffer, size_t added, yoke_error *error) {
     const uint64_t needed = add_capped(buffer->size, added);
@@ -14,6 +24,8 @@ yoke_status buffer_grow(byte_buffer *buffer, size_t added, yoke_error *error) {
     char *grown = capacity >= needed ? realloc(buffer->bytes, capacity) : NULL;
     if (!grown)
         return FAIL_HOST_MEMORY(error, needed);
+    if (capacity >= 32 * MIB)
+        advise_huge_pages(grown);
     buffer->bytes = grown;
     buffer->capacity = capacity;
     return YOKE_OK;

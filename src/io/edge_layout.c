@@ -94,7 +94,7 @@ static bool stands_above_numbers(const table_sample *sample, int r) {
     bool is_above = false;
     for (int column = 0; column < row->width && column < SEARCHED_COLUMNS; column++) {
         const span cell = sample_cell(row, column);
-        if (column < 2 && recurs_below(sample, r, cell, 0))
+        if (column < 2 && (span_means_missing(cell) || recurs_below(sample, r, cell, 0)))
             return false;
         int numbers = 0;
         for (int below = r + 1; below < sample->count; below++)
@@ -253,6 +253,33 @@ static bool holds_names(const survey *seen) {
     return 2 * named > sample->count - seen->header - 1;
 }
 
+/* Whether the row could have been meant to split elsewhere, as in "a,b,x;y", "sp|P1|A sp|P2|B" or "a: b c".
+ */
+static bool has_rival_separator(const sample_row *row) {
+    const char separator = row->at.separator;
+    line_reader at = row->at;
+    for (int column = 0; column < (separator == '|' ? row->width : 2); column++) {
+        const span cell = lines_field(&at);
+        if (at.was_quoted || span_is_empty(cell) || parse_real(cell, NULL))
+            continue;
+        if ((column == 0 && strchr(",;:", cell.end[-1])) ||
+            (separator == ';' && memchr(cell.begin, ',', span_length(cell))) ||
+            (separator == '|' && row->width > 2 && memchr(cell.begin, ' ', span_length(cell))))
+            return true;
+    }
+    return false;
+}
+
+/* Numbers that are split wrongly fail to parse, and a header shows its separator. Bare names do neither. */
+static yoke_status check_separator(const survey *seen) {
+    if (!seen->layout->has_names || seen->heading.width > 0 || seen->file->options->separator)
+        return YOKE_OK;
+    for (int r = 0; r < seen->sample.count; r++)
+        if (!has_rival_separator(&seen->sample.rows[r]))
+            return YOKE_OK;
+    return LINE_FAIL(&first_edge(seen)->at, "more than one mark could set the names apart; give --separator");
+}
+
 static void note_assumptions(const survey *seen) {
     const edge_layout *layout = seen->layout;
     const sample_row *row = first_edge(seen);
@@ -313,6 +340,7 @@ yoke_status edge_layout_find(edge_layout *layout, graph_file *file, bool may_be_
         take_commented_heading(&seen);
     TRY(choose_columns(&seen));
     describe_rows(&seen, may_be_uneven);
+    TRY(check_separator(&seen));
     note_assumptions(&seen);
     return YOKE_OK;
 }

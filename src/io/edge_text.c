@@ -12,6 +12,8 @@
 /* Marks an end as the offset, in its piece's `extra`, of a name that the table did not have. */
 #define NEW_NAME ((uint64_t)1 << 63)
 
+enum { LONGEST_EDGE_LINE = 1 << 20 };
+
 typedef struct edge_text {
     graph_file *file;
     edge_layout layout;
@@ -151,9 +153,16 @@ static yoke_status parse_row(piece *own, const edge_text *text) {
     return buffer_append(&own->items, &pair, sizeof pair, reader->error);
 }
 
+static yoke_status check_length(const line_reader *reader) {
+    if (span_length(reader->line) > LONGEST_EDGE_LINE)
+        return LINE_FAIL(reader, "the line is longer than the limit of 1 MiB for an edge list");
+    return YOKE_OK;
+}
+
 static yoke_status parse_line(piece *own, const void *context) {
     const edge_text *text = context;
     line_reader *reader = &own->reader;
+    TRY(check_length(reader));
     if (!is_digit(*reader->line.begin)) {
         if (span_is_empty_row(reader->line))
             return YOKE_OK;
@@ -227,6 +236,10 @@ static yoke_status read_edges(edge_text *text) {
     line_reader at_start = file->text.reader;
     while (lines_next(&at_start) && lines_at_comment(&at_start))
         TRY(read_comment(text, at_start));
+    /* Finding the layout passes over the first lines many times. */
+    line_reader ahead = file->text.reader;
+    for (int i = 0; i < SAMPLE_ROWS && lines_next(&ahead); i++)
+        TRY(check_length(&ahead));
     TRY(edge_layout_find(&text->layout, file, options->format || options->columns || text->is_konect));
     const piece_parser parser = {parse_line, text->layout.has_names ? settle_names : NULL, text};
     TRY(pieces_parse(&file->text, &parser, &file->items));

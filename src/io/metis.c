@@ -2,7 +2,7 @@
 #include "core/hash.h"
 #include "io/counted_graph.h"
 
-#define NOT_METIS_HINT "; if this is not a METIS file, give --format edges"
+#include <stdio.h>
 
 typedef struct metis_shape {
     uint64_t vertices, edges;
@@ -23,7 +23,7 @@ static yoke_status parse_header(line_reader *reader, metis_shape *shape) {
         TRY(lines_whole(reader, "ncon", &weights));
     if (format > 111 || format / 10 % 10 > 1 || format % 10 > 1 || !lines_at_end(reader))
         return LINE_FAIL(reader, "the header is not 'VERTICES EDGES [FMT [NCON]]' with up to three binary "
-                                 "digits in FMT" NOT_METIS_HINT);
+                                 "digits in FMT");
     shape->has_edge_weights = format % 10;
     shape->leading = format / 100 + (format / 10 % 10 ? max_u64(weights, 1) : 0);
     return YOKE_OK;
@@ -126,16 +126,16 @@ static yoke_status check_arcs(const edge_list *list, const metis_shape *shape, c
     if (list->count != 2 * shape->edges && list->count + loops != 2 * shape->edges)
         return LINE_FAIL(at_header,
                          "the header promises %" PRIu64 " edges, so %" PRIu64
-                         " neighbours, but the file holds %" PRIu64 NOT_METIS_HINT,
+                         " neighbours, but the file holds %" PRIu64,
                          shape->edges, 2 * shape->edges, list->count);
     if (imbalance != 0)
         return LINE_FAIL(at_header,
                          "some edge is listed at only one of its ends, as happens when an isolated "
-                         "vertex's blank line is lost" NOT_METIS_HINT);
+                         "vertex's blank line is lost");
     return YOKE_OK;
 }
 
-yoke_status metis_read(graph_file *file) {
+static yoke_status read_graph(graph_file *file) {
     line_reader *reader = &file->text.reader;
     do
         TRY(text_next_line(&file->text, "the line of vertices and edges"));
@@ -152,10 +152,20 @@ yoke_status metis_read(graph_file *file) {
         shape.leading ? shape.filled_rows < shape.vertices : shape.rows + 1 < shape.vertices;
     if (shape.filled_rows > shape.vertices || (is_short && file->text.is_last))
         return LINE_FAIL(&at_header,
-                         "the header promises %" PRIu64
-                         " vertices, but the file has lines for %" PRIu64 NOT_METIS_HINT,
+                         "the header promises %" PRIu64 " vertices, but the file has lines for %" PRIu64,
                          shape.vertices, is_short && !shape.leading ? shape.rows : shape.filled_rows);
     counted_keep_edges(file);
     file->list->declared = YOKE_UNDIRECTED;
     return check_arcs(file->list, &shape, &at_header);
+}
+
+/* A file is taken for METIS on slight evidence, so every refusal names the way out. */
+yoke_status metis_read(graph_file *file) {
+    const yoke_status status = read_graph(file);
+    if (status == YOKE_BAD_INPUT && file->error && !file->options->format) {
+        char *message = file->error->message;
+        snprintf(message + strlen(message), sizeof file->error->message - strlen(message),
+                 "; if this is not a METIS file, give --format edges");
+    }
+    return status;
 }

@@ -20,13 +20,17 @@ static bool has_mark(span cell, char mark) {
     return memchr(cell.begin, mark, span_length(cell)) != NULL;
 }
 
-/* Unlike the row's `numbers`, this counts inf and nan. */
+/* Even a bad or a missing one, which must be refused and not passed over as text. */
+static bool stands_for_number(span cell) {
+    return span_looks_numeric(cell) || parse_real(cell, NULL) || span_means_missing(cell);
+}
+
 static int count_reals(const sample_row *row) {
     line_reader at = row->at;
     int count = 0;
     for (int column = 0; column < row->width; column++) {
         const span cell = lines_field(&at);
-        count += span_looks_numeric(cell) || parse_real(cell, NULL);
+        count += stands_for_number(cell);
     }
     return count;
 }
@@ -79,7 +83,7 @@ static int count_top_rows(const table_sample *sample) {
 static bool holds_text(const table_sample *sample, int top, int column) {
     for (int r = top; r < sample->count; r++) {
         const span cell = sample_cell(&sample->rows[r], column);
-        if (span_is_empty(cell) || span_looks_numeric(cell) || parse_real(cell, NULL) || *cell.begin == '#')
+        if (span_is_empty(cell) || stands_for_number(cell))
             return false;
     }
     return top > 0 && sample->count - top >= 2;

@@ -160,6 +160,10 @@ bool span_looks_numeric(span field) {
     return has_digit && points < 3;
 }
 
+bool span_means_missing(span field) {
+    return span_is_any(field, "na n/a nan null none inf") || starts_with_cell_error(field.begin);
+}
+
 yoke_status lines_unusual_whole(line_reader *reader, const char *what, uint64_t *number) {
     const span field = lines_field(reader);
     if (span_is_empty(field))

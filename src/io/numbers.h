@@ -14,6 +14,9 @@ bool span_is_grouped(span field, char mark);
 /* A number, or a damaged or grouped one: something that nobody meant as a name. */
 bool span_looks_numeric(span field);
 
+/* NA, null and the like: a bad value, and so never a heading. */
+bool span_means_missing(span field);
+
 /* Takes the next field if it is plain digits, as nearly all are. */
 static inline bool lines_take_digits(line_reader *reader, uint64_t *number) {
     const char *begin = reader->line.begin;

@@ -139,6 +139,7 @@ class Tables(ArrayCase):
                 ("1 2\n3 4 5\n", "f:2:", "3 numbers"),
                 ("1,,3\n4,5,6\n", "f:1:", "column 2 is empty"),
                 ("n/a,2\n3,4\n", "f:1:", "'n/a'"),
+                ("NA,NA\n3,4\n", "f:1:", "'NA'"),
                 ("1,2\n#N/A,4\n", "f:2:", "#N/A"),
                 ("1 2\n3 4x\n", "f:2:", "'4x'"),
                 ("1 1e999\n", "too large"),

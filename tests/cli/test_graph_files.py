@@ -173,6 +173,12 @@ class EdgeLists(GraphCase):
                 ("Roads,draft\nfrom,to\na,b\n", "g:2:", "--header"),
                 ("a,b\n#c,d\n", "g:2:", "--names"),
                 ("a," + "b" * 5000, "g:1:", "4096"),
+                ("1 2\n" + "a," * 2**20, "g:2:", "1 MiB"),
+                ("NA,NA\n1,2\n2,3\n", "g:1:", "'NA'"),
+                ("a,b,x;y\n", "--separator"),
+                ("a,\tb\n", "--separator"),
+                ("sp|P1|A sp|P2|B\n", "--separator"),
+                ("1: 2 3\n2: 3 4\n", "--separator"),
                 ("from to\n1 5 6\n2 6 7\n", "--columns 2,3"),
             ]
         )
@@ -217,6 +223,8 @@ class Names(GraphCase):
             ("007,7\n7,7.0\n", "--names", 3),
             ("#a,#b\n# a note\n#b,c\n", "--names", 3),
             ("10.0.0.1 10.0.0.2\n", "", 2),
+            ("Doe, A;Roe, B\n", "--separator ;", 2),
+            ("a;b;0,5\n", "", 2),
             ("1,ann\n2,ann\n", "", 3),
         ]:
             self.assertEqual(self.report("bfs -", flags, input=content)["vertices"], vertices, content)
@@ -333,6 +341,7 @@ class CountedFormats(GraphCase):
             ("4 2\n2\n1 4\n2\n", "only one of its ends"),
             ("2 1 1\n2 5\n1\n", "g.graph:3:", "weight is missing"),
             ("2 1 2\n2\n1\n", "FMT"),
+            ("1 2\n2 3\n", "g.graph:2:", "--format edges"),
         ]
         self.all_refused(cases, "g.graph")
 
