@@ -51,7 +51,7 @@ def kronecker_lines(block: tuple[int, int, int]) -> bytes:
     scale, index, count = block
     random = np.random.default_rng([scale, index])
     a, ab, abc = (int(sum(QUADRANTS[: i + 1]) * 65536) for i in range(3))
-    ends = np.zeros((2, count), np.uint32)
+    ends: Any = np.zeros((2, count), np.uint32)
     for _ in range(scale):
         draws = random.integers(0, 65536, count, np.uint16)
         ends <<= 1
@@ -62,7 +62,7 @@ def kronecker_lines(block: tuple[int, int, int]) -> bytes:
         ends ^= ends >> np.uint32((scale + 1) // 2)
     rest = np.stack([ends.max(axis=0), ends.min(axis=0)], axis=1) + np.uint32(1)
     width = len(str(1 << scale))
-    text = np.zeros((count, 2, width + 1), np.uint8)
+    text: Any = np.zeros((count, 2, width + 1), np.uint8)
     text[:, :, width] = (ord(" "), ord("\n"))
     for place in reversed(range(width)):
         text[:, :, place] = np.where(rest > 0, rest % 10 + ord("0"), 0)

@@ -12,6 +12,7 @@ enum { SERIAL_ITEMS = 1 << 15, LEAST_BLOCK = 1 << 18 };
 
 /* One of three ways from an id to its position. */
 typedef struct numbering {
+    enum { BY_BITMAP, BY_HASHING, BY_POSITIONS } way;
     const uint32_t *positions; /* by id */
     uint64_t *bitmap;          /* of the ids that appear; `ranks` counts those before each word */
     uint64_t *slots;           /* a hash set of id + 1; `ranks` has each slot's position */
@@ -35,9 +36,9 @@ static uint64_t find_slot(const numbering *table, uint64_t id) {
 }
 
 static uint32_t position_of(const numbering *table, uint64_t id) {
-    if (table->positions)
+    if (table->way == BY_POSITIONS)
         return table->positions[id];
-    if (table->slots)
+    if (table->way == BY_HASHING)
         return table->ranks[find_slot(table, id)];
     const uint64_t lower = table->bitmap[id / 64] & (((uint64_t)1 << id % 64) - 1);
     return table->ranks[id / 64] + (uint32_t)__builtin_popcountll(lower);
@@ -63,7 +64,7 @@ static void narrow(graph_file *file, const numbering *table) {
 }
 
 void edges_from_positions(graph_file *file, const uint32_t *positions) {
-    narrow(file, &(numbering){.positions = positions});
+    narrow(file, &(numbering){.way = BY_POSITIONS, .positions = positions});
 }
 
 static yoke_status allocate_zeros(uint64_t **words, uint64_t count, yoke_error *error) {
@@ -116,7 +117,7 @@ static bool insert(const numbering *table, uint64_t id) {
 }
 
 static yoke_status resize(numbering *table, uint64_t slots, yoke_error *error) {
-    numbering larger = {.slot_mask = slots - 1, .seed = table->seed};
+    numbering larger = {.way = BY_HASHING, .slot_mask = slots - 1, .seed = table->seed};
     TRY(allocate_zeros(&larger.slots, slots, error));
     const uint64_t older = table->slots ? table->slot_mask + 1 : 0;
 #pragma omp parallel for if (older > SERIAL_ITEMS)
@@ -174,9 +175,9 @@ yoke_status edges_from_ids(graph_file *file) {
         largest = max_u64(largest, ends[i]);
     /* The bitmap is used while it costs three bytes an edge at most. */
     const uint64_t words = largest / 64 + 1;
-    numbering table = {0};
-    const yoke_status status = words <= total / 8 ? number_by_bitmap(file, ends, total, words, &table)
-                                                  : number_by_hashing(file, ends, total, largest, &table);
+    numbering table = {.way = words <= total / 8 ? BY_BITMAP : BY_HASHING};
+    const yoke_status status = table.way == BY_BITMAP ? number_by_bitmap(file, ends, total, words, &table)
+                                                      : number_by_hashing(file, ends, total, largest, &table);
     if (status == YOKE_OK)
         narrow(file, &table);
     free(table.bitmap);

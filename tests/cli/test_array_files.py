@@ -61,6 +61,8 @@ class Npy(ArrayCase):
         )
         self.write("vast.npy", npy("<f8", (2**40,), bytes(8)))
         self.refused(f"stencil - {COPY}", "holds 8", stdin=self.pipe_of("vast.npy"))
+        self.write("vast.npy", npy("<f8", (2**50,), bytes(70 << 20)))
+        self.refused(f"stencil - {COPY}", "more than memory", stdin=self.pipe_of("vast.npy"))
 
     def pipe_of(self, name):
         writer = subprocess.Popen(["cat", name], cwd=self.folder, stdout=subprocess.PIPE)
