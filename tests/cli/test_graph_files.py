@@ -408,9 +408,9 @@ class Streams(GraphCase):
 
     def test_no_room_for_the_output_is_found_before_the_search(self):
         def small_files():
-            resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+            resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192))
 
-        self.refused("bfs --generate grid:9x9 -o out.csv", "-o: out.csv", code=1, preexec_fn=small_files)
+        self.refused("bfs --generate grid:99x99 -o out.csv", "-o: out.csv", code=1, preexec_fn=small_files)
         self.refused("bfs --generate grid:9x9 -o /dev/full", "No space left", code=1)
 
     def test_a_csv_of_many_blocks_is_in_order(self):
