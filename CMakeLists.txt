@@ -22,7 +22,8 @@ add_library(yoke_objects OBJECT
   src/core/abi.c src/core/device.c src/core/edge_list.c src/core/error.c src/core/host.c src/core/sort.c
   src/core/step.c
   src/cpu/backend.c src/cpu/bfs.c src/cpu/fill.c src/cpu/graph_build.c src/cpu/stencil.c
-  src/tasks/array.c src/tasks/array_file.c src/tasks/bfs.c src/tasks/bfs_output.c src/tasks/fill.c
+  src/tasks/array.c src/tasks/array_file.c src/tasks/bfs.c src/tasks/bfs_batch.c src/tasks/bfs_output.c
+  src/tasks/edges.c src/tasks/fill.c
   src/tasks/graph.c src/tasks/graph_build.c src/tasks/stencil.c src/tasks/stencil_passes.c
   src/tasks/stencil_weights.c src/tasks/snapshots.c src/tasks/array_picture.c
   src/team/device_list.c src/team/exchange.c src/team/lifetime.c src/team/peers.c src/team/ring.c
@@ -35,14 +36,6 @@ set_target_properties(yoke_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
 yoke_set_flags(yoke_objects)
 add_subdirectory(src/io)
-
-find_package(PNG 1.6.22 QUIET)
-yoke_note_feature("PNG pictures" "${PNG_FOUND}" libpng-dev)
-target_sources(yoke_objects PRIVATE src/io/picture.c src/io/picture_png.c)
-if(PNG_FOUND)
-  target_compile_definitions(yoke_objects PUBLIC YOKE_HAS_PNG)
-  target_link_libraries(yoke_objects PUBLIC PNG::PNG)
-endif()
 
 if(YOKE_HAS_CUDA)
   yoke_embed_text(stencil_fused_source
@@ -68,9 +61,11 @@ set_target_properties(yoke PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 yoke_set_flags(yoke)
 
 add_executable(yoke_cli
-  src/cli/arrays.c src/cli/bfs.c src/cli/fill.c src/cli/json.c src/cli/main.c src/cli/options.c
+  src/cli/arrays.c src/cli/bench.c src/cli/bfs.c src/cli/bfs_report.c
+  src/cli/fill.c src/cli/json.c src/cli/main.c src/cli/options.c
   src/cli/progress.c src/cli/sources.c src/cli/stencil.c src/cli/task.c)
-target_link_libraries(yoke_cli PRIVATE yoke m)
+target_link_libraries(yoke_cli PRIVATE yoke Threads::Threads m)
+target_compile_definitions(yoke_cli PRIVATE $<$<BOOL:${PNG_FOUND}>:YOKE_HAS_PNG>)
 set_target_properties(yoke_cli PROPERTIES OUTPUT_NAME yoke BUILD_RPATH_USE_ORIGIN ON)
 yoke_set_flags(yoke_cli)
 

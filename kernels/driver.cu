@@ -21,7 +21,8 @@ driver_calls look_up_all() {
     calls.is_complete =
         look_up("cuCtxGetCurrent", calls.get_context) && look_up("cuCtxSetCurrent", calls.set_context) &&
         look_up("cuModuleLoadData", calls.load_module) && look_up("cuModuleUnload", calls.unload_module) &&
-        look_up("cuModuleGetFunction", calls.get_function) && look_up("cuFuncSetAttribute", calls.set_attribute) &&
+        look_up("cuModuleGetFunction", calls.get_function) &&
+        look_up("cuFuncSetAttribute", calls.set_attribute) &&
         look_up("cuOccupancyMaxActiveBlocksPerMultiprocessor", calls.resident_blocks) &&
         look_up("cuLaunchKernel", calls.launch) && look_up("cuGetErrorString", calls.error_string);
     return calls;

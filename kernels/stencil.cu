@@ -34,9 +34,11 @@ __global__ void plain_stencil(const char *source, const char *forcing, char *tar
     const uint64_t columns = frame.extent[AXIS_X];
     const uint64_t cells = plane_cells(&frame);
     for (uint64_t i = yoke_thread_index(); i < range_length(planes) * cells; i += yoke_thread_count()) {
-        const int64_t at[AXES] = {int64_t(planes.begin + i / cells), int64_t(i % cells / columns), int64_t(i % cells % columns)};
+        const int64_t at[AXES] = {int64_t(planes.begin + i / cells), int64_t(i % cells / columns),
+                                  int64_t(i % cells % columns)};
         const uint64_t byte = ((planes.begin - origin) * cells + i) * dtype_size(DTYPE);
-        step_any_cell(&frame, taps, DTYPE, at, source + byte, forcing ? forcing + byte : nullptr, target + byte);
+        step_any_cell(&frame, taps, DTYPE, at, source + byte, forcing ? forcing + byte : nullptr,
+                      target + byte);
     }
 }
 
@@ -67,17 +69,23 @@ yoke_status checked(device *self, const char *operation, CUresult status) {
 }
 
 bool is_fused(const device *self, const stencil_step &work) {
-    return !work.is_brief && gpu_of(self).fused && deepest_fusion(*work.pattern, gpu_of(self).shared_bytes) > 0;
+    return !work.is_brief && gpu_of(self).fused &&
+           deepest_fusion(*work.pattern, gpu_of(self).shared_bytes) > 0;
 }
 
-yoke_status load_kernel(device *self, const compiled &code, const tiling &shape, fused_kernels::kernel &kernel) {
+yoke_status load_kernel(device *self, const compiled &code, const tiling &shape,
+                        fused_kernels::kernel &kernel) {
     if (code.image.empty())
         return DEVICE_FAIL(self, "compile the stencil", "%s", code.problem.c_str());
     int blocks = 0;
     CUresult status = driver().load_module(&kernel.module, code.image.data());
     status = status ? status : driver().get_function(&kernel.function, kernel.module, "fused_stencil");
-    status = status ? status : driver().set_attribute(kernel.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shape.shared_bytes);
-    status = status ? status : driver().resident_blocks(&blocks, kernel.function, WARP * shape.warps, shape.shared_bytes);
+    status = status ? status
+                    : driver().set_attribute(kernel.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                             shape.shared_bytes);
+    status = status
+                 ? status
+                 : driver().resident_blocks(&blocks, kernel.function, WARP * shape.warps, shape.shared_bytes);
     kernel.resident = blocks * gpu_of(self).multiprocessors;
     return checked(self, "load the stencil", status);
 }
@@ -96,7 +104,8 @@ yoke_status prepare_fused(device *self, const stencil_pattern &pattern, uint64_t
         const std::string definitions = fused_definitions(pattern, shape);
         fused_kernels::kernel &kernel = own.fused->loaded[definitions];
         if (kernel.resident == 0)
-            orders.push_back({shape, &kernel, std::async(std::launch::async, compile_fused, definitions, own.architecture)});
+            orders.push_back({shape, &kernel,
+                              std::async(std::launch::async, compile_fused, definitions, own.architecture)});
     }
     for (order &due : orders)
         TRY(load_kernel(self, due.code.get(), due.shape, *due.kernel));
@@ -110,7 +119,8 @@ yoke_status launch_fused(device *self, cudaStream_t stream, const stencil_step &
     if (kernel.resident == 0)
         return DEVICE_FAIL(self, "stencil", "no kernel was prepared for a pass of %d steps", work.steps);
 
-    fused_launch launch = lay_out(pattern, shape, work.planes, int(divide_up(kernel.resident, self->sharers)));
+    fused_launch launch =
+        lay_out(pattern, shape, work.planes, int(divide_up(kernel.resident, self->sharers)));
     launch.source = work.source;
     launch.forcing = work.forcing;
     launch.target = work.target;
@@ -128,8 +138,9 @@ yoke_status launch_fused(device *self, cudaStream_t stream, const stencil_step &
     void *arguments[] = {&launch, &weights};
     const yoke_dim3 grid = grid_of(launch, shape);
     return checked(self, "stencil",
-                   driver().launch(kernel.function, grid.x, grid.y, 1, shape.width, WARP * shape.warps / shape.width, 1,
-                                   shape.shared_bytes, stream, arguments, nullptr));
+                   driver().launch(kernel.function, grid.x, grid.y, 1, shape.width,
+                                   WARP * shape.warps / shape.width, 1, shape.shared_bytes, stream, arguments,
+                                   nullptr));
 }
 
 } // namespace
@@ -155,7 +166,8 @@ yoke_status prepare_stencil(device *self, const stencil_step &work) {
 }
 
 yoke_status launch_stencil(device *self, cudaStream_t stream, const stencil_step &work) {
-    return is_fused(self, work) ? launch_fused(self, stream, work) : ::checked(self, "stencil", launch_plain(stream, work));
+    return is_fused(self, work) ? launch_fused(self, stream, work)
+                                : ::checked(self, "stencil", launch_plain(stream, work));
 }
 
 cudaError_t launch_residual(const device *self, cudaStream_t stream, const residual_step &work) {

@@ -1,7 +1,7 @@
 #include "stencil_tiling.cuh"
 
 #include <algorithm>
-#include <cstdio> // TUNING
+#include <cstdio>  // TUNING
 #include <cstdlib> // TUNING
 
 namespace {
@@ -54,7 +54,8 @@ int tiles_over(const stencil_pattern &pattern, int axis, int steps, int size, in
 }
 
 int shared_bytes_of(const stencil_pattern &pattern, const tiling &shape) {
-    const int forcing_stages = pattern.has_forcing ? shape.stages + shape.steps * pattern.frame.after[AXIS_Z] : 0;
+    const int forcing_stages =
+        pattern.has_forcing ? shape.stages + shape.steps * pattern.frame.after[AXIS_Z] : 0;
     const int rows = (shape.stages + forcing_stages) * shape.rows + 2 * span(pattern, AXIS_Y);
     return shape.warps * rows * LANES * shape.columns * cell_bytes(pattern);
 }
@@ -65,8 +66,9 @@ bool is_workable(const stencil_pattern &pattern, const tiling &shape, int shared
     const int tile_columns = LANES * shape.columns;
     const int tile_rows = shape.warps * shape.rows;
     return tile_columns <= pattern.frame.extent[AXIS_X] && tile_rows <= pattern.frame.extent[AXIS_Y] &&
-           4 * x_stride(pattern, shape) >= 3 * tile_columns && 4 * y_stride(pattern, shape) >= 3 * tile_rows &&
-           sum_registers <= SUM_REGISTERS && shape.steps * pattern.frame.tap_count * cells <= MOST_OPERATIONS &&
+           4 * x_stride(pattern, shape) >= 3 * tile_columns &&
+           4 * y_stride(pattern, shape) >= 3 * tile_rows && sum_registers <= SUM_REGISTERS &&
+           shape.steps * pattern.frame.tap_count * cells <= MOST_OPERATIONS &&
            shape.shared_bytes <= shared_bytes;
 }
 
@@ -85,7 +87,8 @@ tiling single_tiling(const stencil_pattern &pattern) {
     shape.warps = 8;
     shape.width = extent[AXIS_Y] == 1 ? 8 * LANES : LANES;
     shape.planes = pattern.frame.tap_count <= 9 ? 4 : pattern.frame.tap_count <= 27 ? 2 : 1;
-    if (const char *t = getenv("YOKE_TUNE")) sscanf(t, "%*d,%d,%d,%d", &shape.planes, &shape.warps, &shape.width); // TUNING
+    if (const char *t = getenv("YOKE_TUNE"))
+        sscanf(t, "%*d,%d,%d,%d,%d", &shape.planes, &shape.warps, &shape.width, &shape.min_blocks); // TUNING
     while (shape.width / 2 * shape.pack >= extent[AXIS_X])
         shape.width /= 2;
     return shape;
@@ -135,9 +138,13 @@ int deepest_fusion(const stencil_pattern &pattern, int shared_bytes) {
     for (int axis = 0; axis < AXES; axis++)
         if (frame.extent[axis] <= reach(pattern, axis))
             return 0;
-    if (const char *t = getenv("YOKE_TUNE")) return atoi(t); // TUNING
+    if (const char *t = getenv("YOKE_TUNE"))
+        return atoi(t); // TUNING
     // Past these depths arithmetic is the limit, and more steps only widen the rims.
-    int steps = is_flat(pattern) ? (frame.tap_count <= 4 ? 16 : frame.tap_count <= 6 ? 10 : 8) : (frame.tap_count <= 12 ? 4 : 2);
+    int steps = is_flat(pattern) ? (frame.tap_count <= 4   ? 16
+                                    : frame.tap_count <= 6 ? 10
+                                                           : 8)
+                                 : (frame.tap_count <= 12 ? 4 : 2);
     while (steps > 1 && !is_workable(pattern, tiling_for(pattern, steps, shared_bytes), shared_bytes))
         steps--;
     return steps;
@@ -151,19 +158,36 @@ std::string fused_definitions(const stencil_pattern &pattern, const tiling &shap
     bool has_corners = false;
     for (int t = 0; t < frame.tap_count; t++) {
         const int *shift = pattern.taps[t].shift;
-        text += " DO(" + to_string(t) + ", " + to_string(shift[AXIS_Z]) + ", " + to_string(shift[AXIS_Y]) + ", " + to_string(shift[AXIS_X]) + ")";
+        text += " DO(" + to_string(t) + ", " + to_string(shift[AXIS_Z]) + ", " + to_string(shift[AXIS_Y]) +
+                ", " + to_string(shift[AXIS_X]) + ")";
         has_corners |= shift[AXIS_Y] != 0 && shift[AXIS_X] != 0;
     }
-    const std::pair<const char *, int> constants[] = {
-        {"Z_BEFORE", frame.before[AXIS_Z]}, {"Z_AFTER", frame.after[AXIS_Z]},
-        {"Y_BEFORE", frame.before[AXIS_Y]}, {"Y_AFTER", frame.after[AXIS_Y]},
-        {"X_BEFORE", frame.before[AXIS_X]}, {"X_AFTER", frame.after[AXIS_X]},
-        {"TAP_COUNT", frame.tap_count}, {"HAS_CORNERS", has_corners},
-        {"HAS_FORCING", pattern.has_forcing}, {"BOUNDARY", frame.boundary},
-        {"FIXED", YOKE_FIXED}, {"WRAP", YOKE_WRAP}, {"REFLECT", YOKE_REFLECT}, {"MIRROR", YOKE_MIRROR}, {"CONSTANT", YOKE_CONSTANT},
-        {"STEPS", shape.steps}, {"ROWS", shape.rows}, {"COLUMNS", shape.columns}, {"WARPS", shape.warps},
-        {"PACK", shape.pack}, {"MIN_BLOCKS", shape.min_blocks}, {"STAGES", shape.stages}, {"PLANES", shape.planes},
-        {"X_RIM", x_rim(shape, frame.before[AXIS_X])}, {"X_STRIDE", x_stride(pattern, shape)}, {"Y_STRIDE", y_stride(pattern, shape)}};
+    const std::pair<const char *, int> constants[] = {{"Z_BEFORE", frame.before[AXIS_Z]},
+                                                      {"Z_AFTER", frame.after[AXIS_Z]},
+                                                      {"Y_BEFORE", frame.before[AXIS_Y]},
+                                                      {"Y_AFTER", frame.after[AXIS_Y]},
+                                                      {"X_BEFORE", frame.before[AXIS_X]},
+                                                      {"X_AFTER", frame.after[AXIS_X]},
+                                                      {"TAP_COUNT", frame.tap_count},
+                                                      {"HAS_CORNERS", has_corners},
+                                                      {"HAS_FORCING", pattern.has_forcing},
+                                                      {"BOUNDARY", frame.boundary},
+                                                      {"FIXED", YOKE_FIXED},
+                                                      {"WRAP", YOKE_WRAP},
+                                                      {"REFLECT", YOKE_REFLECT},
+                                                      {"MIRROR", YOKE_MIRROR},
+                                                      {"CONSTANT", YOKE_CONSTANT},
+                                                      {"STEPS", shape.steps},
+                                                      {"ROWS", shape.rows},
+                                                      {"COLUMNS", shape.columns},
+                                                      {"WARPS", shape.warps},
+                                                      {"PACK", shape.pack},
+                                                      {"MIN_BLOCKS", shape.min_blocks},
+                                                      {"STAGES", shape.stages},
+                                                      {"PLANES", shape.planes},
+                                                      {"X_RIM", x_rim(shape, frame.before[AXIS_X])},
+                                                      {"X_STRIDE", x_stride(pattern, shape)},
+                                                      {"Y_STRIDE", y_stride(pattern, shape)}};
     for (const auto &[name, value] : constants)
         text += std::string("\n#define ") + name + " " + to_string(value);
     return text + "\n";
@@ -184,11 +208,15 @@ fused_launch lay_out(const stencil_pattern &pattern, const tiling &shape, range 
         launch.chunk_planes = shape.planes;
         return launch;
     }
-    launch.tiles_x = tiles_over(pattern, AXIS_X, shape.steps, LANES * shape.columns, x_stride(pattern, shape));
-    launch.tiles_y = tiles_over(pattern, AXIS_Y, shape.steps, shape.warps * shape.rows, y_stride(pattern, shape));
+    launch.tiles_x =
+        tiles_over(pattern, AXIS_X, shape.steps, LANES * shape.columns, x_stride(pattern, shape));
+    launch.tiles_y =
+        tiles_over(pattern, AXIS_Y, shape.steps, shape.warps * shape.rows, y_stride(pattern, shape));
     if (has_border(&frame, AXIS_Z)) {
-        launch.inner_begin = std::clamp<long long>(shape.steps * frame.before[AXIS_Z], launch.begin, launch.end);
-        launch.inner_end = std::clamp<long long>(launch.planes - shape.steps * frame.after[AXIS_Z], launch.inner_begin, launch.end);
+        launch.inner_begin =
+            std::clamp<long long>(shape.steps * frame.before[AXIS_Z], launch.begin, launch.end);
+        launch.inner_end = std::clamp<long long>(launch.planes - shape.steps * frame.after[AXIS_Z],
+                                                 launch.inner_begin, launch.end);
     }
 
     // Every chunk pays for filling its pipeline, and the last wave of blocks leaves part of the GPU

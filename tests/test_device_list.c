@@ -15,7 +15,7 @@ static int no_gpu(char *reason, size_t size) {
 }
 
 static int never_asked(char *reason, size_t size) {
-    EXPECT(!"CUDA was started");
+    fail_test(__FILE__, __LINE__, "CUDA was started", "");
     return no_gpu(reason, size);
 }
 

@@ -9,7 +9,8 @@ extern "C" {
 
 constexpr int SHARED_BYTES = 227 * 1024;
 
-static void compile_preset(yoke_preset preset, yoke_dtype dtype, int rank, uint64_t side, yoke_boundary boundary, int architecture) {
+static void compile_preset(yoke_preset preset, yoke_dtype dtype, int rank, uint64_t side,
+                           yoke_boundary boundary, int architecture) {
     describe("preset %d, dtype %d, rank %d", preset, dtype, rank);
     yoke_team *team = open_team(1, nullptr);
     const uint64_t shape[] = {side, side, side};
@@ -22,7 +23,8 @@ static void compile_preset(yoke_preset preset, yoke_dtype dtype, int rank, uint6
     EXPECT_OK(stencil_pattern_make(&pattern, array, &options));
     EXPECT(deepest_fusion(pattern, SHARED_BYTES) > 1);
     for (const int steps : {1, deepest_fusion(pattern, SHARED_BYTES)}) {
-        const compiled code = compile_fused(fused_definitions(pattern, tiling_for(pattern, steps, SHARED_BYTES)), architecture);
+        const compiled code =
+            compile_fused(fused_definitions(pattern, tiling_for(pattern, steps, SHARED_BYTES)), architecture);
         describe("%s", code.problem.c_str());
         EXPECT(!code.image.empty());
     }

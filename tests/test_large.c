@@ -46,7 +46,8 @@ TEST(a_stencil_runs_past_2_to_the_32_cells) {
         yoke_stencil_result stepped = {.size = sizeof stepped};
         EXPECT_OK(yoke_fill(array, &noise, &filled, &last_error));
         for (int sign = 1; sign >= -1; sign -= 2) {
-            yoke_stencil_options shift = {sizeof shift, YOKE_UPWIND, cases[i].rank, .steps = 8, .boundary = YOKE_WRAP};
+            yoke_stencil_options shift = {sizeof shift, YOKE_UPWIND, cases[i].rank, .steps = 8,
+                                          .boundary = YOKE_WRAP};
             shift.coefficients[cases[i].rank - 1] = sign;
             EXPECT_OK(yoke_stencil(array, &shift, &stepped, &last_error));
             EXPECT((stepped.checksum == filled.checksum) == (sign < 0));

@@ -111,7 +111,8 @@ TEST(small_fields_give_the_same_bits_on_any_team) {
 /* From part of a tile to several, in every alignment, with a short last pass. */
 static void expect_fused_bits(int rank) {
     for (int number = 0; number < 48; number++) {
-        const uint64_t columns = draw(0, 1) ? 4 * draw(8, 300 / (uint64_t)(rank - 1) / (uint64_t)(rank - 1)) : draw(32, 400);
+        const uint64_t columns =
+            draw(0, 1) ? 4 * draw(8, 300 / (uint64_t)(rank - 1) / (uint64_t)(rank - 1)) : draw(32, 400);
         field shape = {number / 6 % 2 ? YOKE_F32 : YOKE_F64, 2, {draw(1, 150), columns}, draw(0, 2) == 0};
         if (rank == 3)
             shape = (field){shape.dtype, 3, {draw(1, 24), draw(8, 90), columns}, shape.is_forced};
@@ -147,7 +148,8 @@ TEST(the_densest_weights_work) {
 TEST(checks_fall_on_the_same_steps_whatever_the_fusion) {
     yoke_team *team = open_team(3, "seed=1");
     const field shape = {YOKE_F64, 2, {30, 40}};
-    yoke_stencil_options options = {.preset = YOKE_JACOBI, .steps = 100000, .fuse = 7, .has_tolerance = 1, 1e-4};
+    yoke_stencil_options options = {
+        .preset = YOKE_JACOBI, .steps = 100000, .fuse = 7, .has_tolerance = 1, 1e-4};
     const yoke_stencil_result settled = step_noise(team, shape, options);
     EXPECT(settled.converged && settled.residual <= 1e-4 && settled.steps % 100 == 0 && settled.steps > 100);
     expect_same_bits(team, shape, options);
@@ -156,7 +158,8 @@ TEST(checks_fall_on_the_same_steps_whatever_the_fusion) {
     EXPECT(!capped.converged && capped.residual > 1e-4 && capped.steps == options.steps);
 
     /* So many stops that the pass lengths are found by skipping to the last of them. */
-    options = (yoke_stencil_options){.preset = YOKE_UPWIND, .steps = 20704, .fuse = 4, .boundary = YOKE_WRAP, .has_tolerance = 1};
+    options = (yoke_stencil_options){
+        .preset = YOKE_UPWIND, .steps = 20704, .fuse = 4, .boundary = YOKE_WRAP, .has_tolerance = 1};
     EXPECT(step_noise(team, (field){YOKE_F32, 2, {6, 40}, true}, options).steps == 20704);
     close_team(team);
 }
@@ -169,7 +172,8 @@ TEST(a_sine_mode_decays_at_the_rate_of_theory) {
         for (int x = 0; x < COLUMNS; x++)
             cells[y][x] = start[y][x] = sin(2 * M_PI * y / ROWS) * sin(4 * M_PI * x / COLUMNS);
     step_cells(3, (field){YOKE_F64, 2, {ROWS, COLUMNS}},
-               (yoke_stencil_options){.preset = YOKE_HEAT, 2, {0.2, 0.1}, 50, 8, .boundary = YOKE_WRAP}, cells);
+               (yoke_stencil_options){.preset = YOKE_HEAT, 2, {0.2, 0.1}, 50, 8, .boundary = YOKE_WRAP},
+               cells);
     const double factor = 1 - 0.8 * pow(sin(2 * M_PI / COLUMNS), 2) - 0.4 * pow(sin(M_PI / ROWS), 2);
     for (int y = 0; y < ROWS; y++)
         for (int x = 0; x < COLUMNS; x++)
@@ -182,10 +186,14 @@ TEST(wrapping_shifts_exactly_and_keeps_mass) {
     double cells[COUNT];
     for (int i = 0; i < COUNT; i++)
         cells[i] = i;
-    step_cells(4, shape, (yoke_stencil_options){.preset = YOKE_UPWIND, 2, {0, -1}, 25, 8, .boundary = YOKE_WRAP}, cells);
+    step_cells(4, shape,
+               (yoke_stencil_options){.preset = YOKE_UPWIND, 2, {0, -1}, 25, 8, .boundary = YOKE_WRAP},
+               cells);
     for (int i = 0; i < COUNT; i++)
         EXPECT(cells[i] == (i + 25 * COLUMNS) % COUNT);
-    step_cells(4, shape, (yoke_stencil_options){.preset = YOKE_UPWIND, 2, {0.3, -0.4}, 99, 8, .boundary = YOKE_WRAP}, cells);
+    step_cells(4, shape,
+               (yoke_stencil_options){.preset = YOKE_UPWIND, 2, {0.3, -0.4}, 99, 8, .boundary = YOKE_WRAP},
+               cells);
     double mass = 0;
     for (int i = 0; i < COUNT; i++)
         mass += cells[i];
@@ -286,7 +294,8 @@ TEST(zero_odd_and_even_step_counts_end_in_the_right_buffer) {
 
 TEST(an_unstable_run_is_reported_and_its_nans_are_standard) {
     float cells[40] = {[20] = 1};
-    const yoke_stencil_options options = {.preset = YOKE_HEAT, 1, {1e30}, .steps = 40, .verify = 1, .has_tolerance = 1, 1e300};
+    const yoke_stencil_options options = {
+        .preset = YOKE_HEAT, 1, {1e30}, .steps = 40, .verify = 1, .has_tolerance = 1, 1e300};
     cells[21] = INFINITY;
     cells[22] = INFINITY;
     const yoke_stencil_result result = step_cells(2, (field){YOKE_F32, 1, {40}}, options, cells);
@@ -309,14 +318,14 @@ TEST(bad_options_are_refused) {
                  {{size, YOKE_HEAT, 1, {NAN}}, "not finite"},
                  {{size, YOKE_HEAT, 1, {1e300}}, "not finite"},
                  {{size, YOKE_HEAT, .fuse = -1}, "fuse"},
- {{size, .weights = &one, {1, 1}}, "3 axes too"},
- {{size, .weights = &one, {1, 2, 1}}, "odd"},
- {{size, .weights = &one, {1, 11, 1}}, "a radius of 4"},
- {{size, YOKE_BOX, .weights = &one, {1, 1, 1}}, "take the place"},
- {{size, YOKE_BOX, .boundary = (yoke_boundary)6}, "yoke_boundary"},
- {{size, YOKE_BOX, .forcing = array}, "another array"},
- {{size, YOKE_BOX, .has_tolerance = 1, NAN}, "tolerance"},
- {{size, YOKE_BOX, .snapshot_every = 5}, "a path"}};
+                 {{size, .weights = &one, {1, 1}}, "3 axes too"},
+                 {{size, .weights = &one, {1, 2, 1}}, "odd"},
+                 {{size, .weights = &one, {1, 11, 1}}, "a radius of 4"},
+                 {{size, YOKE_BOX, .weights = &one, {1, 1, 1}}, "take the place"},
+                 {{size, YOKE_BOX, .boundary = (yoke_boundary)6}, "yoke_boundary"},
+                 {{size, YOKE_BOX, .forcing = array}, "another array"},
+                 {{size, YOKE_BOX, .has_tolerance = 1, NAN}, "tolerance"},
+                 {{size, YOKE_BOX, .snapshot_every = 5}, "a path"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         EXPECT_FAILURE(yoke_stencil(array, &cases[i].options, NULL, &last_error), YOKE_BAD_ARGUMENT,
                        cases[i].words);

@@ -3,8 +3,8 @@
 #include "tasks/graph.h"
 
 static yoke_status step_with_forcing(yoke_array *array, yoke_array *forcing, yoke_stencil_result *stepped) {
-    const yoke_stencil_options stencil = {sizeof stencil, YOKE_HEAT, .steps = 7, .fuse = 2, .verify = 1,
-                                          .forcing = forcing, .has_tolerance = 1};
+    const yoke_stencil_options stencil = {sizeof stencil, YOKE_HEAT,          .steps = 7,        .fuse = 2,
+                                          .verify = 1,    .forcing = forcing, .has_tolerance = 1};
     TRY(yoke_fill(forcing, NULL, NULL, &last_error));
     return yoke_stencil(array, &stencil, stepped, &last_error);
 }

@@ -55,6 +55,7 @@ typedef struct yoke_team_options {
     void (*notice)(void *context, const char *message);
     int (*progress)(void *context, const char *stage, uint64_t done, uint64_t total);
     void *context;
+    size_t most_partitions; /* use only the first so many of the list */
 } yoke_team_options;
 
 typedef struct yoke_partition_info {
@@ -69,6 +70,8 @@ YOKE_API yoke_status yoke_team_open(const yoke_team_options *options, yoke_team 
 /* Frees the team whatever it returns. Destroy its arrays and graphs first. NULL is allowed. */
 YOKE_API yoke_status yoke_team_close(yoke_team *team, yoke_error *error);
 YOKE_API int yoke_team_size(const yoke_team *team);
+/* The size that it would have without `most_partitions`. */
+YOKE_API int yoke_team_listed(const yoke_team *team);
 YOKE_API yoke_status yoke_team_partition(const yoke_team *team, int index, yoke_partition_info *info,
                                          yoke_error *error);
 
@@ -167,9 +170,9 @@ typedef struct yoke_stencil_options {
     const double *weights;    /* instead of a preset: C order, with the array's rank */
     uint32_t weight_shape[3]; /* odd sides, up to 9 */
     yoke_boundary boundary;
-    double cval;               /* for YOKE_CONSTANT */
-    const yoke_array *forcing; /* added at every step; of the same team, shape and type */
-    int has_tolerance;         /* stop at a check where a step changes no cell by more than `tolerance` */
+    double cval;         /* for YOKE_CONSTANT */
+    yoke_array *forcing; /* added at every step; of the same team, shape and type */
+    int has_tolerance;   /* stop at a check where a step changes no cell by more than `tolerance` */
     double tolerance;
     /* After every this many steps, "out.npy" and "out.png" get the field as "out.000100.npy" and so on.
      * Either may be NULL. */
@@ -184,7 +187,8 @@ typedef struct yoke_stencil_result {
     uint64_t steps, steps_per_pass; /* steps done */
     uint64_t non_finite;            /* cells of the result that are NaN or infinite */
     int converged;
-    double residual; /* the greatest change at the last check; NaN if there was none */
+    double residual;         /* the greatest change at the last check; NaN if there was none */
+    double snapshot_seconds; /* that the steps waited for snapshots; not in compute_seconds */
 } yoke_stencil_result;
 
 /* Advances an f32 or f64 array of rank 1 to 3, each step being scipy.ndimage.correlate plus the forcing.
@@ -286,11 +290,22 @@ typedef struct yoke_bfs_result {
     uint64_t reached, max_depth, depth_sum;
     uint64_t traversed_edges;    /* those leaving the vertices that were expanded */
     const uint64_t *level_sizes; /* max_depth + 1 counts, valid until the graph's next search */
+    uint64_t
+        reached_input_edges; /* listed edges from a reached vertex, repeats and loops too; needs `verify` */
+    uint64_t bytes_exchanged, meetings; /* between partitions */
 } yoke_bfs_result;
 
 /* Leaves depths and parents on the devices. Which of several valid parents a vertex gets may vary. */
 YOKE_API yoke_status yoke_bfs(yoke_graph *graph, const yoke_bfs_options *options, yoke_bfs_result *result,
                               yoke_error *error);
+/* Gets each search of a batch, in order, on the calling thread. `searched` holds its depths and parents
+ * during the call, and may be a copy of the graph. `status` is YOKE_OK or YOKE_WRONG_RESULT. A non-zero
+ * return cancels the batch. */
+typedef int (*yoke_bfs_receiver)(void *context, yoke_graph *searched, const yoke_bfs_result *result,
+                                 yoke_status status);
+/* One search from each of the sources. If the graph fits on every device, each searches its own copy. */
+YOKE_API yoke_status yoke_bfs_each(yoke_graph *graph, const yoke_bfs_options *options,
+                                   yoke_bfs_receiver receive, void *context, yoke_error *error);
 /* The latest search, one entry per vertex in id order. Unreached is -1. Any of the three may be NULL. */
 YOKE_API yoke_status yoke_bfs_gather(yoke_graph *graph, int64_t *ids, int64_t *depths, int64_t *parents,
                                      size_t vertices, yoke_error *error);

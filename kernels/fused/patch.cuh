@@ -87,14 +87,16 @@ struct layout {
     __device__ void load(patch &cells, const real *plane) const {
 #pragma unroll
         for (int i = 0; i < ROWS * PACKS; i++)
-            load_pack<PACK>(&cells.at[i / PACKS][i % PACKS * PACK], plane + rows[i / PACKS] + columns[i % PACKS]);
+            load_pack<PACK>(&cells.at[i / PACKS][i % PACKS * PACK],
+                            plane + rows[i / PACKS] + columns[i % PACKS]);
     }
 
     __device__ void store(real *plane, const patch &cells) const {
 #pragma unroll
         for (int i = 0; i < ROWS * PACKS; i++)
             if (stored >> i & 1)
-                store_pack<PACK>(plane + rows[i / PACKS] + columns[i % PACKS], &cells.at[i / PACKS][i % PACKS * PACK]);
+                store_pack<PACK>(plane + rows[i / PACKS] + columns[i % PACKS],
+                                 &cells.at[i / PACKS][i % PACKS * PACK]);
     }
 };
 
@@ -108,7 +110,8 @@ class plane_stream {
 
     __device__ plane_stream(shared_row *memory, const layout &spread, const real *source, const real *forcing,
                             long long plane_cells, int count)
-        : memory(memory), spread(spread), source(source), forcing(forcing), plane_cells(plane_cells), count(count) {
+        : memory(memory), spread(spread), source(source), forcing(forcing), plane_cells(plane_cells),
+          count(count) {
 #pragma unroll
         for (int plane = 0; plane < STAGES - 1; plane++)
             request(plane);
@@ -176,7 +179,9 @@ class plane_stream {
         if constexpr (sizeof(pack_of<PACK>) == 16)
             asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global) : "memory");
         else
-            asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(global), "n"(sizeof(pack_of<PACK>)) : "memory");
+            asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(global),
+                         "n"(sizeof(pack_of<PACK>))
+                         : "memory");
 #else
         *reinterpret_cast<pack_of<PACK> *>(shared) = *reinterpret_cast<const pack_of<PACK> *>(global);
 #endif
@@ -188,7 +193,8 @@ class plane_stream {
             for (int i = 0; i < ROWS * PACKS; i++) {
                 copy(slot(stage(plane), i), source + spread.rows[i / PACKS] + spread.columns[i % PACKS]);
                 if (HAS_FORCING)
-                    copy(slot(forcing_stage(next_forcing), i), forcing + spread.rows[i / PACKS] + spread.columns[i % PACKS]);
+                    copy(slot(forcing_stage(next_forcing), i),
+                         forcing + spread.rows[i / PACKS] + spread.columns[i % PACKS]);
             }
         }
         source += plane_cells;

@@ -16,7 +16,8 @@ class tile {
           across(blockIdx.x % job.tiles_x, job.tiles_x, job.columns, TILE_COLUMNS, X_STRIDE, X_RIM),
           edge{across.is_low && threadIdx.x == 0, across.is_high && threadIdx.x == 31,
                down.is_low && threadIdx.y == 0, down.is_high && threadIdx.y == WARPS - 1, real(job.cval)},
-          own(job, down, across, COLUMNS, PACK), shared(shared), rows(shared + WARPS * plane_stream::WARP_ROWS) {}
+          own(job, down, across, COLUMNS, PACK), shared(shared),
+          rows(shared + WARPS * plane_stream::WARP_ROWS) {}
 
     __device__ bool is_outer() const {
         return (across.is_low && X_BEFORE > 0) || (across.is_high && X_AFTER > 0) ||
@@ -28,7 +29,8 @@ class tile {
         const long long first = begin - STEPS * Z_BEFORE;
         const int reads = planes + STEPS * Z_SPAN;
         plane_stream incoming(shared + threadIdx.y * plane_stream::WARP_ROWS,
-                              layout(job, down, across, PACK, 32 * PACK), plane_of(job.source, first), plane_of(job.forcing, first), plane_cells, reads);
+                              layout(job, down, across, PACK, 32 * PACK), plane_of(job.source, first),
+                              plane_of(job.forcing, first), plane_cells, reads);
         real *target = plane_of(job.target, first - STEPS * Z_AFTER);
         patch sums[STEPS][Z_SPAN + 1] = {};
 #pragma unroll 1
@@ -126,7 +128,10 @@ class tile {
     template <int DZ>
     __device__ void gather(patch &sums, const patch *ring, int turn, int z, int last) {
         const int at = z + DZ;
-        patch cells = ring[(turn + (at < 0 ? folded(-at) : at > last ? last - folded(at - last) : at)) % RING];
+        patch cells = ring[(turn + (at < 0      ? folded(-at)
+                                    : at > last ? last - folded(at - last)
+                                                : at)) %
+                           RING];
 #pragma unroll
         for (int i = 0; i < ROWS * COLUMNS; i++)
             if (BOUNDARY == CONSTANT && (at < 0 || at > last))
@@ -136,7 +141,8 @@ class tile {
             near.fetch_neighbours<true>(rows, edge);
 #pragma unroll
         for (int i = 0; i < ROWS * COLUMNS; i++)
-            sums.at[i / COLUMNS][i % COLUMNS] = near.add_taps<DZ>(sums.at[i / COLUMNS][i % COLUMNS], i / COLUMNS, i % COLUMNS, w);
+            sums.at[i / COLUMNS][i % COLUMNS] =
+                near.add_taps<DZ>(sums.at[i / COLUMNS][i % COLUMNS], i / COLUMNS, i % COLUMNS, w);
         if constexpr (DZ < Z_AFTER)
             gather<DZ + 1>(sums, ring, turn, z, last);
     }

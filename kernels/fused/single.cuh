@@ -5,29 +5,35 @@
 #if STEPS == 1
 
 // Where a tap at `position` reads. It stays inside even if its value will not be used.
-__device__ long long landing(long long position, long long extent) {
+template <typename Index>
+__device__ Index landing(Index position, Index extent) {
     if (BOUNDARY == WRAP)
         return position < 0 ? position + extent : position >= extent ? position - extent : position;
-    return position < 0 ? folded(int(-position)) : position >= extent ? extent - 1 - folded(int(position - extent + 1)) : position;
+    return position < 0         ? folded(int(-position))
+           : position >= extent ? extent - 1 - folded(int(position - extent + 1))
+                                : position;
 }
 
-__device__ bool is_outside(long long position, long long extent) {
+template <typename Index>
+__device__ bool is_outside(Index position, Index extent) {
     return position < 0 || position >= extent;
 }
 
 // The cells around (y, x) in one plane.
-__device__ __forceinline__ void load_window(window &near, const fused_launch &job, long long z, int y, int x) {
+__device__ __forceinline__ void load_window(window &near, const fused_launch &job, long long z, int y,
+                                            int x) {
     const long long plane = BOUNDARY == WRAP ? z : landing(z, job.planes);
     const real *cells = static_cast<const real *>(job.source) + (plane - job.origin) * job.rows * job.columns;
 #pragma unroll
     for (int dy = -Y_BEFORE; dy <= Y_AFTER; dy++) {
-        const real *row = cells + int(landing(y + dy, job.rows)) * job.columns;
+        const real *row = cells + landing(y + dy, job.rows) * job.columns;
         load_pack<PACK>(&near.cell(dy, 0), row + x);
 #pragma unroll
         for (int dx = -X_BEFORE; dx < PACK + X_AFTER; dx++) {
             if (dx < 0 || dx >= PACK)
-                near.cell(dy, dx) = row[int(landing(x + dx, job.columns))];
-            if (BOUNDARY == CONSTANT && (is_outside(z, job.planes) || is_outside(y + dy, job.rows) || is_outside(x + dx, job.columns)))
+                near.cell(dy, dx) = row[landing(x + dx, job.columns)];
+            if (BOUNDARY == CONSTANT && (is_outside(z, job.planes) || is_outside(y + dy, job.rows) ||
+                                         is_outside(x + dx, job.columns)))
                 near.cell(dy, dx) = real(job.cval);
         }
     }
@@ -41,7 +47,7 @@ __device__ __forceinline__ real sum_taps(real sum, window *near, int x, const we
     return sum;
 }
 
-extern "C" __global__ void __launch_bounds__(32 * WARPS)
+extern "C" __global__ void __launch_bounds__(32 * WARPS, MIN_BLOCKS)
     fused_stencil(const __grid_constant__ fused_launch job, const __grid_constant__ weights w) {
     const int x = (blockIdx.x % job.tiles_x * blockDim.x + threadIdx.x) * PACK;
     const int y = blockIdx.x / job.tiles_x % job.tiles_y * blockDim.y + threadIdx.y;
@@ -58,7 +64,8 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS)
         if (z >= job.end)
             break;
         const long long at = ((z - job.origin) * job.rows + y) * job.columns + x;
-        const bool is_row_held = z < Z_BEFORE || z >= job.planes - Z_AFTER || y < Y_BEFORE || y >= job.rows - Y_AFTER;
+        const bool is_row_held =
+            z < Z_BEFORE || z >= job.planes - Z_AFTER || y < Y_BEFORE || y >= job.rows - Y_AFTER;
         real cells[PACK];
         if (HAS_FORCING)
             load_pack<PACK>(cells, static_cast<const real *>(job.forcing) + at);

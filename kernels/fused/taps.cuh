@@ -99,9 +99,10 @@ class window {
     // Adds to `sum` the taps that cell (y, x) has in a plane DZ away, this being that plane.
     template <int DZ>
     __device__ real add_taps(real sum, int y, int x, const weights &w) {
-#define ADD_TAP(number, dz, dy, dx) \
-    if constexpr (DZ == (dz)) \
-        sum = (number) == 0 ? w.of[number] * cell(y + (dy), x + (dx)) : fma(w.of[number], cell(y + (dy), x + (dx)), sum);
+#define ADD_TAP(number, dz, dy, dx)                                                                          \
+    if constexpr (DZ == (dz))                                                                                \
+        sum = (number) == 0 ? w.of[number] * cell(y + (dy), x + (dx))                                        \
+                            : fma(w.of[number], cell(y + (dy), x + (dx)), sum);
         FOR_EACH_TAP(ADD_TAP)
         return sum;
     }

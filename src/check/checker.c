@@ -2,7 +2,6 @@
 
 #include "check/deferral.h"
 #include "check/ledger.h"
-#include "check/settings.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -20,17 +19,12 @@ struct checker {
     watched parts[MAX_PARTITIONS];
 };
 
-yoke_status checker_open(checker **made, const char *settings, yoke_error *error) {
-    *made = NULL;
-    if (!settings || !*settings)
-        return YOKE_OK;
-    check_settings parsed;
-    TRY(check_settings_parse(&parsed, settings, error));
+yoke_status checker_open(checker **made, check_settings settings, yoke_error *error) {
     checker *check = calloc(1, sizeof *check);
     if (!check)
         return FAIL_HOST_MEMORY(error, sizeof *check);
-    check->settings = parsed;
-    deferral_init(&check->deferred, parsed.seed);
+    check->settings = settings;
+    deferral_init(&check->deferred, settings.seed);
     for (int p = 0; p < MAX_PARTITIONS; p++)
         pthread_mutex_init(&check->parts[p].buffers.lock, NULL);
     *made = check;
@@ -120,7 +114,7 @@ static uint64_t pretended_free(const device *self) {
 static yoke_status check_free_memory(device *self, uint64_t *bytes) {
     TRY(admit(self, "ask for free memory"));
     TRY(self->hardware->free_memory(self, bytes));
-    *bytes = min_u64(*bytes, pretended_free(self));
+    *bytes = min_u64(*bytes, multiply_capped(pretended_free(self), (uint64_t)self->sharers));
     return YOKE_OK;
 }
 

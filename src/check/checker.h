@@ -2,12 +2,11 @@
  * on one GPU, or on none. docs/testing.md lists its settings. */
 #pragma once
 
-#include "core/backend.h"
+#include "check/settings.h"
 
 typedef struct checker checker;
 
-/* Gives NULL for no settings. */
-yoke_status checker_open(checker **made, const char *settings, yoke_error *error);
+yoke_status checker_open(checker **made, check_settings settings, yoke_error *error);
 /* Frees the checker. Returns YOKE_WRONG_RESULT if a buffer or an open device was left behind. */
 yoke_status checker_close(checker *check, yoke_error *error);
 

@@ -13,6 +13,8 @@ static bool accept_setting(const char **text, check_settings *settings) {
         return accept_number(text, &settings->seed);
     if (accept_word(text, "memory="))
         return accept_number(text, &settings->memory);
+    if (accept_word(text, "devices="))
+        return accept_number(text, &settings->devices);
     if (accept_word(text, "fail="))
         return accept_number(text, &settings->failing_partition) && accept_word(text, ":") &&
                accept_number(text, &settings->failing_call);
@@ -36,7 +38,7 @@ yoke_status check_settings_parse(check_settings *settings, const char *text, yok
     if (!is_valid || *rest)
         return FAIL(error, YOKE_BAD_ARGUMENT,
                     "the checking mode takes a list of seed=N, fail=PARTITION:CALL, memory=BYTES, flip-bit, "
-                    "corrupt-peers, no-peers, skip-bind and drop-wait=EVENT, not '%s'",
+                    "devices=N, corrupt-peers, no-peers, skip-bind and drop-wait=EVENT, not '%s'",
                     text);
     return YOKE_OK;
 }

@@ -6,7 +6,8 @@
 typedef struct check_settings {
     uint64_t seed;
     uint64_t failing_partition, failing_call; /* calls count from 1 */
-    uint64_t memory;                          /* what each device pretends to have; 0 is the truth */
+    uint64_t memory;                          /* what each partition pretends to have; 0 is the truth */
+    uint64_t devices; /* a shorter list is made this long by repeating its first entry */
     bool flips_bit, corrupts_peers, hides_peers, skips_bind;
     bool drops_wait[EVENT_COUNT];
 } check_settings;

@@ -31,6 +31,10 @@ double spec_cells(const yoke_array_spec *spec) {
     return cells;
 }
 
+double spec_bytes(const yoke_array_spec *spec) {
+    return spec_cells(spec) * (spec->dtype == YOKE_F64 || spec->dtype == YOKE_I64 ? 8 : 4);
+}
+
 void print_spec(const yoke_array_spec *spec) {
     for (int axis = 0; axis < spec->rank; axis++)
         printf("%s%" PRIu64, axis ? "x" : "", spec->shape[axis]);

@@ -13,6 +13,7 @@ int parse_spec(const option *shape, const option *dtype, yoke_array_spec *spec);
 int save_array(task *job, yoke_array *array);
 
 double spec_cells(const yoke_array_spec *spec);
+double spec_bytes(const yoke_array_spec *spec);
 /* "512x512 f32" */
 void print_spec(const yoke_array_spec *spec);
 void json_spec(const yoke_array_spec *spec);

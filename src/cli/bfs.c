@@ -5,6 +5,11 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Partitions meet after every level. That costs more than they save on a graph with fewer edges than
+ * this, or with fewer to a vertex, which is what makes road networks and meshes deep. */
+#define LARGE_EDGES ((uint64_t)1 << 31)
+enum { DENSE_EDGES_PER_VERTEX = 6 };
+
 static int parse_reading(bfs_job *job) {
     const option *own = job->own;
     for (int i = FORMAT; i <= NAMES && own[GENERATE].value; i++)
@@ -55,6 +60,7 @@ static int parse(bfs_job *job) {
 static int open_team_and_edges(bfs_job *job) {
     task *base = &job->base;
     const char *generator = job->own[GENERATE].value;
+    base->most_partitions = bfs_is_batch(job) ? 0 : 1;
     CHECK(task_start_team(base));
     const yoke_status status = generator
                                    ? yoke_edges_generate(generator, &job->reading, &job->edges, &base->error)
@@ -67,9 +73,30 @@ static int open_team_and_edges(bfs_job *job) {
     return EXIT_DONE;
 }
 
+/* Returns true if the team may grow, to `most` partitions or with 0 to all. */
+static bool can_grow(task *base, size_t most) {
+    base->most_partitions = most;
+    return yoke_team_size(base->team) < yoke_team_listed(base->team);
+}
+
+static int reopen_team(task *base) {
+    yoke_team *smaller = base->team;
+    base->team = NULL;
+    CHECK(task_check(base, yoke_team_close(smaller, &base->error), NULL));
+    return task_open_team(base);
+}
+
 static int build_graph(bfs_job *job) {
     task *base = &job->base;
-    CHECK(task_check(base, yoke_graph_build(base->team, job->edges, &job->graph, &base->error), NULL));
+    const uint64_t edges = job->info.input_edges;
+    if (edges >= LARGE_EDGES && edges >= DENSE_EDGES_PER_VERTEX * job->info.vertices && can_grow(base, 0))
+        CHECK(reopen_team(base));
+    yoke_status status = yoke_graph_build(base->team, job->edges, &job->graph, &base->error);
+    while (status == YOKE_OUT_OF_MEMORY && can_grow(base, 2 * (size_t)yoke_team_size(base->team))) {
+        CHECK(reopen_team(base));
+        status = yoke_graph_build(base->team, job->edges, &job->graph, &base->error);
+    }
+    CHECK(task_check(base, status, NULL));
     yoke_graph_describe(job->graph, &job->info, NULL);
     base->setup += job->info.setup_seconds;
     return EXIT_DONE;
@@ -91,46 +118,43 @@ static int choose_sources(bfs_job *job) {
         "--random-sources");
 }
 
-static int search(bfs_job *job, size_t first, yoke_bfs_result *result) {
+static int receive(void *context, yoke_graph *searched, const yoke_bfs_result *result, yoke_status status) {
+    bfs_job *job = context;
     task *base = &job->base;
-    job->searching.source_count = bfs_is_batch(job) ? 1 : job->sources.count;
-    job->searching.sources = job->sources.count ? &job->sources.ids[first] : NULL;
-    CHECK(task_check_result(base, yoke_bfs(job->graph, &job->searching, result, &base->error),
-                            bfs_is_batch(job) ? "--each-source" : "--source"));
+    progress_clear(&base->meter);
+    base->is_wrong = status != YOKE_OK;
     base->setup += result->setup_seconds;
-    base->compute = result->compute_seconds;
-    base->checksum = result->checksum;
-    return bfs_save(job, result->source);
+    job->seconds += base->compute = result->compute_seconds;
+    job->checksums += base->checksum = result->checksum;
+    job->inverse_rates += 1 / bfs_gteps(result);
+    job->was_copied = searched != job->graph;
+    job->code = bfs_save(job, searched, result->source);
+    if (job->code != EXIT_DONE)
+        return job->code;
+    if (task_has(base, JSON)) {
+        bfs_print_json(job, result);
+        return 0;
+    }
+    if (job->searches++ == 0)
+        bfs_print_graph(job);
+    bfs_print_search(job, result);
+    return 0;
 }
 
-/* For people, a batch ends in one summary, with the searches' times and checksums added up. */
 static int search_all(bfs_job *job) {
     task *base = &job->base;
-    const size_t count = bfs_is_batch(job) ? job->sources.count : 1;
-    double seconds = 0;
-    double inverse_rates = 0;
-    uint64_t checksums = 0;
-    for (size_t i = 0; i < count && !base->is_wrong; i++) {
-        yoke_bfs_result result = {.size = sizeof result};
-        CHECK(search(job, i, &result));
-        seconds += result.compute_seconds;
-        inverse_rates += 1 / bfs_gteps(&result);
-        checksums += result.checksum;
-        if (task_has(base, JSON)) {
-            bfs_print_json(job, &result);
-            continue;
-        }
-        if (i == 0)
-            bfs_print_graph(job);
-        bfs_print_search(job, &result);
-    }
-    if (task_has(base, JSON))
-        return EXIT_DONE;
-    if (count > 1 && !base->is_wrong)
-        printf("  harmonic mean of %zu searches: %.4g GTEPS\n", count, (double)count / inverse_rates);
-    base->compute = seconds;
-    base->checksum = checksums;
-    task_print_summary(base);
+    job->searching.sources = job->sources.ids;
+    job->searching.source_count = job->sources.count;
+    yoke_bfs_result result = {.size = sizeof result};
+    const yoke_status status = bfs_is_batch(job)
+                                   ? yoke_bfs_each(job->graph, &job->searching, receive, job, &base->error)
+                                   : yoke_bfs(job->graph, &job->searching, &result, &base->error);
+    CHECK(job->code);
+    CHECK(task_check_result(base, status, bfs_is_batch(job) ? "--each-source" : "--source"));
+    if (!bfs_is_batch(job))
+        CHECK(receive(job, job->graph, &result, status));
+    if (!task_has(base, JSON))
+        bfs_print_end(job);
     return EXIT_DONE;
 }
 

@@ -32,6 +32,13 @@ typedef struct bfs_job {
     yoke_edges *edges;
     yoke_graph *graph;
     yoke_graph_info info;
+
+    /* Of the searches so far. */
+    size_t searches;
+    double seconds, inverse_rates;
+    uint64_t checksums;
+    bool was_copied;
+    int code;
 } bfs_job;
 
 static inline bool bfs_is_batch(const bfs_job *job) {
@@ -44,7 +51,9 @@ static inline double bfs_gteps(const yoke_bfs_result *result) {
 
 /* Refuses, before the graph is built, an output that could not be written. */
 int bfs_check_output(const bfs_job *job);
-int bfs_save(bfs_job *job, int64_t source);
+int bfs_save(bfs_job *job, yoke_graph *searched, int64_t source);
 void bfs_print_json(bfs_job *job, const yoke_bfs_result *result);
 void bfs_print_graph(const bfs_job *job);
 void bfs_print_search(const bfs_job *job, const yoke_bfs_result *result);
+/* For people, a batch ends in one summary, with the searches' times and checksums added up. */
+void bfs_print_end(bfs_job *job);

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { NPY_ROW_BYTES = 24, SHORTEST_CSV_ROW = 6, LONGEST_LABEL = 128 };
+enum { NPY_ROW_BYTES = 24, SHORTEST_CSV_ROW = 6, LONGEST_LABEL = 128, MOST_BARS = 12, BAR_WIDTH = 40 };
 
 static const char *suffix_of(const char *path) {
     const char *dot = strrchr(path, '.');
@@ -33,7 +33,7 @@ static void label_vertex(char label[LONGEST_LABEL + 32], const bfs_job *job, int
 }
 
 /* In a batch of several, out.csv becomes out.SOURCE.csv. */
-int bfs_save(bfs_job *job, int64_t source) {
+int bfs_save(bfs_job *job, yoke_graph *searched, int64_t source) {
     task *base = &job->base;
     const char *path = base->common[OUTPUT].value;
     if (!path || base->is_wrong)
@@ -47,15 +47,15 @@ int bfs_save(bfs_job *job, int64_t source) {
         path = labelled;
     }
     const double started = clock_seconds();
-    const yoke_status status = yoke_bfs_save(job->graph, path, &base->error);
+    const yoke_status status = yoke_bfs_save(searched, path, &base->error);
     base->gather = clock_seconds() - started;
     return task_check(base, status, "-o");
 }
 
 static void print_json_sources(const bfs_job *job, const yoke_bfs_result *result) {
     const yoke_bfs_options *asked = &job->searching;
-    const int64_t *ids = asked->source_count ? asked->sources : &result->source;
-    const size_t count = asked->source_count ? asked->source_count : 1;
+    const size_t count = bfs_is_batch(job) || asked->source_count == 0 ? 1 : asked->source_count;
+    const int64_t *ids = count > 1 ? asked->sources : &result->source;
     if (!job->info.has_names) {
         json_counts("sources", (const uint64_t *)ids, count);
         return;
@@ -80,6 +80,8 @@ void bfs_print_json(bfs_job *job, const yoke_bfs_result *result) {
     json_count("depth_sum", result->depth_sum);
     json_counts("level_sizes", result->level_sizes, result->max_depth + 1);
     json_real("gteps", bfs_gteps(result));
+    json_count("bytes_exchanged", result->bytes_exchanged);
+    json_count("meetings", result->meetings);
     task_json_end(&job->base);
 }
 
@@ -89,6 +91,29 @@ void bfs_print_graph(const bfs_job *job) {
            job->info.directed ? "directed" : "undirected", job->reading.direction ? "as asked" : why);
 }
 
+/* A deep search has several levels to a bar. */
+static void print_levels(const yoke_bfs_result *result) {
+    const uint64_t levels = result->max_depth + 1;
+    const uint64_t per_bar = (levels + MOST_BARS - 1) / MOST_BARS;
+    uint64_t bars[MOST_BARS] = {0};
+    uint64_t longest = 1;
+    for (uint64_t depth = 0; depth < levels; depth++) {
+        bars[depth / per_bar] += result->level_sizes[depth];
+        longest = bars[depth / per_bar] > longest ? bars[depth / per_bar] : longest;
+    }
+    printf("  %13s %10s\n", "depth", "vertices");
+    for (uint64_t first = 0; first < levels; first += per_bar) {
+        const uint64_t last = (first + per_bar < levels ? first + per_bar : levels) - 1;
+        char label[48];
+        const int length = snprintf(label, sizeof label, "%" PRIu64, first);
+        if (last > first)
+            snprintf(label + length, sizeof label - (size_t)length, "-%" PRIu64, last);
+        const uint64_t size = bars[first / per_bar];
+        printf("  %13s %10" PRIu64 " %.*s\n", label, size, (int)((size * BAR_WIDTH + longest - 1) / longest),
+               "########################################");
+    }
+}
+
 void bfs_print_search(const bfs_job *job, const yoke_bfs_result *result) {
     if (job->info.has_names)
         printf("  from %s", yoke_graph_name(job->graph, result->source));
@@ -96,8 +121,25 @@ void bfs_print_search(const bfs_job *job, const yoke_bfs_result *result) {
         printf("  from %" PRId64, result->source);
     if (job->searching.source_count == 0)
         printf(" (highest out-degree)");
-    if (job->searching.source_count > 1)
+    if (job->searching.source_count > 1 && !bfs_is_batch(job))
         printf(" and %zu more", job->searching.source_count - 1);
     printf(": reached %" PRIu64 ", max depth %" PRIu64 ", %.4g GTEPS\n", result->reached, result->max_depth,
            bfs_gteps(result));
+    if (!bfs_is_batch(job))
+        print_levels(result);
+}
+
+void bfs_print_end(bfs_job *job) {
+    task *base = &job->base;
+    if (job->searches > 1 && !base->is_wrong)
+        printf("  harmonic mean of %zu searches: %.4g GTEPS%s\n", job->searches,
+               (double)job->searches / job->inverse_rates,
+               job->was_copied ? ", each on one device's copy of the graph" : "");
+    if (yoke_team_size(base->team) < yoke_team_listed(base->team))
+        printf("  using %d of %d devices, since more would slow a graph this small or sparse; --devices all "
+               "overrides\n",
+               yoke_team_size(base->team), yoke_team_listed(base->team));
+    base->compute = job->seconds;
+    base->checksum = job->checksums;
+    task_print_summary(base);
 }

@@ -58,8 +58,7 @@ static int parse_fill(const option *own, yoke_dtype dtype, yoke_fill_options *fi
 static void report(task *job, const yoke_array *array) {
     yoke_array_spec spec = {.size = sizeof spec};
     yoke_array_describe(array, &spec, NULL);
-    const double bytes = spec_cells(&spec) * (spec.dtype == YOKE_F64 || spec.dtype == YOKE_I64 ? 8 : 4);
-    const double rate = bytes / job->compute / 1e9;
+    const double rate = spec_bytes(&spec) / job->compute / 1e9;
     if (task_has(job, JSON)) {
         task_json_begin(job);
         json_spec(&spec);
@@ -87,6 +86,7 @@ static int fill_array(task *job, const option *own, yoke_array **array) {
     const double started = clock_seconds();
     CHECK(task_check(job, yoke_array_create(job->team, &spec, array, &job->error), "--shape"));
     job->setup += clock_seconds() - started;
+    CHECK(task_check_room(job, (uint64_t)spec_bytes(&spec)));
     yoke_fill_result result = {.size = sizeof result};
     CHECK(task_check_result(job, yoke_fill(*array, &fill, &result, &job->error), NULL));
     job->setup += result.setup_seconds;

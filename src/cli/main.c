@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-static const command *const commands[] = {&fill_command, &stencil_command, &bfs_command, NULL};
+static const command *const commands[] = {&fill_command, &stencil_command, &bfs_command, &bench_command,
+                                          NULL};
 
 static void print_help(FILE *stream) {
     fputs("yoke runs a task across the GPUs of this machine, or on its CPU.\n\n"

@@ -5,100 +5,222 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
-enum { SHAPE, DTYPE, INIT, SEED, PRESET, COEF, STEPS, BOUNDARY, FUSE, OPTIONS };
+enum {
+    SHAPE,
+    DTYPE,
+    INIT,
+    SEED,
+    PRESET,
+    WEIGHTS,
+    COEF,
+    STEPS,
+    BOUNDARY,
+    CVAL,
+    FORCING,
+    TOL,
+    EVERY,
+    FUSE,
+    PNG,
+    OPTIONS
+};
+enum { WIDEST_WEIGHTS = 9 };
 
-static const char *const preset_names[] = {"upwind", "heat", "jacobi", "box", NULL};
+typedef struct stencil_job {
+    task base;
+    const option *own;
+    yoke_array_spec spec;
+    yoke_fill_options fill;
+    yoke_stencil_options stencil;
+    yoke_stencil_result result;
+    yoke_array *field, *forcing, *table;
+    double weights[WIDEST_WEIGHTS * WIDEST_WEIGHTS * WIDEST_WEIGHTS];
+} stencil_job;
 
-static int parse_field(const task *job, const option *own, yoke_array_spec *spec, yoke_fill_options *fill) {
-    if (!job->input == !own[SHAPE].value)
+static int parse_field(stencil_job *job) {
+    const option *own = job->own;
+    if (!job->base.input == !own[SHAPE].value)
         return usage_error("stencil needs either a .npy file or --shape: %s", own[SHAPE].takes);
-    if (job->input && (own[INIT].value || own[SEED].value))
+    if (job->base.input && (own[INIT].value || own[SEED].value))
         return usage_error("--init and --seed go with --shape, not with a file");
-    CHECK(parse_spec(&own[SHAPE], &own[DTYPE], spec));
-    if (spec->dtype == YOKE_I32 || spec->dtype == YOKE_I64)
+    CHECK(parse_spec(&own[SHAPE], &own[DTYPE], &job->spec));
+    if (job->spec.dtype == YOKE_I32 || job->spec.dtype == YOKE_I64)
         return option_refuse(&own[DTYPE]);
-    if (spec->rank > 3)
+    if (job->spec.rank > 3)
         return option_refuse(&own[SHAPE]);
-    spec->for_stencil = 1;
+    job->spec.for_stencil = 1;
     int is_random = 0;
     CHECK(option_choice(&own[INIT], (const char *const[]){"pulse", "random", NULL}, &is_random));
-    *fill =
-        (yoke_fill_options){.size = sizeof *fill, .pattern = is_random ? YOKE_FILL_RANDOM : YOKE_FILL_PULSE};
+    job->fill = (yoke_fill_options){sizeof job->fill, is_random ? YOKE_FILL_RANDOM : YOKE_FILL_PULSE};
     if (own[SEED].value && !is_random)
         return usage_error("--seed goes with --init random");
-    return option_number(&own[SEED], 0, UINT64_MAX, &fill->seed);
+    return option_number(&own[SEED], 0, UINT64_MAX, &job->fill.seed);
 }
 
-static int parse_stencil(const option *own, yoke_stencil_options *stencil) {
-    if (!own[PRESET].value)
-        return usage_error("stencil needs --preset: %s", own[PRESET].takes);
-    if (!own[STEPS].value)
-        return usage_error("stencil needs --steps: %s", own[STEPS].takes);
-    int index = 0;
-    CHECK(option_choice(&own[BOUNDARY], (const char *const[]){"fixed", NULL}, &index));
-    CHECK(option_choice(&own[PRESET], preset_names, &index));
-    stencil->preset = (yoke_preset)(index + 1);
+static int parse_rule(const option *own, yoke_stencil_options *stencil) {
+    static const char *const presets[] = {"upwind", "heat", "jacobi", "box", NULL};
+    static const char *const borders[] = {"fixed",  "wrap",     "nearest",  "reflect",
+                                          "mirror", "constant", "periodic", NULL};
+    if (!own[PRESET].value && !own[WEIGHTS].value)
+        return usage_error("stencil needs --weights FILE or --preset: %s", own[PRESET].takes);
+    CHECK(options_exclude(&own[PRESET], 2));
+    CHECK(options_exclude(&own[WEIGHTS], 2));
+    int preset = -1;
+    int border = YOKE_FIXED;
+    int count = 0;
+    CHECK(option_choice(&own[PRESET], presets, &preset));
+    CHECK(option_choice(&own[BOUNDARY], borders, &border));
+    stencil->preset = (yoke_preset)(preset + 1);
+    stencil->boundary = border > YOKE_CONSTANT ? YOKE_WRAP : (yoke_boundary)border;
+    if (own[CVAL].value && stencil->boundary != YOKE_CONSTANT)
+        return usage_error("--cval goes with --boundary constant");
+    CHECK(option_reals(&own[CVAL], &stencil->cval, 1, &count));
     CHECK(option_reals(&own[COEF], stencil->coefficients, 3, &stencil->coefficient_count));
     for (int i = 0; i < stencil->coefficient_count; i++)
         if (!isfinite(stencil->coefficients[i]))
             return option_refuse(&own[COEF]);
-    uint64_t fuse = 0;
-    CHECK(option_number(&own[FUSE], 1, INT32_MAX, &fuse));
-    stencil->fuse = (int)fuse;
-    return option_number(&own[STEPS], 0, INT64_MAX, &stencil->steps);
-}
-
-static int make_field(task *job, yoke_array_spec *spec, const yoke_fill_options *fill, yoke_array **array) {
-    const double started = clock_seconds();
-    if (job->input) {
-        CHECK(task_check(job, yoke_array_load(job->team, job->input, spec, array, &job->error), NULL));
-    } else {
-        CHECK(task_check(job, yoke_array_create(job->team, spec, array, &job->error), "--shape"));
-        CHECK(task_check(job, yoke_fill(*array, fill, NULL, &job->error), NULL));
-    }
-    job->load += clock_seconds() - started;
-    yoke_array_describe(*array, spec, NULL);
-    if (spec->rank > 3)
-        return usage_error("%s: a stencil needs an array of 1 to 3 axes, not %d", job->input, spec->rank);
     return EXIT_DONE;
 }
 
-static void report(task *job, const yoke_array_spec *spec, const char *name,
-                   const yoke_stencil_result *result) {
-    const double rate = spec_cells(spec) * (double)result->steps / job->compute / 1e9;
-    if (task_has(job, JSON)) {
-        task_json_begin(job);
-        json_spec(spec);
+static int parse_schedule(stencil_job *job) {
+    const option *own = job->own;
+    yoke_stencil_options *stencil = &job->stencil;
+    if (!own[STEPS].value)
+        return usage_error("stencil needs --steps: %s", own[STEPS].takes);
+    uint64_t fuse = 0;
+    CHECK(option_number(&own[STEPS], 0, INT64_MAX, &stencil->steps));
+    CHECK(option_number(&own[FUSE], 1, INT32_MAX, &fuse));
+    stencil->fuse = (int)fuse;
+    CHECK(option_reals(&own[TOL], &stencil->tolerance, 1, &stencil->has_tolerance));
+    if (!(stencil->tolerance >= 0 && isfinite(stencil->tolerance)))
+        return option_refuse(&own[TOL]);
+    CHECK(option_number(&own[EVERY], 1, INT64_MAX, &stencil->snapshot_every));
+    if (own[EVERY].value && !task_has(&job->base, OUTPUT) && !own[PNG].value)
+        return usage_error("--every needs -o or --png, whose name the snapshots take");
+    stencil->snapshot_path = own[EVERY].value ? job->base.common[OUTPUT].value : NULL;
+    stencil->snapshot_picture_path = own[EVERY].value ? own[PNG].value : NULL;
+#ifndef YOKE_HAS_PNG
+    if (own[PNG].value)
+        return usage_error("--png: this yoke was built without libpng (package libpng-dev)");
+#endif
+    return check_room(&own[PNG], 1);
+}
+
+static int load(stencil_job *job, const char *path, yoke_array_spec *spec, yoke_array **array) {
+    task *base = &job->base;
+    CHECK(task_check(base, yoke_array_load(base->team, path, spec, array, &base->error), NULL));
+    yoke_array_describe(*array, spec, NULL);
+    return EXIT_DONE;
+}
+
+static int make_field(stencil_job *job) {
+    task *base = &job->base;
+    if (base->input) {
+        CHECK(load(job, base->input, &job->spec, &job->field));
+    } else {
+        CHECK(task_check(base, yoke_array_create(base->team, &job->spec, &job->field, &base->error),
+                         "--shape"));
+        CHECK(task_check(base, yoke_fill(job->field, &job->fill, NULL, &base->error), NULL));
+        yoke_array_describe(job->field, &job->spec, NULL);
+    }
+    if (job->spec.rank > 3)
+        return usage_error("%s: a stencil needs an array of 1 to 3 axes, not %d", base->input,
+                           job->spec.rank);
+    if (job->spec.dtype == YOKE_F32 && isfinite(job->stencil.cval) && isinf((float)job->stencil.cval))
+        return option_refuse(&job->own[CVAL]);
+    return task_check_room(base, (uint64_t)spec_bytes(&job->spec));
+}
+
+static int load_weights(stencil_job *job) {
+    task *base = &job->base;
+    const char *path = job->own[WEIGHTS].value;
+    yoke_array_spec spec = {sizeof spec, YOKE_F64};
+    CHECK(load(job, path, &spec, &job->table));
+    /* A table in text has two axes, even if it is one row or column. */
+    if (job->spec.rank == 1 && spec.rank == 2 && (spec.shape[0] == 1 || spec.shape[1] == 1))
+        spec = (yoke_array_spec){sizeof spec, YOKE_F64, 1, .shape = {spec.shape[0] * spec.shape[1]}};
+    if (spec.rank != job->spec.rank)
+        return usage_error("--weights: %s has %d axes, but the field has %d", path, spec.rank,
+                           job->spec.rank);
+    for (int axis = 0; axis < spec.rank; axis++) {
+        if (spec.shape[axis] % 2 == 0 || spec.shape[axis] > WIDEST_WEIGHTS)
+            return usage_error(
+                "--weights takes odd sides up to %d (a radius of %d), but %s has one of %" PRIu64,
+                WIDEST_WEIGHTS, WIDEST_WEIGHTS / 2, path, spec.shape[axis]);
+        job->stencil.weight_shape[axis] = (uint32_t)spec.shape[axis];
+    }
+    job->stencil.weights = job->weights;
+    return task_check(
+        base, yoke_array_gather(job->table, job->weights, (size_t)spec_bytes(&spec), &base->error), NULL);
+}
+
+static int load_forcing(stencil_job *job) {
+    const char *path = job->own[FORCING].value;
+    yoke_array_spec spec = {sizeof spec, job->spec.dtype};
+    CHECK(load(job, path, &spec, &job->forcing));
+    if (spec.rank != job->spec.rank || memcmp(spec.shape, job->spec.shape, sizeof spec.shape) != 0)
+        return usage_error("--forcing takes an array of the field's shape, and %s has another", path);
+    job->stencil.forcing = job->forcing;
+    return EXIT_DONE;
+}
+
+static void report(stencil_job *job) {
+    task *base = &job->base;
+    const yoke_stencil_result *result = &job->result;
+    const double rate = spec_cells(&job->spec) * (double)result->steps / base->compute / 1e9;
+    if (task_has(base, JSON)) {
+        task_json_begin(base);
+        json_spec(&job->spec);
         json_count("steps", result->steps);
         json_count("steps_per_pass", result->steps_per_pass);
         json_count("non_finite", result->non_finite);
         json_real("gcells_per_s", rate);
-        task_json_end(job);
+        if (job->stencil.has_tolerance) {
+            json_flag("converged", result->converged);
+            json_real("residual", result->residual);
+        }
+        task_json_end(base);
         return;
     }
-    printf("stencil: %s on ", name);
-    print_spec(spec);
+    printf("stencil: %s on ", job->own[job->stencil.weights ? WEIGHTS : PRESET].value);
+    print_spec(&job->spec);
     printf(", %" PRIu64 " step%s, %.4g Gcell/s\n", result->steps, result->steps == 1 ? "" : "s", rate);
-    task_print_summary(job);
+    if (job->stencil.has_tolerance)
+        printf("  residual  %.3g, %s\n", result->residual, result->converged ? "converged" : "NOT converged");
+    if (result->non_finite > 0)
+        printf("  %" PRIu64 " cells are NaN or infinite\n", result->non_finite);
+    task_print_summary(base);
 }
 
-static int step_array(task *job, const option *own, yoke_array **array) {
-    yoke_array_spec spec = {0};
-    yoke_fill_options fill = {0};
-    yoke_stencil_options stencil = {.size = sizeof stencil, .verify = task_has(job, VERIFY)};
-    CHECK(parse_field(job, own, &spec, &fill));
-    CHECK(parse_stencil(own, &stencil));
-    CHECK(task_open_team(job));
-    CHECK(make_field(job, &spec, &fill, array));
+static int run_job(stencil_job *job) {
+    task *base = &job->base;
+    const option *own = job->own;
+    job->stencil = (yoke_stencil_options){.size = sizeof job->stencil, .verify = task_has(base, VERIFY)};
+    CHECK(parse_field(job));
+    CHECK(parse_rule(own, &job->stencil));
+    CHECK(parse_schedule(job));
+    CHECK(task_open_team(base));
+    double started = clock_seconds();
+    CHECK(make_field(job));
+    CHECK(own[WEIGHTS].value ? load_weights(job) : EXIT_DONE);
+    CHECK(own[FORCING].value ? load_forcing(job) : EXIT_DONE);
+    base->load += clock_seconds() - started;
 
-    yoke_stencil_result result = {.size = sizeof result};
-    CHECK(task_check_result(job, yoke_stencil(*array, &stencil, &result, &job->error), "--coef"));
-    job->setup += result.setup_seconds;
-    job->compute = result.compute_seconds;
-    job->checksum = result.checksum;
-    CHECK(save_array(job, *array));
-    report(job, &spec, own[PRESET].value, &result);
+    job->result.size = sizeof job->result;
+    CHECK(task_check_result(base, yoke_stencil(job->field, &job->stencil, &job->result, &base->error),
+                            own[WEIGHTS].value ? "--weights" : "--coef"));
+    base->setup += job->result.setup_seconds;
+    base->compute = job->result.compute_seconds;
+    base->gather = job->result.snapshot_seconds;
+    base->checksum = job->result.checksum;
+    CHECK(save_array(base, job->field));
+    if (own[PNG].value && !base->is_wrong) {
+        started = clock_seconds();
+        CHECK(task_check(base, yoke_array_draw(job->field, own[PNG].value, &base->error), "--png"));
+        base->gather += clock_seconds() - started;
+    }
+    report(job);
     return EXIT_DONE;
 }
 
@@ -110,28 +232,46 @@ static int run(const command *self, char **arguments) {
         [INIT] = {"--init", "KIND", "pulse or random", "pulse (default: 1 in the middle, else 0) or random"},
         [SEED] = {"--seed", "N", "a seed from 0 to 2^64 - 1", "the seed of --init random (default 0)"},
         [PRESET] = {"--preset", "NAME", "upwind, heat, jacobi or box", "upwind, heat, jacobi or box"},
+        [WEIGHTS] = {"--weights", "FILE", "a .npy file or a table in text",
+                     "your own, as .npy or text: odd sides up to 9"},
         [COEF] = {"--coef", "A[,B[,C]]", "1 to 3 finite numbers, in x,y,z order",
                   "in x,y,z order, or one for all (default: upwind 0.25, heat 0.125)"},
-        [STEPS] = {"--steps", "N", "a whole number, 0 or more", "how many steps to take"},
-        [BOUNDARY] = {"--boundary", "MODE", "fixed", "fixed: a cell with a tap outside keeps its value"},
+        [STEPS] = {"--steps", "N", "a whole number, 0 or more",
+                   "how many steps to take, or at most with --tol"},
+        [BOUNDARY] = {"--boundary", "MODE", "fixed, wrap (or periodic), nearest, reflect, mirror or constant",
+                      "fixed (default), or SciPy's wrap, nearest, reflect, mirror, constant"},
+        [CVAL] = {"--cval", "V", "a number that the field's type can hold",
+                  "the value outside a constant border (default 0)"},
+        [FORCING] = {"--forcing", "F.npy", "an array of the field's shape",
+                     "added to the field at every step"},
+        [TOL] = {"--tol", "T", "a finite number, 0 or more",
+                 "stop once a step changes no cell by more; checked every 100"},
+        [EVERY] = {"--every", "K", "a whole number, 1 or more",
+                   "also write out.000100.npy and so on, every K steps"},
         [FUSE] = {"--fuse", "K", "a whole number, 1 or more",
                   "at most K steps per pass; the result is the same"},
+        [PNG] = {"--png", "FILE", "a file name", "draw the result; in 3-D, its middle slice"},
     };
-    task job;
-    CHECK(task_parse(&job, self, arguments, own));
-    yoke_array *array = NULL;
-    const int code = job.wants_help ? EXIT_DONE : step_array(&job, own, &array);
-    yoke_array_destroy(array);
-    return task_end(&job, code);
+    stencil_job job = {.own = own};
+    CHECK(task_parse(&job.base, self, arguments, own));
+    const int code = job.base.wants_help ? EXIT_DONE : run_job(&job);
+    yoke_array_destroy(job.field);
+    yoke_array_destroy(job.forcing);
+    yoke_array_destroy(job.table);
+    return task_end(&job.base, code);
 }
 
 const command stencil_command = {
     .name = "stencil",
     .summary = "Step a 1-D, 2-D or 3-D field with a stencil.",
     .usage = "  yoke stencil (IN.npy | --shape S [--dtype TYPE] [--init KIND])\n"
-             "               --preset NAME [--coef A[,B[,C]]] --steps N [--fuse K] [-o out.npy]\n",
-    .examples = "  yoke stencil field.npy --preset heat --coef 0.2 --steps 500 -o later.npy\n"
-                "  yoke stencil --shape 1024x1024 --preset upwind --coef 0.4,-0.3 --steps 100 --verify\n"
+             "               (--preset NAME [--coef A[,B[,C]]] | --weights FILE) --steps N\n"
+             "               [--boundary MODE] [--cval V] [--forcing F.npy] [--tol T]\n"
+             "               [--every K] [--fuse K] [-o out.npy] [--png out.png]\n",
+    .examples = "  yoke stencil field.npy --preset heat --coef 0.2 --steps 500 --every 100 -o later.npy\n"
+                "  yoke stencil field.npy --weights weights.txt --steps 100000 --tol 1e-6\n"
+                "  yoke stencil --shape 512x512 --preset upwind --coef 0.4,-0.3 --boundary wrap --steps 100 "
+                "--verify\n"
                 "  yoke stencil --shape 128x128x128 --init random --preset jacobi --steps 50 --json\n",
     .run = run,
 };

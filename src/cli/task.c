@@ -69,12 +69,15 @@ static int why_unwritable(const char *path, uint64_t bytes) {
     return getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur ? EFBIG : 0;
 }
 
-int task_check_room(const task *job, uint64_t bytes) {
-    const char *path = job->common[OUTPUT].value;
-    const int cause = path ? why_unwritable(path, bytes) : 0;
+int check_room(const option *file, uint64_t bytes) {
+    const int cause = file->value ? why_unwritable(file->value, bytes) : 0;
     if (cause != 0)
-        fprintf(stderr, "yoke: -o: %s: cannot be written: %s\n", path, strerror(cause));
+        fprintf(stderr, "yoke: %s: %s: cannot be written: %s\n", file->name, file->value, strerror(cause));
     return cause != 0 ? EXIT_FAILED : EXIT_DONE;
+}
+
+int task_check_room(const task *job, uint64_t bytes) {
+    return check_room(&job->common[OUTPUT], bytes);
 }
 
 static int prepare_opening(task *job) {
@@ -91,7 +94,9 @@ static int prepare_opening(task *job) {
                                        .force_staging = task_has(job, STAGE),
                                        .notice = is_quiet ? NULL : progress_notice,
                                        .progress = is_quiet ? NULL : progress_update,
-                                       .context = &job->meter};
+                                       .context = &job->meter,
+                                       .most_partitions =
+                                           is_usual || task_has(job, DEVICES) ? 0 : job->most_partitions};
     job->opening = (team_opening){.options = options, .blamed = is_usual ? "YOKE_DEVICES" : "--devices"};
     if (options.check && *options.check)
         job->opening.blamed = is_usual ? "YOKE_DEVICES or YOKE_CHECK" : "--devices or YOKE_CHECK";

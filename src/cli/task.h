@@ -14,7 +14,7 @@ typedef struct command {
     int (*run)(const struct command *self, char **arguments);
 } command;
 
-extern const command fill_command, stencil_command, bfs_command;
+extern const command fill_command, stencil_command, bfs_command, bench_command;
 
 /* A team on its way to being open, perhaps on another thread. */
 typedef struct team_opening {
@@ -33,6 +33,7 @@ typedef struct task {
     option common[COMMON_OPTIONS + 1];
     const char *input;
     bool wants_help;
+    size_t most_partitions; /* applies only if the user gave no devices */
     progress meter;
     team_opening opening;
     yoke_team *team;
@@ -49,7 +50,9 @@ int task_open_team(task *job);
 /* The same in two halves, with the opening on another thread. Between them, leave `meter` alone. */
 int task_start_team(task *job);
 int task_await_team(task *job);
-/* Refuses, before the computing, an -o whose disk or size limit has no room for `bytes`. */
+/* Refuses, before the computing, a file whose disk or size limit has no room for `bytes`. */
+int check_room(const option *file, uint64_t bytes);
+/* The same for -o. */
 int task_check_room(const task *job, uint64_t bytes);
 /* Closes the team, and returns `code` or a failure of its own. */
 int task_end(task *job, int code);

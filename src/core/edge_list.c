@@ -76,7 +76,7 @@ yoke_status edge_list_materialise(edge_list *list, yoke_error *error) {
 
 yoke_status edge_list_allow_sharing(edge_list *list, yoke_error *error) {
     /* A generated list has no arrays until a copy materialises its own. */
-    if (list->rule.kind != GENERATOR_NONE)
+    if (list->owners || (list->rule.kind != GENERATOR_NONE && !list->edges))
         return YOKE_OK;
     TRY(host_allocate(&list->owners, 1, sizeof *list->owners, "the edges", error));
     *list->owners = 1;

@@ -77,9 +77,11 @@ YOKE_INLINE double add_tap(yoke_dtype dtype, bool is_first, double weight, doubl
 
 /* One step of the cell at `at`, wherever it lies. The pointers are to that cell; `forcing` may be NULL. */
 YOKE_INLINE void step_any_cell(const stencil_frame *frame, const stencil_tap *taps, yoke_dtype dtype,
-                               const int64_t at[AXES], const void *source, const void *forcing, void *target) {
+                               const int64_t at[AXES], const void *source, const void *forcing,
+                               void *target) {
     const bool is_inner = !is_near_border(frame, AXIS_Z, at[AXIS_Z]) &&
-                          !is_near_border(frame, AXIS_Y, at[AXIS_Y]) && !is_near_border(frame, AXIS_X, at[AXIS_X]);
+                          !is_near_border(frame, AXIS_Y, at[AXIS_Y]) &&
+                          !is_near_border(frame, AXIS_X, at[AXIS_X]);
     const bool is_held = !is_inner && frame->boundary == YOKE_FIXED;
     double sum = cell_at(dtype, source, 0);
     for (int t = 0; t < frame->tap_count && is_inner; t++)
@@ -89,10 +91,12 @@ YOKE_INLINE void step_any_cell(const stencil_frame *frame, const stencil_tap *ta
         bool is_outside = false;
         for (int axis = 0; axis < AXES; axis++) {
             const int64_t position = fold_position(frame, axis, at[axis] + taps[t].shift[axis]);
-            is_outside |= frame->boundary == YOKE_CONSTANT && (position < 0 || position >= frame->extent[axis]);
+            is_outside |=
+                frame->boundary == YOKE_CONSTANT && (position < 0 || position >= frame->extent[axis]);
             offset = offset * frame->extent[axis] + position - at[axis];
         }
-        sum = add_tap(dtype, t == 0, taps[t].weight, is_outside ? frame->cval : cell_at(dtype, source, offset), sum);
+        sum = add_tap(dtype, t == 0, taps[t].weight,
+                      is_outside ? frame->cval : cell_at(dtype, source, offset), sum);
     }
     if (forcing && !is_held)
         sum = add_tap(dtype, false, 1, cell_at(dtype, forcing, 0), sum);
@@ -104,5 +108,6 @@ YOKE_INLINE void step_any_cell(const stencil_frame *frame, const stencil_tap *ta
 
 /* A cell's change in one step, as bits that order like the numbers, with NaN above them all. */
 YOKE_INLINE uint64_t change_bits(yoke_dtype dtype, const void *before, const void *after, uint64_t index) {
-    return bits_of_f64(cell_at(dtype, after, (int64_t)index) - cell_at(dtype, before, (int64_t)index)) & INT64_MAX;
+    return bits_of_f64(cell_at(dtype, after, (int64_t)index) - cell_at(dtype, before, (int64_t)index)) &
+           INT64_MAX;
 }

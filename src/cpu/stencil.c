@@ -27,27 +27,28 @@ typedef struct cursor {
 
 /* Defines a function that updates `count` consecutive cells whose taps are all inside the array. The
  * sums of a batch stay in vector registers across the taps. */
-#define DEFINE_UPDATE(name, real, fused) \
-    static inline __attribute__((always_inline)) void name##_batch(const stencil_pattern *pattern, cursor at, int64_t first, int size) { \
-        const stencil_tap *taps = pattern->taps; \
-        const real *source = (const real *)at.source + first; \
-        real sums[VECTOR_BYTES / sizeof(real)]; \
-        for (int j = 0; j < size; j++) \
-            sums[j] = (real)taps[0].weight * source[j + taps[0].offset]; \
-        for (int t = 1; t < pattern->frame.tap_count; t++) \
-            for (int j = 0; j < size; j++) \
-                sums[j] = fused((real)taps[t].weight, source[j + taps[t].offset], sums[j]); \
-        for (int j = 0; j < size && at.forcing; j++) \
-            sums[j] += ((const real *)at.forcing)[first + j]; \
-        for (int j = 0; j < size; j++) \
-            ((real *)at.target)[first + j] = sums[j]; \
-    } \
-    VECTORISED static void name(const stencil_pattern *pattern, cursor at, int64_t count) { \
-        const int batch = VECTOR_BYTES / sizeof(real); \
-        int64_t i = 0; \
-        for (; i + batch <= count; i += batch) \
-            name##_batch(pattern, at, i, batch); \
-        name##_batch(pattern, at, i, (int)(count - i)); \
+#define DEFINE_UPDATE(name, real, fused)                                                                     \
+    static inline __attribute__((always_inline)) void name##_batch(const stencil_pattern *pattern,           \
+                                                                   cursor at, int64_t first, int size) {     \
+        const stencil_tap *taps = pattern->taps;                                                             \
+        const real *source = (const real *)at.source + first;                                                \
+        real sums[VECTOR_BYTES / sizeof(real)];                                                              \
+        for (int j = 0; j < size; j++)                                                                       \
+            sums[j] = (real)taps[0].weight * source[j + taps[0].offset];                                     \
+        for (int t = 1; t < pattern->frame.tap_count; t++)                                                   \
+            for (int j = 0; j < size; j++)                                                                   \
+                sums[j] = fused((real)taps[t].weight, source[j + taps[t].offset], sums[j]);                  \
+        for (int j = 0; j < size && at.forcing; j++)                                                         \
+            sums[j] += ((const real *)at.forcing)[first + j];                                                \
+        for (int j = 0; j < size; j++)                                                                       \
+            ((real *)at.target)[first + j] = sums[j];                                                        \
+    }                                                                                                        \
+    VECTORISED static void name(const stencil_pattern *pattern, cursor at, int64_t count) {                  \
+        const int batch = VECTOR_BYTES / sizeof(real);                                                       \
+        int64_t i = 0;                                                                                       \
+        for (; i + batch <= count; i += batch)                                                               \
+            name##_batch(pattern, at, i, batch);                                                             \
+        name##_batch(pattern, at, i, (int)(count - i));                                                      \
     }
 
 DEFINE_UPDATE(update_f32, float, fmaf)
@@ -80,7 +81,8 @@ VECTORISED static void step_border_cells(const sweep *job, cursor plane, int64_t
             if (x == columns)
                 break;
             const cursor at = advanced(job, plane, y * columns + x);
-            step_any_cell(frame, pattern->taps, pattern->dtype, (const int64_t[]){z, y, x}, at.source, at.forcing, at.target);
+            step_any_cell(frame, pattern->taps, pattern->dtype, (const int64_t[]){z, y, x}, at.source,
+                          at.forcing, at.target);
         }
     }
 }
@@ -92,13 +94,15 @@ static void step_planes(const sweep *job, planes from, planes to, int64_t low, i
     const cursor start = {plane_at(job, from, low), plane_at(job, job->forcing, low), plane_at(job, to, low)};
     const bool has_ends = has_border(frame, AXIS_Z);
     const int64_t inner_low = has_ends ? clamp(frame->before[AXIS_Z], low, high) : low;
-    const int64_t inner_high = has_ends ? clamp(frame->extent[AXIS_Z] - frame->after[AXIS_Z], inner_low, high) : high;
+    const int64_t inner_high =
+        has_ends ? clamp(frame->extent[AXIS_Z] - frame->after[AXIS_Z], inner_low, high) : high;
     const int64_t cells = plane_cells(frame);
     const int64_t lead = frame->before[AXIS_Y] * frame->extent[AXIS_X] + frame->before[AXIS_X];
     const int64_t trail = frame->after[AXIS_Y] * frame->extent[AXIS_X] + frame->after[AXIS_X];
     const int64_t run = (inner_high - inner_low) * cells - lead - trail;
     if (run > 0)
-        (job->pattern->dtype == YOKE_F32 ? update_f32 : update_f64)(job->pattern, advanced(job, start, (inner_low - low) * cells + lead), run);
+        (job->pattern->dtype == YOKE_F32 ? update_f32 : update_f64)(
+            job->pattern, advanced(job, start, (inner_low - low) * cells + lead), run);
     for (int64_t z = low; z < high; z++) {
         if (z == inner_low && lead + trail == 0)
             z = inner_high;
@@ -139,7 +143,10 @@ int cpu_stencil_depth(const stencil_pattern *pattern) {
 yoke_status cpu_stencil(device *self, const stencil_step *work) {
     const stencil_pattern *pattern = work->pattern;
     const int64_t cell_bytes = (int64_t)dtype_size(pattern->dtype);
-    const sweep job = {pattern, {(char *)work->forcing, work->origin}, cell_bytes, plane_cells(&pattern->frame) * cell_bytes};
+    const sweep job = {pattern,
+                       {(char *)work->forcing, work->origin},
+                       cell_bytes,
+                       plane_cells(&pattern->frame) * cell_bytes};
 
     const uint64_t count = range_length(work->planes);
     const uint64_t tiles = divide_up(count, tile_planes(pattern));
@@ -165,7 +172,8 @@ yoke_status cpu_stencil(device *self, const stencil_step *work) {
 
 void cpu_residual(const device *self, const residual_step *work) {
     uint64_t greatest = *work->greatest;
-#pragma omp parallel for num_threads(self->threads) if (work->count > PARALLEL_ITEMS) reduction(max : greatest)
+#pragma omp parallel for num_threads(self->threads) if (work->count > PARALLEL_ITEMS) reduction(max          \
+                                                                                                : greatest)
     for (uint64_t i = 0; i < work->count; i++)
         greatest = max_u64(greatest, change_bits(work->dtype, work->before, work->after, i));
     *work->greatest = greatest;

@@ -43,7 +43,8 @@ void picture_add(picture *canvas, const void *cells, uint64_t count) {
 
 static uint8_t encode_srgb(double linear) {
     linear = fmin(fmax(linear, 0), 1);
-    return (uint8_t)lround(255 * (linear <= 0.0031308 ? 12.92 * linear : 1.055 * pow(linear, 1 / 2.4) - 0.055));
+    return (uint8_t)lround(255 *
+                           (linear <= 0.0031308 ? 12.92 * linear : 1.055 * pow(linear, 1 / 2.4) - 0.055));
 }
 
 /* Violet through teal to yellow, in even steps of lightness and hue in the Oklab colour space. */

@@ -25,4 +25,5 @@ void picture_close(picture *canvas);
 
 /* Red, green and blue of each shade. */
 void picture_palette(uint8_t colours[PALETTE_SIZE][3]);
-yoke_status png_save(const uint8_t *shades, uint32_t width, uint32_t height, const char *path, yoke_error *error);
+yoke_status png_save(const uint8_t *shades, uint32_t width, uint32_t height, const char *path,
+                     yoke_error *error);

@@ -22,7 +22,8 @@ static yoke_status write_array(const snapshots *writer, yoke_error *error) {
     output_file output;
     TRY(output_open(&output, writer->numbered, error));
     yoke_status status = output_write(&output, 0, header, header_bytes, error);
-    status = status ? status : output_write(&output, header_bytes, writer->cells, array_bytes(writer->array), error);
+    status = status ? status
+                    : output_write(&output, header_bytes, writer->cells, array_bytes(writer->array), error);
     status = status ? status : output_commit(&output, error);
     output_close(&output);
     return status;
@@ -32,7 +33,8 @@ static yoke_status write_picture(const snapshots *writer, yoke_error *error) {
     const yoke_array_spec *spec = &writer->array->spec;
     picture canvas;
     TRY(picture_open(&canvas, spec, error));
-    picture_add(&canvas, writer->cells + canvas.shown.begin * dtype_size(spec->dtype), range_length(canvas.shown));
+    picture_add(&canvas, writer->cells + canvas.shown.begin * dtype_size(spec->dtype),
+                range_length(canvas.shown));
     const yoke_status status = picture_write(&canvas, writer->numbered_picture, error);
     picture_close(&canvas);
     return status;
@@ -68,7 +70,8 @@ yoke_status snapshots_take(snapshots *writer, uint64_t number) {
         writer->cells = malloc(array_bytes(array));
     if (!writer->cells) {
         TRY(writer->path ? yoke_array_save(array, writer->numbered, &array->team->error) : YOKE_OK);
-        return writer->picture_path ? yoke_array_draw(array, writer->numbered_picture, &array->team->error) : YOKE_OK;
+        return writer->picture_path ? yoke_array_draw(array, writer->numbered_picture, &array->team->error)
+                                    : YOKE_OK;
     }
     TRY(array_gather(array, writer->cells));
     writer->is_writing = pthread_create(&writer->thread, NULL, write_files, writer) == 0;

@@ -95,7 +95,9 @@ static yoke_status queue_batch(stencil_job *job, uint64_t most) {
 static yoke_status take_snapshot(stencil_job *job) {
     const double started = host_seconds();
     TRY(snapshots_take(&job->writer, job->result.steps));
-    team_discount(job->run.array->team, host_seconds() - started);
+    const double waited = host_seconds() - started;
+    team_discount(job->run.array->team, waited);
+    job->result.snapshot_seconds += waited;
     return YOKE_OK;
 }
 
@@ -170,13 +172,16 @@ static yoke_status check_options(const stencil_job *job, yoke_error *error) {
     if (options->fuse < 0)
         return FAIL(error, YOKE_BAD_ARGUMENT, "fuse is 0 or more, not %d", options->fuse);
     if (options->has_tolerance && !(options->tolerance >= 0 && isfinite(options->tolerance)))
-        return FAIL(error, YOKE_BAD_ARGUMENT, "the tolerance is finite and 0 or more, not %g", options->tolerance);
+        return FAIL(error, YOKE_BAD_ARGUMENT, "the tolerance is finite and 0 or more, not %g",
+                    options->tolerance);
     if (!options->snapshot_every != !(options->snapshot_path || options->snapshot_picture_path))
         return FAIL(error, YOKE_BAD_ARGUMENT, "snapshots need both an interval and a path");
-    if (forcing && (forcing == array || forcing->team != array->team || forcing->spec.dtype != array->spec.dtype ||
-                    forcing->spec.rank != array->spec.rank ||
-                    memcmp(forcing->spec.shape, array->spec.shape, (size_t)array->spec.rank * sizeof(uint64_t)) != 0))
-        return FAIL(error, YOKE_BAD_ARGUMENT, "the forcing is another array of the field's team, shape and type");
+    if (forcing &&
+        (forcing == array || forcing->team != array->team || forcing->spec.dtype != array->spec.dtype ||
+         forcing->spec.rank != array->spec.rank ||
+         memcmp(forcing->spec.shape, array->spec.shape, (size_t)array->spec.rank * sizeof(uint64_t)) != 0))
+        return FAIL(error, YOKE_BAD_ARGUMENT,
+                    "the forcing is another array of the field's team, shape and type");
     return YOKE_OK;
 }
 
@@ -201,7 +206,7 @@ yoke_status yoke_stencil(yoke_array *array, const yoke_stencil_options *options,
     stencil_job job = {.run.array = array, .result.residual = NAN};
     TRY(abi_read(&job.options, sizeof job.options, options, error));
     TRY(abi_check(result, error));
-    job.run.forcing = (yoke_array *)job.options.forcing;
+    job.run.forcing = job.options.forcing;
     job.writer = (snapshots){array, job.options.snapshot_path, job.options.snapshot_picture_path};
     const yoke_status status = run(&job);
     snapshots_release(&job.writer);

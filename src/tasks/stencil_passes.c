@@ -31,30 +31,34 @@ yoke_status passes_limit_depth(passes *run) {
 }
 
 /* Adds the transfers that bring partition `to` the planes of `from` as they lie `shift` planes away. */
-static yoke_status plan_halo(const passes *run, const slab copies[], int from, int to, int64_t shift, exchange *plan) {
+static yoke_status plan_halo(const passes *run, const slab copies[], int from, int to, int64_t shift,
+                             exchange *plan) {
     const yoke_array *array = run->array;
     const stencil_frame *frame = &run->pattern.frame;
     const range own = array_rows(array, to);
     const range theirs = array_rows(array, from);
     const int64_t low = (int64_t)own.begin - run->depth * frame->before[AXIS_Z] - shift;
     const int64_t high = (int64_t)own.end + run->depth * frame->after[AXIS_Z] - shift;
-    const range rows = range_overlap((range){low > 0 ? (uint64_t)low : 0, high > 0 ? (uint64_t)high : 0}, theirs);
+    const range rows =
+        range_overlap((range){low > 0 ? (uint64_t)low : 0, high > 0 ? (uint64_t)high : 0}, theirs);
     if ((from == to && shift == 0) || range_length(own) == 0 || range_length(rows) == 0)
         return YOKE_OK;
     const int64_t landing = (int64_t)rows.begin + shift - (int64_t)own.begin;
-    return exchange_add(array->team, plan,
-                        (transfer){.from = from,
-                                   .to = to,
-                                   .source = copies[from].cells + (rows.begin - theirs.begin) * array->row_bytes,
-                                   .target = copies[to].cells + landing * (int64_t)array->row_bytes,
-                                   .bytes = range_length(rows) * array->row_bytes});
+    return exchange_add(
+        array->team, plan,
+        (transfer){.from = from,
+                   .to = to,
+                   .source = copies[from].cells + (rows.begin - theirs.begin) * array->row_bytes,
+                   .target = copies[to].cells + landing * (int64_t)array->row_bytes,
+                   .bytes = range_length(rows) * array->row_bytes});
 }
 
 /* A halo may span several thin slabs, and may wrap around a short array more than once. */
 static yoke_status plan_halos(const passes *run, const slab copies[], exchange *plan) {
     const int size = run->array->team->size;
     const int64_t planes = run->pattern.frame.extent[AXIS_Z];
-    const int64_t laps = has_border(&run->pattern.frame, AXIS_Z) ? 0 : (int64_t)divide_up(run->halo, (uint64_t)planes);
+    const int64_t laps =
+        has_border(&run->pattern.frame, AXIS_Z) ? 0 : (int64_t)divide_up(run->halo, (uint64_t)planes);
     plan->queue = QUEUE_BORDER;
     for (int to = 0; to < size; to++)
         for (int from = 0; from < size; from++)
@@ -89,7 +93,8 @@ static yoke_status set_up_partition(partition *part, void *context) {
 }
 
 static uint64_t halo_growth(const yoke_array *array, int p, uint64_t halo) {
-    return array ? subtract_capped(slab_bytes(array, p, halo), slab_bytes(array, p, array->slabs[p].halo)) : 0;
+    return array ? subtract_capped(slab_bytes(array, p, halo), slab_bytes(array, p, array->slabs[p].halo))
+                 : 0;
 }
 
 yoke_status passes_set_up(passes *run, uint64_t all_steps) {
@@ -102,7 +107,8 @@ yoke_status passes_set_up(passes *run, uint64_t all_steps) {
 
     uint64_t bytes[MAX_PARTITIONS] = {0};
     for (int p = 0; p < team->size; p++)
-        bytes[p] = slab_bytes(array, p, run->halo) + halo_growth(array, p, run->halo) + halo_growth(run->forcing, p, run->halo);
+        bytes[p] = slab_bytes(array, p, run->halo) + halo_growth(array, p, run->halo) +
+                   halo_growth(run->forcing, p, run->halo);
     TRY(team_require_memory(team, bytes, "the stencil's second copy"));
     /* Slabs move before the second copy exists, into the room that it will take. */
     TRY(array_reserve_halo(array, run->halo));
@@ -127,7 +133,8 @@ static yoke_status submit_planes(const passes *run, partition *part, queue_id qu
 static range interior_of(const passes *run, range own) {
     const bool has_ends = has_border(&run->pattern.frame, AXIS_Z);
     const uint64_t low = has_ends && own.begin == 0 ? 0 : own.begin + run->halo;
-    const uint64_t high = has_ends && own.end == run->array->spec.shape[0] ? own.end : subtract_capped(own.end, run->halo);
+    const uint64_t high =
+        has_ends && own.end == run->array->spec.shape[0] ? own.end : subtract_capped(own.end, run->halo);
     return low < high ? (range){low, high} : (range){own.end, own.end};
 }
 

@@ -84,7 +84,8 @@ static yoke_status preset_weights(weights *table, yoke_team *team, const yoke_st
     return YOKE_OK;
 }
 
-static yoke_status own_weights(weights *table, const yoke_stencil_options *options, int rank, yoke_error *error) {
+static yoke_status own_weights(weights *table, const yoke_stencil_options *options, int rank,
+                               yoke_error *error) {
     if (options->preset != YOKE_NO_PRESET || options->coefficient_count != 0)
         return FAIL(error, YOKE_BAD_ARGUMENT, "weights take the place of a preset and its coefficients");
     int sides[AXES] = {1, 1, 1};
@@ -93,8 +94,9 @@ static yoke_status own_weights(weights *table, const yoke_stencil_options *optio
         if (axis < rank ? side == 0 : side != 0)
             return FAIL(error, YOKE_BAD_ARGUMENT, "the weights of a %d-D array have %d axes too", rank, rank);
         if (axis < rank && (side % 2 == 0 || side > MAX_SIDE))
-            return FAIL(error, YOKE_BAD_ARGUMENT, "each side of the weights is odd and at most %d (a radius of %d), not %u",
-                        MAX_SIDE, MAX_RADIUS, side);
+            return FAIL(error, YOKE_BAD_ARGUMENT,
+                        "each side of the weights is odd and at most %d (a radius of %d), not %u", MAX_SIDE,
+                        MAX_RADIUS, side);
         if (axis < rank)
             sides[frame_axis(rank, rank - 1 - axis)] = (int)side;
     }
@@ -108,7 +110,8 @@ static yoke_status own_weights(weights *table, const yoke_stencil_options *optio
 
 static void append_tap(stencil_pattern *pattern, stencil_tap tap) {
     stencil_frame *frame = &pattern->frame;
-    const bool folds = frame->boundary == YOKE_NEAREST || frame->boundary == YOKE_REFLECT || frame->boundary == YOKE_MIRROR;
+    const bool folds =
+        frame->boundary == YOKE_NEAREST || frame->boundary == YOKE_REFLECT || frame->boundary == YOKE_MIRROR;
     for (int axis = 0; axis < AXES; axis++) {
         const int reach = abs(tap.shift[axis]);
         if ((folds || tap.shift[axis] < 0) && reach > frame->before[axis])
@@ -132,13 +135,16 @@ yoke_status stencil_pattern_make(stencil_pattern *pattern, const yoke_array *arr
     if ((unsigned)options->boundary > YOKE_CONSTANT)
         return FAIL(&team->error, YOKE_BAD_ARGUMENT, "%d is not a yoke_boundary", options->boundary);
     if (isfinite(options->cval) && !isfinite(rounded(spec->dtype, options->cval)))
-        return FAIL(&team->error, YOKE_BAD_ARGUMENT, "the border's value %g does not fit in f32", options->cval);
+        return FAIL(&team->error, YOKE_BAD_ARGUMENT, "the border's value %g does not fit in f32",
+                    options->cval);
     weights table = {0};
     TRY(options->weights ? own_weights(&table, options, spec->rank, &team->error)
                          : preset_weights(&table, team, options, spec->rank));
 
-    *pattern = (stencil_pattern){spec->dtype, options->forcing != NULL,
-                                 {{1, 1, 1}, .boundary = options->boundary, .cval = rounded(spec->dtype, options->cval)}};
+    *pattern = (stencil_pattern){
+        spec->dtype,
+        options->forcing != NULL,
+        {{1, 1, 1}, .boundary = options->boundary, .cval = rounded(spec->dtype, options->cval)}};
     for (int i = 0; i < spec->rank; i++)
         pattern->frame.extent[frame_axis(spec->rank, i)] = (int64_t)spec->shape[spec->rank - 1 - i];
     for (int i = 0; i < MAX_TAPS; i++) {

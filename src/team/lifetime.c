@@ -65,6 +65,14 @@ yoke_status yoke_team_open(const yoke_team_options *options, yoke_team **team, y
     TRY(abi_read(&given, sizeof given, options, error));
     device_list list;
     TRY(device_list_parse(&list, given.devices ? given.devices : "all", cuda_device_count, error));
+    check_settings settings = {0};
+    if (given.check && *given.check)
+        TRY(check_settings_parse(&settings, given.check, error));
+    for (; (uint64_t)list.count < min_u64(settings.devices, MAX_PARTITIONS); list.count++)
+        list.ordinals[list.count] = list.ordinals[0];
+    const int listed = list.count;
+    if (given.most_partitions)
+        list.count = (int)min_u64((uint64_t)listed, given.most_partitions);
 
     const size_t bytes = sizeof(yoke_team) + (size_t)list.count * sizeof(partition);
     yoke_team *made = calloc(1, bytes);
@@ -72,7 +80,9 @@ yoke_status yoke_team_open(const yoke_team_options *options, yoke_team **team, y
         return FAIL_HOST_MEMORY(error, bytes);
     made->options = given;
     made->size = list.count;
-    yoke_status status = checker_open(&made->checker, given.check, error);
+    made->listed = listed;
+    snprintf(made->check, sizeof made->check, "%s", given.check ? given.check : "");
+    yoke_status status = made->check[0] ? checker_open(&made->checker, settings, error) : YOKE_OK;
     if (status != YOKE_OK) {
         free(made);
         return status;
@@ -95,6 +105,10 @@ yoke_status yoke_team_open(const yoke_team_options *options, yoke_team **team, y
 
 int yoke_team_size(const yoke_team *team) {
     return team ? team->size : 0;
+}
+
+int yoke_team_listed(const yoke_team *team) {
+    return team ? team->listed : 0;
 }
 
 yoke_status yoke_team_partition(const yoke_team *team, int index, yoke_partition_info *info,

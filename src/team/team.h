@@ -34,13 +34,14 @@ typedef struct partition {
 
 struct yoke_team {
     yoke_team_options options;
+    char check[256]; /* a copy of the options' */
     struct checker *checker;
     yoke_error error;   /* of the call in progress */
     yoke_error failure; /* the first device failure, after which nothing more is started */
     double started;
     /* For tests, which need many pieces and chunks from small inputs. Zero means the usual size. */
     uint64_t piece_limit;
-    int size;
+    int size, listed;
     partition parts[];
 };
 

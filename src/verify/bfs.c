@@ -41,12 +41,16 @@ static yoke_status check_sources(const audit *check, yoke_error *error) {
 static yoke_status check_edges(const audit *check, bool is_symmetric, yoke_error *error) {
     const edge_list *graph = check->graph;
     uint64_t wrong = UINT64_MAX;
-#pragma omp parallel for if (graph->count > 10000) reduction(min : wrong)
+    uint64_t reached = 0;
+#pragma omp parallel for if (graph->count > 10000) reduction(min : wrong) reduction(+ : reached)
     for (uint64_t i = 0; i < graph->count; i++) {
         const edge ends = graph->edges[i];
+        reached += check->claimed->labels[ends.from].depth >= 0;
         if (!arc_holds(check, ends.from, ends.to) || (is_symmetric && !arc_holds(check, ends.to, ends.from)))
             wrong = min_u64(wrong, i);
     }
+    if (check->claimed->reached_edges)
+        *check->claimed->reached_edges = reached;
     if (wrong == UINT64_MAX)
         return YOKE_OK;
     const edge ends = graph->edges[wrong];

@@ -47,14 +47,16 @@ VECTORISED static void step_cell(const stencil_pattern *pattern, const void *sou
             put(dtype, target, here, cell(dtype, source, here));
             return;
         }
-        const double value = is_outside ? frame->cval : cell(dtype, source, (at[0] * extent[1] + at[1]) * extent[2] + at[2]);
+        const double value =
+            is_outside ? frame->cval : cell(dtype, source, (at[0] * extent[1] + at[1]) * extent[2] + at[2]);
         if (dtype == YOKE_F32)
             sum = t ? fmaf((float)tap->weight, (float)value, (float)sum) : (float)tap->weight * (float)value;
         else
             sum = t ? fma(tap->weight, value, sum) : tap->weight * value;
     }
     if (forcing)
-        sum = dtype == YOKE_F32 ? (float)sum + (float)cell(dtype, forcing, here) : sum + cell(dtype, forcing, here);
+        sum = dtype == YOKE_F32 ? (float)sum + (float)cell(dtype, forcing, here)
+                                : sum + cell(dtype, forcing, here);
     put(dtype, target, here, sum);
 }
 

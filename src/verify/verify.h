@@ -23,6 +23,7 @@ typedef struct bfs_claimed_result {
     uint32_t max_depth;
     const uint64_t *level_sizes;
     uint64_t levels;
+    uint64_t *reached_edges; /* if not NULL, gets the number of edges that start at a reached vertex */
 } bfs_claimed_result;
 
 /* Against the edges as they were given, not the rows that were built from them. */

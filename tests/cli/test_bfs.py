@@ -5,6 +5,9 @@ import json
 from support import THREE, Case, main
 
 PATH = "# a path, with 9 apart\n10 20\n20 30\n30 40\n9 9\n"
+FLIPPED = {"YOKE_CHECK": "flip-bit"}
+# A third of kron:14 fits in this many bytes, and the whole does not.
+SMALL_DEVICE = 5_900_000
 
 
 class Search(Case):
@@ -59,6 +62,61 @@ class Search(Case):
         self.assertEqual(len(drawn("--seed 1")), 5)
         self.assertEqual(drawn("--seed 1"), drawn(f"--seed 1 --devices {THREE}"))
         self.assertNotEqual(drawn("--seed 1"), drawn("--seed 2"))
+
+    def test_a_batch_is_dealt_out_where_copies_fit_and_partitioned_where_not(self):
+        def batch(**options):
+            command = f"bfs --generate kron:14 --random-sources 4 --verify --json --devices {THREE}"
+            reports = list(map(json.loads, self.run_yoke(command, **options).stdout.splitlines()))
+            busy = [[i for i, p in enumerate(r["partitions"]) if p["range"][1]] for r in reports]
+            return [(r["sources"], r["checksum"]) for r in reports], busy
+
+        dealt, busy = batch()
+        self.assertEqual(busy, [[0], [1], [2], [0]])
+        shared, busy = batch(env={"YOKE_CHECK": f"memory={SMALL_DEVICE}"})
+        self.assertEqual(busy, [[0, 1, 2]] * 4)
+        self.assertEqual(dealt, shared)
+        self.run_yoke(f"bfs path.txt --random-sources 3 --verify --devices {THREE}", code=3, env=FLIPPED)
+
+    def test_the_default_uses_as_few_devices_as_hold_a_small_graph(self):
+        server = {"YOKE_DEVICES": None, "YOKE_CHECK": "devices=8"}
+        self.assertIn("using 1 of 8 devices", self.run_yoke("bfs path.txt", env=server).stdout)
+        self.assertEqual(len(self.report("bfs path.txt --devices all", env=server)["devices"]), 8)
+        self.assertEqual(
+            len(self.report("bfs path.txt", env={**server, "YOKE_DEVICES": "all"})["devices"]), 8
+        )
+        server["YOKE_CHECK"] += ",memory=" + str(SMALL_DEVICE)
+        self.assertGreater(len(self.report("bfs --generate kron:14 --verify", env=server)["devices"]), 1)
+
+    def test_the_summary_draws_the_levels(self):
+        self.assertRegex(self.run_yoke("bfs path.txt").stdout, r" 0 +1 #{20}\n +1 +2 #{40}\n +2 +1 #{20}\n")
+        self.assertRegex(
+            self.run_yoke("bfs --generate grid:1x100 --source 0").stdout, r" 90-98 +9 #+\n +99 +1 #"
+        )
+
+
+class Graph500(Case):
+    def test_the_standard_fields_agree_with_each_other(self):
+        lines = self.run_yoke("bench graph500 --scale 10").stdout.splitlines()
+        fields = {name: float(value) for name, value in (line.split(": ") for line in lines)}
+        self.assertEqual((fields["SCALE"], fields["edgefactor"], fields["NBFS"]), (10, 16, 64))
+        self.assertGreater(fields["construction_time"], 0)
+        for quantity in ("time", "nedge", "TEPS"):
+            steps = [
+                fields[f"bfs_{q}_{quantity}"]
+                for q in ("min", "firstquartile", "median", "thirdquartile", "max")
+            ]
+            self.assertEqual(steps, sorted(steps))
+        self.assertLessEqual(fields["bfs_min_TEPS"], fields["bfs_harmonic_mean_TEPS"])
+        self.assertLessEqual(fields["bfs_harmonic_mean_TEPS"], fields["bfs_max_TEPS"])
+        # Repeats and loops count, so nearly all of the 16 * 2^10 edges are in the giant component.
+        self.assertTrue(16300 < fields["bfs_median_nedge"] <= 16384)
+
+        report = self.report("bench graph500 --scale 10 --devices", THREE)
+        self.assertIs(report["verified"], True)
+        self.assertEqual(report["results"][0]["bfs_mean_nedge"], fields["bfs_mean_nedge"])
+
+    def test_a_search_that_fails_validation_exits_3(self):
+        self.refused("bench graph500 --scale 8", "the check failed", code=3, env=FLIPPED)
 
 
 main()

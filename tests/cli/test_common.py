@@ -64,7 +64,7 @@ class Report(Case):
     def test_a_job_too_big_exits_1_with_bytes_needed_and_free(self):
         for task in TASKS:
             self.refused(
-                task, "does not fit", ") needed", ") free", code=1, env={"YOKE_CHECK": "memory=5000"}
+                task, "does not fit", ") needed", ") free", code=1, env={"YOKE_CHECK": "memory=1500"}
             )
 
     def test_a_full_stdout_exits_1(self):
@@ -81,7 +81,7 @@ class Help(Case):
         self.write("weights.txt", "0 0.25 0\n0.25 0 0.25\n0 0.25 0\n")
         self.write("graph.mtx", "%%MatrixMarket matrix coordinate pattern general\n2 2 1\n1 2\n")
         self.write("edges.txt", "1 2\n")
-        for command in ("", "fill", "stencil", "bfs"):
+        for command in ("", "fill", "stencil", "bfs", "bench"):
             text = self.run_yoke(command, "--help").stdout.split("Examples:\n")[1]
             examples = [line[7:] for line in text.splitlines() if line.startswith("  yoke ")]
             self.assertGreaterEqual(len(examples), 3)
