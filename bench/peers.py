@@ -65,7 +65,7 @@ def with_scipy(field: Any, steps: int) -> Callable[[], object]:
 
 
 def main() -> None:
-    make, steps = {"jax": (with_jax, 200), "torch": (with_torch, 200), "scipy": (with_scipy, 2)}[sys.argv[1]]
+    make, steps = {"jax": (with_jax, 200), "torch": (with_torch, 200), "scipy": (with_scipy, 1)}[sys.argv[1]]
     side = int(sys.argv[2])
     run = make(numpy.random.default_rng(0).random((side, side), dtype="float32"), steps)
     run()

@@ -6,3 +6,8 @@ add_custom_target(demo
   WORKING_DIRECTORY ${PROJECT_BINARY_DIR}
   COMMENT "Running the three tasks; plate.npy and knight.csv go into the build folder"
   USES_TERMINAL VERBATIM)
+
+add_executable(example_heat heat.c)
+target_link_libraries(example_heat PRIVATE yoke::yoke)
+yoke_set_flags(example_heat)
+yoke_add_test(example_heat cpu example_heat)

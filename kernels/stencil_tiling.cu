@@ -1,8 +1,6 @@
 #include "stencil_tiling.cuh"
 
 #include <algorithm>
-#include <cstdio>  // TUNING
-#include <cstdlib> // TUNING
 
 namespace {
 
@@ -86,9 +84,11 @@ tiling single_tiling(const stencil_pattern &pattern) {
     shape.columns = shape.pack = widest_pack(pattern, 4);
     shape.warps = 8;
     shape.width = extent[AXIS_Y] == 1 ? 8 * LANES : LANES;
-    shape.planes = pattern.frame.tap_count <= 9 ? 4 : pattern.frame.tap_count <= 27 ? 2 : 1;
-    if (const char *t = getenv("YOKE_TUNE"))
-        sscanf(t, "%*d,%d,%d,%d,%d", &shape.planes, &shape.warps, &shape.width, &shape.min_blocks); // TUNING
+    // Memory is the limit, so what counts is loads in flight: more planes, or in 3-D more threads.
+    const int taps = pattern.frame.tap_count;
+    shape.planes = taps > 27 ? 1 : taps > 9 || !is_flat(pattern) ? 2 : 4;
+    if (!is_flat(pattern) && taps <= 7 && !pattern.has_forcing)
+        shape.min_blocks = 5;
     while (shape.width / 2 * shape.pack >= extent[AXIS_X])
         shape.width /= 2;
     return shape;
@@ -138,8 +138,6 @@ int deepest_fusion(const stencil_pattern &pattern, int shared_bytes) {
     for (int axis = 0; axis < AXES; axis++)
         if (frame.extent[axis] <= reach(pattern, axis))
             return 0;
-    if (const char *t = getenv("YOKE_TUNE"))
-        return atoi(t); // TUNING
     // Past these depths arithmetic is the limit, and more steps only widen the rims.
     int steps = is_flat(pattern) ? (frame.tap_count <= 4   ? 16
                                     : frame.tap_count <= 6 ? 10

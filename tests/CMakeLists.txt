@@ -24,7 +24,7 @@ foreach(name IN ITEMS device_list index verify)
 endforeach()
 
 # One suite, on both back ends.
-foreach(name IN ITEMS bfs checking fill injection large stencil team)
+foreach(name IN ITEMS batch bfs checking fill injection large snapshots stencil team)
   yoke_add_program(${name} test_${name}.c)
   yoke_add_test(${name}.gpu gpu test_${name} 0)
   if(NOT name STREQUAL large)

@@ -239,7 +239,7 @@ enum { SIDE = 5, CELLS = SIDE * SIDE * SIDE };
 static double by_formula(const yoke_stencil_options *options, const double *u, int rank) {
     const int strides[] = {1, SIDE, SIDE * SIDE};
     double value = options->preset <= YOKE_HEAT ? *u : 0;
-    for (int axis = 0; axis < rank; axis++) {
+    for (int axis = 0; axis < rank && axis < 3; axis++) {
         const double c = options->coefficients[axis];
         const double left = u[-strides[axis]];
         const double right = u[strides[axis]];

@@ -255,6 +255,10 @@ YOKE_API yoke_status yoke_graph_build(yoke_team *team, const yoke_edges *edges, 
 YOKE_API yoke_status yoke_graph_create(yoke_team *team, uint64_t vertices, const int64_t *ends,
                                        uint64_t edges, const yoke_graph_options *options, yoke_graph **graph,
                                        yoke_error *error);
+/* Vertex v has edges to neighbours[offsets[v]] up to neighbours[offsets[v + 1]], which is excluded. */
+YOKE_API yoke_status yoke_graph_from_csr(yoke_team *team, uint64_t vertices, const int64_t *offsets,
+                                         const int64_t *neighbours, const yoke_graph_options *options,
+                                         yoke_graph **graph, yoke_error *error);
 /* These two are yoke_edges_load or yoke_edges_generate, then yoke_graph_build. */
 YOKE_API yoke_status yoke_graph_load(yoke_team *team, const char *path, const yoke_graph_options *options,
                                      yoke_graph **graph, yoke_error *error);

@@ -112,7 +112,7 @@ class plane_stream {
                             long long plane_cells, int count)
         : memory(memory), spread(spread), source(source), forcing(forcing), plane_cells(plane_cells),
           count(count) {
-#pragma unroll
+#pragma unroll 1
         for (int plane = 0; plane < STAGES - 1; plane++)
             request(plane);
     }

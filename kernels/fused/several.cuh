@@ -62,6 +62,7 @@ class tile {
         const int low = int(begin - first);
         const int high = int(end - first);
         patch ring[RING];
+#pragma unroll 1
         for (int z = 0; z <= min(high - 1 + STEPS * Z_AFTER, last); z++)
             own.load(ring[z], plane_of(job.source, first + z));
         int turn = 0;
@@ -88,6 +89,7 @@ class tile {
             }
             turn = next_turn;
         }
+#pragma unroll 1
         for (int z = low; z < high; z++)
             own.store(plane_of(job.target, first + z), ring[(turn + z) % RING]);
     }

@@ -20,6 +20,8 @@ typedef struct edge_list {
 
 yoke_status edge_list_from_pairs(edge_list *list, uint64_t vertices, const int64_t *ends, uint64_t count,
                                  yoke_error *error);
+yoke_status edge_list_from_rows(edge_list *list, uint64_t vertices, const int64_t *offsets,
+                                const int64_t *neighbours, yoke_error *error);
 yoke_status edge_list_from_generator(edge_list *list, const char *text, uint64_t seed, yoke_error *error);
 /* Makes `edges` available on the host. */
 yoke_status edge_list_materialise(edge_list *list, yoke_error *error);

@@ -55,7 +55,7 @@ DEFINE_UPDATE(update_f32, float, fmaf)
 DEFINE_UPDATE(update_f64, double, fma)
 
 static char *plane_at(const sweep *job, planes buffer, int64_t z) {
-    return buffer.cells ? buffer.cells + (z - buffer.origin) * job->plane_bytes : NULL;
+    return buffer.cells + (z - buffer.origin) * job->plane_bytes;
 }
 
 static cursor advanced(const sweep *job, cursor at, int64_t cells) {
@@ -91,7 +91,9 @@ VECTORISED static void step_border_cells(const sweep *job, cursor plane, int64_t
  * run, and then the border cells, within it and around it, are done properly. */
 static void step_planes(const sweep *job, planes from, planes to, int64_t low, int64_t high) {
     const stencil_frame *frame = &job->pattern->frame;
-    const cursor start = {plane_at(job, from, low), plane_at(job, job->forcing, low), plane_at(job, to, low)};
+    const cursor start = {plane_at(job, from, low),
+                          job->forcing.cells ? plane_at(job, job->forcing, low) : NULL,
+                          plane_at(job, to, low)};
     const bool has_ends = has_border(frame, AXIS_Z);
     const int64_t inner_low = has_ends ? clamp(frame->before[AXIS_Z], low, high) : low;
     const int64_t inner_high =
@@ -149,7 +151,7 @@ yoke_status cpu_stencil(device *self, const stencil_step *work) {
                        plane_cells(&pattern->frame) * cell_bytes};
 
     const uint64_t count = range_length(work->planes);
-    const uint64_t tiles = divide_up(count, tile_planes(pattern));
+    const uint64_t tiles = max_u64(divide_up(count, tile_planes(pattern)), 1);
     const uint64_t shares = min_u64(tiles, (uint64_t)self->threads);
     const uint64_t widest = min_u64(tile_planes(pattern), count) + (uint64_t)work->steps * reach(pattern);
     const uint64_t buffer_bytes = work->steps > 1 ? widest * (uint64_t)job.plane_bytes : 0;

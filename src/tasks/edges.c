@@ -16,6 +16,8 @@ static yoke_status make(yoke_edges *edges, edge_origin from, const yoke_graph_op
         TRY(graph_read(list, &edges->notes, from.path, options, (text_sizes){0}, error));
     else if (from.generator)
         TRY(edge_list_from_generator(list, from.generator, options->seed, error));
+    else if (from.offsets)
+        TRY(edge_list_from_rows(list, from.vertices, from.offsets, from.ends, error));
     else
         TRY(edge_list_from_pairs(list, from.vertices, from.ends, from.edges, error));
     edges->info = (yoke_graph_info){.vertices = list->vertices,

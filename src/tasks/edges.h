@@ -14,6 +14,7 @@ struct yoke_edges {
 typedef struct edge_origin {
     const char *path, *generator;
     const int64_t *ends;
+    const int64_t *offsets; /* if given, `ends` holds compressed rows instead of pairs */
     uint64_t vertices, edges;
 } edge_origin;
 

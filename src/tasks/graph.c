@@ -66,6 +66,15 @@ yoke_status yoke_graph_create(yoke_team *team, uint64_t vertices, const int64_t 
                       error);
 }
 
+yoke_status yoke_graph_from_csr(yoke_team *team, uint64_t vertices, const int64_t *offsets,
+                                const int64_t *neighbours, const yoke_graph_options *options,
+                                yoke_graph **graph, yoke_error *error) {
+    TRY(check_targets(team, graph, error));
+    REQUIRE(offsets, error);
+    return open_graph(team, (edge_origin){.ends = neighbours, .offsets = offsets, .vertices = vertices},
+                      options, graph, error);
+}
+
 yoke_status yoke_graph_load(yoke_team *team, const char *path, const yoke_graph_options *options,
                             yoke_graph **graph, yoke_error *error) {
     return open_graph(team, (edge_origin){.path = path}, options, graph, error);

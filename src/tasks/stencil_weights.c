@@ -15,9 +15,8 @@ static int frame_axis(int rank, int from_last) {
 }
 
 static double *face(weights *table, int axis, int shift) {
-    int at[AXES] = {MAX_RADIUS, MAX_RADIUS, MAX_RADIUS};
-    at[axis] += shift;
-    return &table->at[at[AXIS_Z]][at[AXIS_Y]][at[AXIS_X]];
+    return &table->at[MAX_RADIUS + (axis == AXIS_Z) * shift][MAX_RADIUS + (axis == AXIS_Y) * shift]
+                     [MAX_RADIUS + (axis == AXIS_X) * shift];
 }
 
 static yoke_status check_coefficients(const yoke_stencil_options *options, int rank, yoke_error *error) {
