@@ -1,6 +1,7 @@
 // Breadth-first search on the GPU; core/bfs_state.h has the method. One cooperative kernel runs level
 // after level, because a grid barrier costs a tenth of a launch and a read-back.
 #include "bfs_bottom_up.cuh"
+#include "bfs_narrow.cuh"
 #include "bfs_top_down.cuh"
 #include "gpu.cuh"
 
@@ -9,7 +10,11 @@
 namespace {
 
 struct block_space {
-    warp_space warps[SEARCH_WARPS];
+    union {
+        warp_space warps[SEARCH_WARPS];
+        narrow_arcs listed;
+    };
+    narrow_state narrow;
     bfs_tally frontier, found;
 };
 
@@ -34,66 +39,127 @@ __device__ void add_tally(block_space &space, lane_tally own, bfs_tally &tally) 
     }
 }
 
-// Alone, it decides and runs many levels. Otherwise it runs the one that the host has decided.
-__global__ void __launch_bounds__(SEARCH_BLOCK) search(const __grid_constant__ bfs_step work, bool is_alone) {
-    __shared__ block_space space;
-    warp_space &own = space.warps[threadIdx.x / WARP];
-    const bfs_part &part = work.part;
-    bfs_report &report = *part.report;
-    const bool is_leader = blockIdx.x == 0 && threadIdx.x == 0;
-    bfs_cursor cursor = work.cursor;
-    for (int level = 0; level < LEVELS_PER_STEP; level++) {
-        const bfs_tally &frontier = report.tallies[cursor.depth % 3];
-        read_tally(space, frontier);
-        if (is_leader) {
-            report.tallies[(cursor.depth + 2) % 3] = {};
-            report.level_sizes[cursor.depth % LEVELS_PER_STEP] = uint32_t(space.frontier.vertices);
-        }
-        const bool goes_up =
-            is_alone ? bfs_decide(&cursor, space.frontier, work.rule, part.vertices) : work.goes_up;
-        if (cursor.finished)
-            break;
-        if (!goes_up && cursor.was_up) {
-            queue_from_bitmaps(part, cursor, own);
-            cooperative_groups::this_grid().sync();
-            read_tally(space, frontier);
-        }
-        const lane_tally found =
-            goes_up ? bottom_up(part, cursor, own).run() : top_down(part, cursor, own).run(space.frontier);
-        add_tally(space, found, report.tallies[(cursor.depth + 1) % 3]);
-        if (!is_alone)
-            return;
-        bfs_descend(&cursor, goes_up);
-        cooperative_groups::this_grid().sync();
-    }
-    if (is_leader)
-        report.cursor = cursor;
+__device__ bool is_leader() {
+    return blockIdx.x == 0 && threadIdx.x == 0;
 }
 
-// The label decides who is first, since an isolated source is marked visited already.
-__global__ void __launch_bounds__(SEARCH_BLOCK) admit(const __grid_constant__ bfs_step work) {
+__device__ warp_space &own_space(block_space &space) {
+    return space.warps[threadIdx.x / WARP];
+}
+
+// One level on the whole grid, after read_tally.
+template <bool IS_ALONE>
+__device__ void run_level(const bfs_part &part, bfs_cursor cursor, bool goes_up, block_space &space) {
+    bfs_tally *tallies = part.report->tallies;
+    if (is_leader())
+        tallies[(cursor.depth + 2) % 3] = {};
+    if (!goes_up && cursor.was_up) {
+        queue_from_bitmaps(part, cursor, own_space(space));
+        cooperative_groups::this_grid().sync();
+        read_tally(space, tallies[cursor.depth % 3]);
+    }
+    const lane_tally found = goes_up ? bottom_up(part, cursor, own_space(space)).run()
+                                     : top_down<IS_ALONE>(part, cursor, own_space(space)).run(space.frontier);
+    add_tally(space, found, tallies[(cursor.depth + 1) % 3]);
+}
+
+__device__ bool run_narrow_levels(const bfs_step &work, bfs_cursor &cursor, block_space &space) {
+    narrow_levels levels(work.part, work.rule, space.narrow, space.listed);
+    if (!levels.run(cursor, uint32_t(space.frontier.queued), work.cursor.depth + LEVELS_PER_STEP))
+        return false;
+    add_tally(space, levels.hand_back(cursor.depth, own_space(space)),
+              work.part.report->tallies[cursor.depth % 3]);
+    return true;
+}
+
+// A lone partition decides and runs many levels.
+__global__ void __launch_bounds__(SEARCH_BLOCK) search_levels(const __grid_constant__ bfs_step work) {
     __shared__ block_space space;
+    bfs_report &report = *work.part.report;
+    bfs_cursor cursor = work.cursor;
+    if (threadIdx.x == 0)
+        space.narrow = {};
+    while (cursor.depth != work.cursor.depth + LEVELS_PER_STEP) {
+        read_tally(space, report.tallies[cursor.depth % 3]);
+        if (is_leader())
+            report.level_sizes[cursor.depth % LEVELS_PER_STEP] = uint32_t(space.frontier.vertices);
+        const bool goes_up = bfs_decide(&cursor, space.frontier, work.rule, work.part.vertices);
+        if (cursor.finished)
+            break;
+        const bool is_narrow = !goes_up && !cursor.was_up && narrow_levels::suit(space.frontier);
+        if (!is_narrow || !run_narrow_levels(work, cursor, space)) {
+            run_level<true>(work.part, cursor, goes_up, space);
+            bfs_descend(&cursor, goes_up);
+        }
+        cooperative_groups::this_grid().sync();
+    }
+    if (is_leader()) {
+        report.cursor = cursor;
+        report.roll_calls[0] = report.roll_calls[1] = 0;
+    }
+}
+
+// Sources are distinct, and an isolated one is marked visited already.
+__device__ void admit_claims(const bfs_step &work, block_space &space) {
     const bfs_part &part = work.part;
-    bfs_tally &tally = part.report->tallies[work.cursor.depth % 3];
+    const bfs_claim *claims = work.claims ? work.claims : work.mail->incoming;
+    const uint32_t depth = work.cursor.depth;
+    uint32_t *visited = part.visited[work.cursor.side];
     if (threadIdx.x == 0)
         space.found = {};
     __syncthreads();
-    frontier_writer frontier(part, work.cursor.depth, space.warps[threadIdx.x / WARP]);
+    frontier_writer frontier(part, depth, own_space(space));
     for (uint64_t first = warp_number() * WARP; first < work.claim_count; first += warp_count() * WARP) {
         const bool has_claim = first + lane_id() < work.claim_count;
-        const bfs_claim claim = has_claim ? work.claims[first + lane_id()] : bfs_claim{};
-        const uint32_t row = claim.vertex - part.begin;
-        const bool is_won = has_claim && atomicCAS(&part.labels[row].depth, -1, int(work.cursor.depth)) == -1;
-        if (is_won) {
-            part.labels[row].parent = claim.parent;
-            atomicOr(&part.visited[work.cursor.side][claim.vertex / WORD_BITS],
-                     1U << claim.vertex % WORD_BITS);
-        }
-        frontier.add(is_won, row);
+        const bfs_claim claim = has_claim ? claims[first + lane_id()] : bfs_claim{};
+        const uint32_t bit = 1U << claim.vertex % WORD_BITS;
+        const bool is_won =
+            has_claim && (!(atomicOr(&visited[claim.vertex / WORD_BITS], bit) & bit) || depth == 0);
+        if (is_won)
+            part.labels[claim.vertex - part.begin] = {int32_t(depth), claim.parent};
+        frontier.add(is_won, claim.vertex - part.begin);
         frontier.make_room();
     }
     frontier.finish();
-    add_tally(space, frontier.tally, tally);
+    add_tally(space, frontier.tally, part.report->tallies[depth % 3]);
+}
+
+__global__ void __launch_bounds__(SEARCH_BLOCK) admit(const __grid_constant__ bfs_step work) {
+    __shared__ block_space space;
+    admit_claims(work, space);
+}
+
+// For one block.
+__device__ void mail_report(const bfs_part &part, bfs_mail &mail) {
+    bfs_report &report = *part.report;
+    if (threadIdx.x < offsetof(bfs_report, level_sizes) / sizeof(uint32_t))
+        reinterpret_cast<uint32_t *>(&mail.report)[threadIdx.x] =
+            reinterpret_cast<const uint32_t *>(&report)[threadIdx.x];
+    const uint64_t claims = bfs_claims_sent(&report, part.partitions);
+    for (uint32_t i = threadIdx.x; i < claims && claims <= MAIL_CLAIMS; i += SEARCH_BLOCK) {
+        int owner = 0;
+        uint32_t place = i;
+        while (place >= report.sent[owner])
+            place -= report.sent[owner++];
+        mail.outgoing[i] = part.outbox[part.cuts[owner] + place];
+    }
+    __syncthreads();
+    if (threadIdx.x < MAX_PARTITIONS)
+        report.sent[threadIdx.x] = 0;
+}
+
+// One of several partitions runs the level that the host has decided.
+__global__ void __launch_bounds__(SEARCH_BLOCK) search_level(const __grid_constant__ bfs_step work) {
+    __shared__ block_space space;
+    if (work.claim_count != 0) {
+        admit_claims(work, space);
+        cooperative_groups::this_grid().sync();
+    }
+    read_tally(space, work.part.report->tallies[work.cursor.depth % 3]);
+    run_level<false>(work.part, work.cursor, work.goes_up, space);
+    cooperative_groups::this_grid().sync();
+    if (blockIdx.x == 0)
+        mail_report(work.part, *work.mail);
 }
 
 __global__ void index_rows(const __grid_constant__ bfs_part part) {
@@ -125,26 +191,26 @@ __global__ void sum_labels(const __grid_constant__ bfs_step work) {
     warp_add(&work.sums->expanded_arcs, sums.expanded_arcs);
 }
 
-// Small graphs get fewer blocks, whose barrier is quicker.
+// Small graphs get fewer blocks, whose barrier is quicker. Partitions that share a GPU run side by side.
 uint32_t search_blocks(const device *self, uint64_t items) {
-    return uint32_t(min_u64(divide_up(items + 1, SEARCH_BLOCK), uint64_t(gpu_of(self).search_blocks)));
+    const uint64_t share = max_u64(uint64_t(gpu_of(self).search_blocks / self->sharers), 1);
+    return uint32_t(min_u64(divide_up(items + 1, SEARCH_BLOCK), share));
 }
 
-cudaError_t launch_search(const device *self, cudaStream_t stream, bfs_step work, bool is_alone) {
-    void *arguments[] = {&work, &is_alone};
-    return cudaLaunchCooperativeKernel(reinterpret_cast<const void *>(search),
+cudaError_t launch_search(const device *self, cudaStream_t stream, void (*kernel)(bfs_step), bfs_step work) {
+    void *arguments[] = {&work};
+    return cudaLaunchCooperativeKernel(reinterpret_cast<const void *>(kernel),
                                        search_blocks(self, work.part.vertices), SEARCH_BLOCK, arguments, 0,
                                        stream);
 }
 
 } // namespace
 
+// A block of SEARCH_BLOCK threads takes all of a multiprocessor's registers.
 cudaError_t prepare_bfs(const device *self) {
-    int resident = 0;
-    const cudaError_t status =
-        cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, search, SEARCH_BLOCK, 0);
-    gpu_of(self).search_blocks = resident * gpu_of(self).multiprocessors;
-    return status != cudaSuccess ? status : preload(search, admit, reset);
+    gpu &own = gpu_of(self);
+    own.search_blocks = int(min_u64(uint64_t(own.multiprocessors), MOST_SEARCH_BLOCKS));
+    return preload(search_levels, search_level, admit, reset);
 }
 
 cudaError_t launch_bfs(const device *self, cudaStream_t stream, step_kind kind, const bfs_step &work) {
@@ -161,6 +227,6 @@ cudaError_t launch_bfs(const device *self, cudaStream_t stream, step_kind kind, 
     case STEP_BFS_SUM:
         return yoke_launch(sum_labels, resident_geometry(self, part.rows), stream, work);
     default:
-        return launch_search(self, stream, work, kind == STEP_BFS_LEVELS);
+        return launch_search(self, stream, kind == STEP_BFS_LEVELS ? search_levels : search_level, work);
     }
 }

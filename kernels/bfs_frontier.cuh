@@ -17,7 +17,10 @@ struct warp_space {
         uint32_t found_rows[2 * WARP_BATCH];
         uint16_t open_rows[TILE_ROWS];
     };
-    uint32_t found_bits[TILE_ROWS / WORD_BITS];
+    union {
+        uint32_t found_bits[TILE_ROWS / WORD_BITS];
+        uint32_t outbox_places[MAX_PARTITIONS];
+    };
 };
 
 // Consecutive numbers fall on different blocks, so that a little work spreads over the whole GPU.

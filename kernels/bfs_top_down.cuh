@@ -4,10 +4,12 @@
 
 #include "bfs_frontier.cuh"
 
+template <bool IS_ALONE>
 class top_down {
   public:
     __device__ top_down(const bfs_part &part, bfs_cursor cursor, warp_space &space)
-        : part(part), depth(cursor.depth), visited(part.visited[cursor.side]), next(part, depth + 1, space) {}
+        : part(part), depth(cursor.depth), visited(part.visited[cursor.side]), next(part, depth + 1, space),
+          outbox_places(space.outbox_places) {}
 
     __device__ lane_tally run(const bfs_tally &frontier) {
         expand_queue(uint32_t(frontier.queued), frontier.arcs);
@@ -21,15 +23,30 @@ class top_down {
     const uint32_t depth;
     uint32_t *const visited;
     frontier_writer next;
+    uint32_t *const outbox_places;
 
-    __device__ void send(bool is_remote, bfs_claim claim) {
-        const unsigned senders = __ballot_sync(ALL_LANES, is_remote);
-        if (!is_remote)
-            return;
-        const int owner = bfs_owner(&part, claim.vertex);
-        const unsigned alike = __match_any_sync(senders, owner);
-        const uint32_t base = rank_in(alike) == 0 ? atomicAdd(&part.report->sent[owner], __popc(alike)) : 0;
-        part.outbox[part.cuts[owner] + __shfl_sync(alike, base, __ffs(alike) - 1) + rank_in(alike)] = claim;
+    // The claims are counted in shared memory, so that one request reserves room in all the lists.
+    __device__ void send(const bfs_claim (&arcs)[LOADS_IN_FLIGHT], const bool (&is_remote)[LOADS_IN_FLIGHT]) {
+        for (int p = lane_id(); p < part.partitions; p += WARP)
+            outbox_places[p] = 0;
+        __syncwarp();
+        int owners[LOADS_IN_FLIGHT];
+        uint32_t ranks[LOADS_IN_FLIGHT];
+#pragma unroll
+        for (unsigned j = 0; j < LOADS_IN_FLIGHT; j++) {
+            owners[j] = is_remote[j] ? bfs_owner(&part, arcs[j].vertex) : 0;
+            ranks[j] = is_remote[j] ? atomicAdd(&outbox_places[owners[j]], 1) : 0;
+        }
+        __syncwarp();
+        for (int p = lane_id(); p < part.partitions; p += WARP)
+            if (outbox_places[p] != 0)
+                outbox_places[p] = part.cuts[p] + atomicAdd(&part.report->sent[p], outbox_places[p]);
+        __syncwarp();
+#pragma unroll
+        for (unsigned j = 0; j < LOADS_IN_FLIGHT; j++)
+            if (is_remote[j])
+                part.outbox[outbox_places[owners[j]] + ranks[j]] = arcs[j];
+        __syncwarp();
     }
 
     // A vertex of NO_VERTEX is no arc. Each stage issues all its memory requests before using any.
@@ -44,6 +61,8 @@ class top_down {
             before[j] = is_new[j]
                             ? atomicOr(&visited[arcs[j].vertex / WORD_BITS], 1U << arcs[j].vertex % WORD_BITS)
                             : ~0U;
+        bool is_remote[LOADS_IN_FLIGHT];
+        bool sends = false;
 #pragma unroll
         for (unsigned j = 0; j < LOADS_IN_FLIGHT; j++) {
             const bool is_won = !(before[j] >> arcs[j].vertex % WORD_BITS & 1);
@@ -51,9 +70,11 @@ class top_down {
             if (is_won && row < part.rows)
                 part.labels[row] = {int32_t(depth + 1), arcs[j].parent};
             next.add(is_won && row < part.rows, row);
-            if (part.partitions > 1)
-                send(is_won && row >= part.rows, arcs[j]);
+            is_remote[j] = is_won && row >= part.rows;
+            sends |= is_remote[j];
         }
+        if (!IS_ALONE && __any_sync(ALL_LANES, sends))
+            send(arcs, is_remote);
         next.make_room();
     }
 

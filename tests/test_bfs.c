@@ -140,6 +140,43 @@ TEST(a_chain_longer_than_one_step_has_exact_depths) {
     }
 }
 
+/* From the middle the frontier outgrows a block, and the mail, many times over. */
+TEST(wide_and_narrow_levels_follow_each_other) {
+    const char *const recipes[] = {"grid:300x400", "uniform:200000,260000", "uniform:3000,150000"};
+    for (size_t i = 0; i < 2 * COUNT_OF(recipes); i++) {
+        describe("%s", recipes[i / 2]);
+        yoke_team *team = open_team(i % 2 ? 3 : 1, NULL);
+        yoke_graph *graph = generate(team, recipes[i / 2], 3, YOKE_UNDIRECTED);
+        int64_t sources[40];
+        EXPECT_OK(yoke_graph_sample(graph, 1, sources, COUNT_OF(sources), &last_error));
+        for (size_t count = 1; count <= COUNT_OF(sources); count *= 3) {
+            graph->forced = count > 3 ? UINT64_MAX : 0;
+            search(graph, (yoke_bfs_options){.sources = sources, .source_count = count, .verify = 1});
+        }
+        yoke_graph_destroy(graph);
+        close_team(team);
+    }
+}
+
+TEST(a_search_counts_its_meetings_and_the_bytes_exchanged) {
+    const uint64_t length = 128;
+    const yoke_bfs_options from_the_end = {.sources = (const int64_t[]){0}, .source_count = 1};
+    for (uint64_t cuts = 0; cuts <= 1; cuts++) {
+        yoke_team *team = open_team((int)cuts + 1, NULL);
+        yoke_graph *graph = generate(team, "grid:1x128", 0, YOKE_UNDIRECTED);
+        graph->forced = UINT64_MAX;
+        search(graph, from_the_end);
+        /* Each side claims the vertex across the cut. They meet at the start and after each level. */
+        EXPECT(graph->bytes_exchanged == cuts * 2 * sizeof(bfs_claim));
+        EXPECT(graph->meetings == cuts * (1 + length));
+        graph->forced_up = UINT64_MAX;
+        search(graph, from_the_end);
+        EXPECT(graph->bytes_exchanged == cuts * length * (length / 8));
+        yoke_graph_destroy(graph);
+        close_team(team);
+    }
+}
+
 TEST(every_vertex_may_be_a_source) {
     int64_t start = 0;
     const sketch drawn = draw_graph(SPARSE, 10000, &start);

@@ -9,6 +9,7 @@
 
 enum {
     LEVELS_PER_STEP = 1024, /* a lone partition reports back this often */
+    MAIL_CLAIMS = 1024,     /* up to this many claims travel with the reports */
     HUB_DEGREE = 128        /* from here on a GPU shares a row between warps, in chunks of this size */
 };
 
@@ -48,7 +49,15 @@ typedef struct bfs_report {
     bfs_tally tallies[3];                  /* by depth modulo 3: being read, being added to, being zeroed */
     uint32_t sent[MAX_PARTITIONS];         /* claims in the outbox for each partition */
     uint32_t level_sizes[LEVELS_PER_STEP]; /* by depth modulo their number; a lone partition only */
+    uint64_t roll_calls[2];                /* a GPU's barrier between narrow levels */
 } bfs_report;
+
+/* Pinned host memory that steps read and write themselves, since a copy costs as much as a small level. */
+typedef struct bfs_mail {
+    bfs_report report;
+    bfs_claim outgoing[MAIL_CLAIMS]; /* the outbox's lists end to end, if they all fit */
+    bfs_claim incoming[MAIL_CLAIMS];
+} bfs_mail;
 
 typedef struct bfs_part {
     uint32_t vertices;    /* in the whole graph */
@@ -101,6 +110,13 @@ YOKE_INLINE int bfs_owner(const bfs_part *part, uint32_t vertex) {
     while (vertex >= part->cuts[owner + 1])
         owner++;
     return owner;
+}
+
+YOKE_INLINE uint64_t bfs_claims_sent(const bfs_report *report, int partitions) {
+    uint64_t total = 0;
+    for (int p = 0; p < partitions; p++)
+        total += report->sent[p];
+    return total;
 }
 
 /* Word `word` of the whole graph's `visited` before a search. */

@@ -105,8 +105,9 @@ typedef struct bfs_step {
     bfs_cursor cursor;
     bfs_rule rule;
     bool goes_up;            /* STEP_BFS_LEVEL */
-    const bfs_claim *claims; /* STEP_BFS_ADMIT */
+    const bfs_claim *claims; /* to admit; NULL for those in the mail */
     uint64_t claim_count;
+    bfs_mail *mail; /* host memory */
     bfs_sums *sums; /* STEP_BFS_SUM; added to */
 } bfs_step;
 
@@ -126,7 +127,7 @@ typedef enum step_kind {
     STEP_BFS_INDEX,  /* derives `first` and `isolated` from the rows */
     STEP_BFS_RESET,  /* labels, bitmaps and report */
     STEP_BFS_ADMIT,  /* labels the claimed vertices that are still unreached with the cursor's depth */
-    STEP_BFS_LEVEL,  /* one level in the given direction */
+    STEP_BFS_LEVEL,  /* admits likewise, runs one level in the given direction, and mails the report */
     STEP_BFS_LEVELS, /* up to LEVELS_PER_STEP levels, deciding each; a lone partition only */
     STEP_BFS_SUM,
     STEP_KINDS

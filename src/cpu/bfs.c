@@ -61,14 +61,18 @@ static void send(const bfs_part *part, uint32_t vertex, uint32_t parent) {
     part->outbox[part->cuts[owner] + at] = (bfs_claim){vertex, parent};
 }
 
-static void queue_from_bitmaps(const bfs_part *part, bfs_cursor cursor) {
-    finder found = {.part = part, .depth = cursor.depth};
-    for (uint64_t word = 0; word < own_words(part); word++) {
-        const uint64_t global = part->begin / WORD_BITS + word;
-        for (uint32_t bits = part->visited[0][global] ^ part->visited[1][global]; bits; bits &= bits - 1)
-            enqueue(&found, (uint32_t)(word * WORD_BITS) + (uint32_t)__builtin_ctz(bits));
+static void queue_from_bitmaps(const device *self, const bfs_part *part, bfs_cursor cursor) {
+#pragma omp parallel num_threads(self->threads) if (own_words(part) > PARALLEL_ITEMS)
+    {
+        finder found = {.part = part, .depth = cursor.depth};
+#pragma omp for nowait
+        for (uint64_t word = 0; word < own_words(part); word++) {
+            const uint64_t global = part->begin / WORD_BITS + word;
+            for (uint32_t bits = part->visited[0][global] ^ part->visited[1][global]; bits; bits &= bits - 1)
+                enqueue(&found, (uint32_t)(word * WORD_BITS) + (uint32_t)__builtin_ctz(bits));
+        }
+        flush(&found);
     }
-    flush(&found);
 }
 
 static void expand(finder *found, uint32_t *visited, uint32_t row) {
@@ -86,7 +90,7 @@ static void expand(finder *found, uint32_t *visited, uint32_t row) {
 
 static void top_down(const device *self, const bfs_part *part, bfs_cursor cursor) {
     if (cursor.was_up)
-        queue_from_bitmaps(part, cursor);
+        queue_from_bitmaps(self, part, cursor);
     const bfs_tally frontier = *tally_at(part, cursor.depth);
 #pragma omp parallel num_threads(self->threads) if (frontier.arcs + frontier.queued > PARALLEL_ITEMS / 4)
     {
@@ -180,18 +184,30 @@ static void reset(const device *self, const bfs_part *part) {
     memset(part->report, 0, sizeof *part->report);
 }
 
-static void admit(const bfs_step *work) {
+/* Sources are distinct, and an isolated one is marked visited already. */
+static void admit(const device *self, const bfs_step *work) {
     const bfs_part *part = &work->part;
-    finder found = {.part = part, .depth = work->cursor.depth};
-    for (uint64_t i = 0; i < work->claim_count; i++) {
-        const bfs_claim asked = work->claims[i];
-        const uint32_t row = asked.vertex - part->begin;
-        if (part->labels[row].depth >= 0)
-            continue;
-        claim(part->visited[work->cursor.side], asked.vertex);
-        discover(&found, row, asked.parent);
+    const bfs_claim *claims = work->claims ? work->claims : work->mail->incoming;
+#pragma omp parallel num_threads(self->threads) if (work->claim_count > PARALLEL_ITEMS)
+    {
+        finder found = {.part = part, .depth = work->cursor.depth};
+#pragma omp for nowait
+        for (uint64_t i = 0; i < work->claim_count; i++)
+            if (claim(part->visited[work->cursor.side], claims[i].vertex) || work->cursor.depth == 0)
+                discover(&found, claims[i].vertex - part->begin, claims[i].parent);
+        hand_over(&found);
     }
-    hand_over(&found);
+}
+
+static void mail_report(const bfs_part *part, bfs_mail *mail) {
+    bfs_report *report = part->report;
+    memcpy(&mail->report, report, offsetof(bfs_report, level_sizes));
+    if (bfs_claims_sent(report, part->partitions) <= MAIL_CLAIMS) {
+        bfs_claim *next = mail->outgoing;
+        for (int p = 0; p < part->partitions; next += report->sent[p++])
+            memcpy(next, part->outbox + part->cuts[p], report->sent[p] * sizeof *next);
+    }
+    memset(report->sent, 0, sizeof report->sent);
 }
 
 void cpu_bfs(const device *self, step_kind kind, const bfs_step *work) {
@@ -204,10 +220,12 @@ void cpu_bfs(const device *self, step_kind kind, const bfs_step *work) {
         reset(self, part);
         break;
     case STEP_BFS_ADMIT:
-        admit(work);
+        admit(self, work);
         break;
     case STEP_BFS_LEVEL:
+        admit(self, work);
         run_level(self, part, work->cursor, work->goes_up);
+        mail_report(part, work->mail);
         break;
     case STEP_BFS_LEVELS:
         run_levels(self, work);

@@ -1,7 +1,8 @@
 /* The BFS task; core/bfs_state.h has the method.
  *
  * A lone partition runs level after level without the host. Several meet after each: top-down they send
- * each other lists of the vertices that they found, and before a bottom-up level they share bitmaps. */
+ * each other lists of the vertices that they found, and before a bottom-up level they share bitmaps.
+ * Every phase ends with its queues drained, so these exchanges need no events. */
 #include "core/abi.h"
 #include "core/host.h"
 #include "core/sort.h"
@@ -24,14 +25,21 @@ typedef struct search {
     bool goes_up;
     uint64_t levels, reached, depth_sum;
     exchange plan;
-    uint64_t arriving[MAX_PARTITIONS]; /* claims in each inbox */
+    uint64_t arriving[MAX_PARTITIONS]; /* claims for each partition to admit */
+    bool is_mailed;                    /* they are in the mail, not in the inboxes */
     bfs_sums sums[MAX_PARTITIONS];
 } search;
 
 static yoke_status submit(const search *job, partition *part, step_kind kind, uint64_t claim_count) {
     const graph_part *own = &job->graph->parts[part->index];
-    const bfs_step work = {own->state, job->cursor, job->rule, job->goes_up,
-                           own->inbox, claim_count, part->sums};
+    const bfs_step work = {.part = own->state,
+                           .cursor = job->cursor,
+                           .rule = job->rule,
+                           .goes_up = job->goes_up,
+                           .claims = job->is_mailed ? NULL : own->inbox,
+                           .claim_count = claim_count,
+                           .mail = own->mail,
+                           .sums = part->sums};
     return device_submit(&part->device, QUEUE_MAIN, &(step){kind, .bfs = work});
 }
 
@@ -99,17 +107,37 @@ static yoke_status search_alone(search *job) {
     return YOKE_OK;
 }
 
-static yoke_status run_level(partition *part, void *context) {
-    search *job = context;
-    bfs_report *report = job->graph->parts[part->index].state.report;
-    TRY(exchange_settle(part, &job->plan));
-    if (!job->goes_up)
-        TRY(device_zero(&part->device, report->sent, sizeof report->sent));
-    TRY(submit(job, part, STEP_BFS_LEVEL, 0));
-    return read_report(job, part);
+static yoke_status meet(search *job, phase work, void *context) {
+    job->graph->meetings++;
+    return team_run(job->graph->team, work, context);
 }
 
-/* run_level settles this exchange. */
+/* The next phase fetches what is planned. */
+static yoke_status begin_exchange(search *job) {
+    for (int i = 0; i < job->plan.count; i++)
+        job->graph->bytes_exchanged += job->plan.transfers[i].bytes;
+    return exchange_is_staged(job->graph->team, &job->plan) ? meet(job, exchange_stage, &job->plan) : YOKE_OK;
+}
+
+/* A level would find nothing here, and has no old tally to clear. */
+static bool is_idle(const search *job, int p) {
+    static const bfs_tally empty[3];
+    return !job->goes_up && job->arriving[p] == 0 &&
+           memcmp(job->graph->parts[p].report->tallies, empty, sizeof empty) == 0;
+}
+
+static yoke_status run_level(partition *part, void *context) {
+    const search *job = context;
+    if (is_idle(job, part->index))
+        return YOKE_OK;
+    TRY(exchange_fetch(part, &job->plan));
+    TRY(submit(job, part, STEP_BFS_LEVEL, job->arriving[part->index]));
+    TRY(device_drain(&part->device, QUEUE_MAIN));
+    part->seconds = host_seconds() - part->team->started;
+    return YOKE_OK;
+}
+
+/* The level that fetches them writes only the other side's bitmaps. */
 static yoke_status share_bitmaps(search *job) {
     const yoke_graph *graph = job->graph;
     for (int from = 0; from < graph->team->size; from++) {
@@ -124,8 +152,7 @@ static yoke_status share_bitmaps(search *job) {
                                             .target = graph->parts[to].state.visited[job->cursor.side] + word,
                                             .bytes = divide_up(owner->rows, WORD_BITS) * sizeof(uint32_t)}));
     }
-    TRY(team_run(graph->team, exchange_offer, &job->plan));
-    return team_run(graph->team, exchange_take, &job->plan);
+    return begin_exchange(job);
 }
 
 /* Plans as many of the unsent lists as fit in the inboxes. A list always fits in an empty one, because a
@@ -155,48 +182,105 @@ static yoke_status plan_claims(search *job, uint32_t unsent[MAX_PARTITIONS][MAX_
 
 static yoke_status admit_claims(partition *part, void *context) {
     search *job = context;
-    TRY(exchange_settle(part, &job->plan));
-    if (job->arriving[part->index] == 0)
+    const uint64_t count = job->arriving[part->index];
+    if (count == 0)
         return YOKE_OK;
-    TRY(submit(job, part, STEP_BFS_ADMIT, job->arriving[part->index]));
+    job->arriving[part->index] = 0;
+    TRY(exchange_fetch(part, &job->plan));
+    TRY(submit(job, part, STEP_BFS_ADMIT, count));
     return read_report(job, part);
 }
 
-static yoke_status deliver_claims(search *job) {
-    yoke_team *team = job->graph->team;
+static yoke_status copy_claims(search *job) {
     uint32_t unsent[MAX_PARTITIONS][MAX_PARTITIONS];
-    for (int p = 0; p < team->size; p++)
+    for (int p = 0; p < job->graph->team->size; p++)
         memcpy(unsent[p], job->graph->parts[p].report->sent, sizeof unsent[p]);
     for (;;) {
         TRY(plan_claims(job, unsent));
         if (job->plan.count == 0)
             return YOKE_OK;
-        TRY(team_run(team, exchange_offer, &job->plan));
-        TRY(team_run(team, exchange_take, &job->plan));
-        TRY(team_run(team, admit_claims, job));
+        TRY(begin_exchange(job));
+        TRY(meet(job, admit_claims, job));
     }
 }
 
-static yoke_status search_together(search *job) {
-    const yoke_graph *graph = job->graph;
-    for (;;) {
-        bfs_tally frontier = {0};
-        for (int p = 0; p < graph->team->size; p++) {
-            frontier.vertices += graph->parts[p].report->tallies[job->cursor.depth % 3].vertices;
-            frontier.arcs += graph->parts[p].report->tallies[job->cursor.depth % 3].arcs;
+static void sort_mail(search *job) {
+    yoke_graph *graph = job->graph;
+    for (int from = 0; from < graph->team->size; from++) {
+        const bfs_claim *next = graph->parts[from].mail->outgoing;
+        for (int to = 0; to < graph->team->size; to++) {
+            const uint32_t count = graph->parts[from].report->sent[to];
+            memcpy(graph->parts[to].mail->incoming + job->arriving[to], next, count * sizeof *next);
+            graph->bytes_exchanged += count * sizeof *next;
+            job->arriving[to] += count;
+            next += count;
         }
-        TRY(note_level(job, frontier.vertices));
-        TRY(report_progress(job));
-        job->goes_up = bfs_decide(&job->cursor, frontier, job->rule, graph->input.vertices);
+    }
+}
+
+static bfs_tally whole_frontier(const search *job) {
+    bfs_tally frontier = {0};
+    for (int p = 0; p < job->graph->team->size; p++) {
+        const bfs_tally *share = &job->graph->parts[p].report->tallies[job->cursor.depth % 3];
+        frontier.vertices += share->vertices;
+        frontier.arcs += share->arcs;
+    }
+    return frontier;
+}
+
+/* Whether the next level runs top-down whatever so many claims add to its frontier. */
+static bool stays_top_down(const search *job, uint64_t claims) {
+    bfs_cursor trial = job->cursor;
+    bfs_tally most = whole_frontier(job);
+    most.vertices += claims;
+    most.arcs += claims * job->graph->degree_bound;
+    return !bfs_decide(&trial, most, job->rule, job->graph->input.vertices) && !trial.finished;
+}
+
+/* Where it can, leaves the claims for the next level to admit, which saves a meeting. */
+static yoke_status deliver_claims(search *job, bool *are_left) {
+    const yoke_graph *graph = job->graph;
+    uint64_t claims = 0;
+    for (int p = 0; p < graph->team->size; p++)
+        claims += bfs_claims_sent(graph->parts[p].report, graph->team->size);
+    job->is_mailed = claims <= MAIL_CLAIMS;
+    if (!job->is_mailed)
+        return copy_claims(job);
+    sort_mail(job);
+    *are_left = claims > 0 && stays_top_down(job, claims);
+    return claims == 0 || *are_left ? YOKE_OK : meet(job, admit_claims, job);
+}
+
+static yoke_status take_in_frontier(search *job) {
+    const bfs_tally frontier = whole_frontier(job);
+    job->goes_up = bfs_decide(&job->cursor, frontier, job->rule, job->graph->input.vertices);
+    TRY(note_level(job, frontier.vertices));
+    return report_progress(job);
+}
+
+static yoke_status meet_for_level(search *job) {
+    if (job->goes_up)
+        TRY(share_bitmaps(job));
+    TRY(meet(job, run_level, job));
+    job->plan.count = 0;
+    memset(job->arriving, 0, sizeof job->arriving);
+    return YOKE_OK;
+}
+
+static yoke_status search_together(search *job) {
+    for (bool are_claims_left = false;;) {
+        /* Then the frontier is known only once its level has run. */
+        if (are_claims_left)
+            TRY(meet_for_level(job));
+        TRY(take_in_frontier(job));
         if (job->cursor.finished)
             return YOKE_OK;
-        job->plan.count = 0;
-        if (job->goes_up)
-            TRY(share_bitmaps(job));
-        TRY(team_run(graph->team, run_level, job));
+        if (!are_claims_left)
+            TRY(meet_for_level(job));
         bfs_descend(&job->cursor, job->goes_up);
+        are_claims_left = false;
         if (!job->goes_up)
-            TRY(deliver_claims(job));
+            TRY(deliver_claims(job, &are_claims_left));
     }
 }
 
@@ -261,6 +345,8 @@ static yoke_status run(search *job, yoke_bfs_result *result) {
     result->setup_seconds = host_seconds() - started;
 
     graph->has_labels = false;
+    graph->bytes_exchanged = 0;
+    graph->meetings = team->size > 1; /* after the start */
     team_start_clock(team);
     TRY(team_run(team, start, job));
     TRY(team->size == 1 ? search_alone(job) : search_together(job));

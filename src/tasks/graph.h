@@ -10,6 +10,7 @@ typedef struct graph_part {
     uint64_t inbox_capacity;
     bfs_report *report; /* pinned copy of state.report */
     uint64_t arcs;      /* that leave its vertices */
+    bfs_mail *mail;     /* holds `report` */
 } graph_part;
 
 struct yoke_graph {
@@ -27,6 +28,11 @@ struct yoke_graph {
     uint64_t *level_sizes;
     uint64_t level_capacity;
     uint64_t forced, forced_up; /* for tests; see bfs_rule */
+
+    uint64_t degree_bound; /* no vertex has more outgoing arcs */
+    /* In the latest search: the claims and bitmaps that went from one partition to another, and how often
+     * the partitions all waited for each other. Both are zero for a lone partition. */
+    uint64_t bytes_exchanged, meetings;
 };
 
 /* All of these fail through the team's error. */

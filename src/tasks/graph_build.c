@@ -227,6 +227,8 @@ static yoke_status place_cuts(builder *build) {
     for (int side = 0; side < side_count(build); side++)
         for (word = 0; word < build->words; word++)
             build->piece_arcs = max_u64(build->piece_arcs, arcs_in(build, side, (range){word, word + 1}));
+    for (word = 0; word < build->words; word++)
+        graph->degree_bound = max_u64(graph->degree_bound, arcs_in(build, OUT, (range){word, word + 1}));
     if (build->piece_arcs > MOST_PIECE_ARCS)
         return FAIL(&graph->team->error, YOKE_BAD_INPUT,
                     "%d consecutive vertices have %" PRIu64 " arcs between them; the limit is %" PRIu64,
@@ -249,7 +251,8 @@ static yoke_status allocate_rows(partition *part, void *context) {
     const int count = list_buffers(build, size, own, list);
     for (int i = 0; i < count; i++)
         TRY(pool_allocate(&graph->pools[p], self, MEMORY_DEVICE, list[i].bytes, list[i].pointer));
-    TRY(pool_allocate(&graph->pools[p], self, MEMORY_HOST, sizeof *own->report, &own->report));
+    TRY(pool_allocate(&graph->pools[p], self, MEMORY_HOST, sizeof *own->mail, &own->mail));
+    own->report = &own->mail->report;
     if (graph->is_symmetric)
         own->state.in = own->state.out;
     TRY(device_zero(self, own->state.out.offsets, sizeof(uint64_t)));

@@ -26,30 +26,50 @@ static bool shares_events(const yoke_team *team, const transfer *move) {
     return team->parts[move->from].device.hardware == team->parts[move->to].device.hardware;
 }
 
-yoke_status exchange_offer(partition *part, void *context) {
-    exchange *plan = context;
-    device *self = &part->device;
+static yoke_status copy_to_staging(partition *part, exchange *plan) {
     uint64_t staged_bytes = 0;
-    bool sends = false;
-    bool must_drain = false;
     for (int i = 0; i < plan->count; i++) {
         transfer *move = &plan->transfers[i];
         if (move->from != part->index)
             continue;
-        sends = true;
-        must_drain |= !shares_events(part->team, move);
         move->staged_at = staged_bytes;
         staged_bytes += is_staged(part->team, move) ? move->bytes : 0;
     }
-    if (!sends)
-        return YOKE_OK;
-    TRY(host_area_reserve(&part->staging, self, staged_bytes));
+    TRY(host_area_reserve(&part->staging, &part->device, staged_bytes));
     for (int i = 0; i < plan->count; i++) {
         const transfer *move = &plan->transfers[i];
         if (move->from == part->index && is_staged(part->team, move))
-            TRY(device_copy(self, plan->queue, COPY_TO_HOST, part->staging.memory + move->staged_at,
+            TRY(device_copy(&part->device, plan->queue, COPY_TO_HOST, part->staging.memory + move->staged_at,
                             move->source, move->bytes));
     }
+    return YOKE_OK;
+}
+
+static yoke_status copy_to_target(partition *part, queue_id queue, const transfer *move) {
+    const partition *sender = &part->team->parts[move->from];
+    copy_step copy = {COPY_FROM_PEER, move->target, move->source, move->bytes, &sender->device};
+    if (is_staged(part->team, move)) {
+        copy.route = COPY_FROM_HOST;
+        copy.source = sender->staging.memory + move->staged_at;
+    }
+    return device_submit(&part->device, queue, &(step){STEP_COPY, .copy = copy});
+}
+
+yoke_status exchange_offer(partition *part, void *context) {
+    exchange *plan = context;
+    device *self = &part->device;
+    bool sends = false;
+    bool must_drain = false;
+    for (int i = 0; i < plan->count; i++) {
+        const transfer *move = &plan->transfers[i];
+        if (move->from != part->index)
+            continue;
+        sends = true;
+        must_drain |= !shares_events(part->team, move);
+    }
+    if (!sends)
+        return YOKE_OK;
+    TRY(copy_to_staging(part, plan));
     TRY(device_record(self, plan->queue, EVENT_OFFERED));
     return must_drain ? device_drain(self, plan->queue) : YOKE_OK;
 }
@@ -63,18 +83,12 @@ yoke_status exchange_take(partition *part, void *context) {
         const transfer *move = &plan->transfers[i];
         if (move->to != part->index)
             continue;
-        const partition *sender = &part->team->parts[move->from];
         receives = true;
         if (shares_events(part->team, move))
-            TRY(device_wait(self, plan->queue, &sender->device, EVENT_OFFERED));
+            TRY(device_wait(self, plan->queue, &part->team->parts[move->from].device, EVENT_OFFERED));
         else
             must_drain = true;
-        copy_step copy = {COPY_FROM_PEER, move->target, move->source, move->bytes, &sender->device};
-        if (is_staged(part->team, move)) {
-            copy.route = COPY_FROM_HOST;
-            copy.source = sender->staging.memory + move->staged_at;
-        }
-        TRY(device_submit(self, plan->queue, &(step){STEP_COPY, .copy = copy}));
+        TRY(copy_to_target(part, plan->queue, move));
     }
     if (receives)
         TRY(device_record(self, plan->queue, EVENT_TAKEN));
@@ -88,5 +102,25 @@ yoke_status exchange_settle(partition *part, void *context) {
         if (move->from == part->index && shares_events(part->team, move))
             TRY(device_wait(&part->device, plan->queue, &part->team->parts[move->to].device, EVENT_TAKEN));
     }
+    return YOKE_OK;
+}
+
+bool exchange_is_staged(const yoke_team *team, const exchange *plan) {
+    for (int i = 0; i < plan->count; i++)
+        if (is_staged(team, &plan->transfers[i]))
+            return true;
+    return false;
+}
+
+yoke_status exchange_stage(partition *part, void *context) {
+    exchange *plan = context;
+    TRY(copy_to_staging(part, plan));
+    return device_drain(&part->device, plan->queue);
+}
+
+yoke_status exchange_fetch(partition *part, const exchange *plan) {
+    for (int i = 0; i < plan->count; i++)
+        if (plan->transfers[i].to == part->index)
+            TRY(copy_to_target(part, plan->queue, &plan->transfers[i]));
     return YOKE_OK;
 }

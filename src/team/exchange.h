@@ -27,3 +27,9 @@ yoke_status exchange_add(yoke_team *team, exchange *plan, transfer added);
 yoke_status exchange_offer(partition *part, void *plan);
 yoke_status exchange_take(partition *part, void *plan);
 yoke_status exchange_settle(partition *part, void *plan);
+
+/* The same without events, for a task that has drained the senders' queues, and that drains the receivers'
+ * before it changes a source. The first part is a phase of its own, needed only if anything is staged. */
+bool exchange_is_staged(const yoke_team *team, const exchange *plan);
+yoke_status exchange_stage(partition *part, void *plan);
+yoke_status exchange_fetch(partition *part, const exchange *plan);
