@@ -13,6 +13,9 @@ enum {
     HUB_DEGREE = 128        /* from here on a GPU shares a row between warps, in chunks of this size */
 };
 
+/* Bottom-up stops early in most rows, so an arc top-down costs as much as this many unvisited ones. */
+enum { TOP_DOWN_COST = 24 };
+
 typedef struct __attribute__((aligned(8))) bfs_label {
     int32_t depth; /* -1 if unreached */
     uint32_t parent;
@@ -87,16 +90,20 @@ typedef struct bfs_sums {
 
 /* Takes the whole frontier's tally into the cursor, and says whether its level runs bottom-up. */
 YOKE_INLINE bool bfs_decide(bfs_cursor *cursor, bfs_tally frontier, bfs_rule rule, uint32_t vertices) {
-    /* Bottom-up stops early in most rows, so an arc top-down costs as much as this many unvisited ones. */
-    const uint64_t top_down_cost = 24;
     const uint64_t rest = subtract_capped(cursor->unvisited_arcs, frontier.arcs);
     const uint64_t frontier_arcs = cursor->was_up ? rest : frontier.arcs;
     cursor->unvisited_arcs = cursor->was_up ? frontier.arcs : rest;
     cursor->finished = frontier.vertices == 0 || cursor->depth >= rule.max_depth;
     if (rule.forced >> (cursor->depth % 64) & 1)
         return rule.forced_up >> (cursor->depth % 64) & 1;
-    /* The sweep over all vertices keeps deep, narrow searches top-down to their end. */
-    return frontier_arcs * top_down_cost > cursor->unvisited_arcs + vertices / 2;
+    /* The sweep over all vertices keeps deep, narrow searches top-down to their end. It counts for less
+     * after bottom-up, when top-down has to sweep for its queue too. */
+    const uint64_t bottom_up_cost = cursor->unvisited_arcs + vertices / (cursor->was_up ? 16 : 2);
+    if (frontier_arcs * TOP_DOWN_COST <= bottom_up_cost)
+        return false;
+    /* Rows begin with their highest-degree neighbours, so they stop later if the frontier has no hubs. */
+    const bool is_plain = frontier_arcs / (frontier.vertices + 1) <= 2 * cursor->unvisited_arcs / vertices;
+    return !is_plain || frontier_arcs * (TOP_DOWN_COST / 2) > bottom_up_cost;
 }
 
 YOKE_INLINE void bfs_descend(bfs_cursor *cursor, bool went_up) {

@@ -8,10 +8,13 @@
 #include "core/sort.h"
 #include "tasks/graph.h"
 #include "team/exchange.h"
+#include "team/in_turn.h"
 #include "verify/verify.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+
+enum { BRIEF_LEVEL_ARCS = 1 << 15 };
 
 typedef struct search {
     yoke_graph *graph;
@@ -126,15 +129,35 @@ static bool is_idle(const search *job, int p) {
            memcmp(job->graph->parts[p].report->tallies, empty, sizeof empty) == 0;
 }
 
-static yoke_status run_level(partition *part, void *context) {
+static yoke_status begin_level(partition *part, void *context) {
     const search *job = context;
-    if (is_idle(job, part->index))
-        return YOKE_OK;
     TRY(exchange_fetch(part, &job->plan));
-    TRY(submit(job, part, STEP_BFS_LEVEL, job->arriving[part->index]));
+    return submit(job, part, STEP_BFS_LEVEL, job->arriving[part->index]);
+}
+
+static yoke_status end_level(partition *part, void *unused) {
+    (void)unused;
     TRY(device_drain(&part->device, QUEUE_MAIN));
     part->seconds = host_seconds() - part->team->started;
     return YOKE_OK;
+}
+
+static yoke_status run_level(partition *part, void *job) {
+    if (is_idle(job, part->index))
+        return YOKE_OK;
+    TRY(begin_level(part, job));
+    return end_level(part, job);
+}
+
+/* Starts the level here and on the later partitions before it waits. Nesting the calls keeps the thread
+ * bound to the device, which is slow to leave. */
+static yoke_status run_level_in_turn(partition *part, void *job) {
+    const bool is_busy = !is_idle(job, part->index);
+    if (is_busy)
+        TRY(begin_level(part, job));
+    if (part->index + 1 < part->team->size)
+        TRY(partition_run_here(part + 1, run_level_in_turn, job));
+    return is_busy ? end_level(part, job) : YOKE_OK;
 }
 
 /* The level that fetches them writes only the other side's bitmaps. */
@@ -228,7 +251,7 @@ static bfs_tally whole_frontier(const search *job) {
     return frontier;
 }
 
-/* Whether the next level runs top-down whatever so many claims add to its frontier. */
+/* Whether top-down suits the next level even if the claims add all they can to its frontier. */
 static bool stays_top_down(const search *job, uint64_t claims) {
     bfs_cursor trial = job->cursor;
     bfs_tally most = whole_frontier(job);
@@ -251,17 +274,27 @@ static yoke_status deliver_claims(search *job, bool *are_left) {
     return claims == 0 || *are_left ? YOKE_OK : meet(job, admit_claims, job);
 }
 
-static yoke_status take_in_frontier(search *job) {
+static yoke_status take_in_frontier(search *job, bool *should_go_up) {
     const bfs_tally frontier = whole_frontier(job);
-    job->goes_up = bfs_decide(&job->cursor, frontier, job->rule, job->graph->input.vertices);
+    *should_go_up = bfs_decide(&job->cursor, frontier, job->rule, job->graph->input.vertices);
     TRY(note_level(job, frontier.vertices));
     return report_progress(job);
+}
+
+/* Threads gain nothing on a small level if they all call on one device. */
+static bool is_better_in_turn(const search *job) {
+    const yoke_team *team = job->graph->team;
+    return team->parts[0].device.sharers == team->size && !job->goes_up && !job->cursor.was_up &&
+           whole_frontier(job).arcs <= BRIEF_LEVEL_ARCS;
 }
 
 static yoke_status meet_for_level(search *job) {
     if (job->goes_up)
         TRY(share_bitmaps(job));
-    TRY(meet(job, run_level, job));
+    yoke_team *team = job->graph->team;
+    job->graph->meetings++;
+    TRY(is_better_in_turn(job) ? partition_run_here(team->parts, run_level_in_turn, job)
+                               : team_run(team, run_level, job));
     job->plan.count = 0;
     memset(job->arriving, 0, sizeof job->arriving);
     return YOKE_OK;
@@ -272,7 +305,9 @@ static yoke_status search_together(search *job) {
         /* Then the frontier is known only once its level has run. */
         if (are_claims_left)
             TRY(meet_for_level(job));
-        TRY(take_in_frontier(job));
+        bool should_go_up = false;
+        TRY(take_in_frontier(job, &should_go_up));
+        job->goes_up = should_go_up && !are_claims_left;
         if (job->cursor.finished)
             return YOKE_OK;
         if (!are_claims_left)
