@@ -7,9 +7,6 @@ function(yoke_add_test name label)
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES
     LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT "OMP_WAIT_POLICY=passive")
-  if(label STREQUAL gpu)
-    set_tests_properties(${name} PROPERTIES RESOURCE_LOCK gpu)
-  endif()
 endfunction()
 
 function(yoke_add_program name source)
@@ -31,6 +28,7 @@ foreach(name IN ITEMS batch bfs checking fill injection large snapshots stencil 
     yoke_add_test(${name}.cpu cpu test_${name} cpu)
   endif()
 endforeach()
+set_tests_properties(large.gpu PROPERTIES RUN_SERIAL ON)
 yoke_add_test(few_threads.cpu cpu ${CMAKE_COMMAND} -E env OMP_THREAD_LIMIT=2 $<TARGET_FILE:test_team> cpu)
 yoke_add_test(few_threads.gpu gpu ${CMAKE_COMMAND} -E env OMP_THREAD_LIMIT=2 $<TARGET_FILE:test_team> 0)
 
