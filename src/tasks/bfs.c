@@ -149,15 +149,18 @@ static yoke_status run_level(partition *part, void *job) {
     return end_level(part, job);
 }
 
-/* Starts the level here and on the later partitions before it waits. Nesting the calls keeps the thread
- * bound to the device, which is slow to leave. */
-static yoke_status run_level_in_turn(partition *part, void *job) {
-    const bool is_busy = !is_idle(job, part->index);
-    if (is_busy)
-        TRY(begin_level(part, job));
-    if (part->index + 1 < part->team->size)
-        TRY(partition_run_here(part + 1, run_level_in_turn, job));
-    return is_busy ? end_level(part, job) : YOKE_OK;
+static yoke_status run_level_in_turn(partition *first, void *job) {
+    yoke_team *team = first->team;
+    partition *busy[MAX_PARTITIONS];
+    int count = 0;
+    for (int p = 0; p < team->size; p++)
+        if (!is_idle(job, p))
+            busy[count++] = &team->parts[p];
+    for (int i = 0; i < count; i++)
+        TRY(partition_run_here(busy[i], begin_level, job));
+    for (int i = 0; i < count; i++)
+        TRY(partition_run_here(busy[i], end_level, job));
+    return YOKE_OK;
 }
 
 /* The level that fetches them writes only the other side's bitmaps. */

@@ -4,15 +4,17 @@
 
 #include "team/team.h"
 
-/* Fails as team_run does, but leaves the draining to the caller. `work` may serve other partitions. */
+/* Fails as team_run does, but leaves the draining to the caller. `work` may serve partitions itself,
+ * and those on the same device then save binding to it, which takes as long as a launch. */
 static inline yoke_status partition_run_here(partition *part, phase work, void *context) {
     yoke_team *team = part->team;
     device *self = &part->device;
     self->error.status = YOKE_OK;
-    yoke_status status = self->calls->bind(self);
+    const bool was_bound = self->calls->is_bound(self);
+    yoke_status status = was_bound ? YOKE_OK : self->calls->bind(self);
     if (status == YOKE_OK) {
         status = work(part, context);
-        const yoke_status unbound = self->calls->unbind(self);
+        const yoke_status unbound = was_bound ? YOKE_OK : self->calls->unbind(self);
         status = status ? status : unbound;
     }
     if (self->error.status != YOKE_OK)
