@@ -62,8 +62,12 @@ static yoke_status start(partition *part, void *context) {
     const uint64_t end = lower_bound_u64(job->sources, job->source_count, part->share.end);
     for (uint64_t next = lower_bound_u64(job->sources, job->source_count, part->share.begin); next < end;) {
         const uint64_t count = min_u64(end - next, own->inbox_capacity);
-        TRY(device_copy(&part->device, QUEUE_MAIN, COPY_FROM_HOST, own->inbox, job->claims + next,
-                        count * sizeof(bfs_claim)));
+        const size_t bytes = count * sizeof(bfs_claim);
+        if (job->is_mailed)
+            memcpy(own->mail->incoming, job->claims + next, bytes);
+        else
+            TRY(device_copy(&part->device, QUEUE_MAIN, COPY_FROM_HOST, own->inbox, job->claims + next,
+                            bytes));
         TRY(submit(job, part, STEP_BFS_ADMIT, count));
         next += count;
     }
@@ -380,6 +384,7 @@ static yoke_status run(search *job, yoke_bfs_result *result) {
     job->rule = (bfs_rule){(uint32_t)min_u64(job->options.max_levels - 1, MAX_VERTICES), graph->forced,
                            graph->forced_up};
     job->cursor.unvisited_arcs = graph->arcs;
+    job->is_mailed = job->source_count <= MAIL_CLAIMS;
     result->setup_seconds = host_seconds() - started;
 
     graph->has_labels = false;

@@ -23,6 +23,8 @@ enum {
     VERTEX_WEIGHT = 2         /* in arcs, when balancing */
 };
 
+_Static_assert((int)LONE_INBOX >= (int)MAIL_CLAIMS, "mailed sources are admitted in one step");
+
 typedef struct workspace {
     edge *chunk;
     uint64_t loaded; /* the end of the edges now in `chunk` */
@@ -328,8 +330,13 @@ static yoke_status pack_piece(partition *part, void *context) {
 
 static yoke_status finish_rows(partition *part, void *context) {
     graph_part *own = &((yoke_graph *)context)->parts[part->index];
-    const step work = {STEP_BFS_INDEX, .bfs.part = own->state};
+    step work = {STEP_BFS_INDEX, .bfs = {.part = own->state, .mail = own->mail}};
     TRY(part->device.calls->prepare(&part->device, &work));
+    TRY(device_submit(&part->device, QUEUE_MAIN, &work));
+    /* A search without sources pays for what the driver sets up at a first launch. */
+    work.kind = STEP_BFS_RESET;
+    TRY(device_submit(&part->device, QUEUE_MAIN, &work));
+    work.kind = part->team->size == 1 ? STEP_BFS_LEVELS : STEP_BFS_LEVEL;
     TRY(device_submit(&part->device, QUEUE_MAIN, &work));
     return device_read(&part->device, &own->arcs, own->state.out.offsets + own->state.rows, sizeof own->arcs);
 }
