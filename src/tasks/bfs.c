@@ -62,8 +62,12 @@ static yoke_status start(partition *part, void *context) {
     const uint64_t end = lower_bound_u64(job->sources, job->source_count, part->share.end);
     for (uint64_t next = lower_bound_u64(job->sources, job->source_count, part->share.begin); next < end;) {
         const uint64_t count = min_u64(end - next, own->inbox_capacity);
-        TRY(device_copy(&part->device, QUEUE_MAIN, COPY_FROM_HOST, own->inbox, job->claims + next,
-                        count * sizeof(bfs_claim)));
+        const size_t bytes = count * sizeof(bfs_claim);
+        if (job->is_mailed)
+            memcpy(own->mail->incoming, job->claims + next, bytes);
+        else
+            TRY(device_copy(&part->device, QUEUE_MAIN, COPY_FROM_HOST, own->inbox, job->claims + next,
+                            bytes));
         TRY(submit(job, part, STEP_BFS_ADMIT, count));
         next += count;
     }
@@ -149,15 +153,18 @@ static yoke_status run_level(partition *part, void *job) {
     return end_level(part, job);
 }
 
-/* Starts the level here and on the later partitions before it waits. Nesting the calls keeps the thread
- * bound to the device, which is slow to leave. */
-static yoke_status run_level_in_turn(partition *part, void *job) {
-    const bool is_busy = !is_idle(job, part->index);
-    if (is_busy)
-        TRY(begin_level(part, job));
-    if (part->index + 1 < part->team->size)
-        TRY(partition_run_here(part + 1, run_level_in_turn, job));
-    return is_busy ? end_level(part, job) : YOKE_OK;
+static yoke_status run_level_in_turn(partition *first, void *job) {
+    yoke_team *team = first->team;
+    partition *busy[MAX_PARTITIONS];
+    int count = 0;
+    for (int p = 0; p < team->size; p++)
+        if (!is_idle(job, p))
+            busy[count++] = &team->parts[p];
+    for (int i = 0; i < count; i++)
+        TRY(partition_run_here(busy[i], begin_level, job));
+    for (int i = 0; i < count; i++)
+        TRY(partition_run_here(busy[i], end_level, job));
+    return YOKE_OK;
 }
 
 /* The level that fetches them writes only the other side's bitmaps. */
@@ -377,6 +384,7 @@ static yoke_status run(search *job, yoke_bfs_result *result) {
     job->rule = (bfs_rule){(uint32_t)min_u64(job->options.max_levels - 1, MAX_VERTICES), graph->forced,
                            graph->forced_up};
     job->cursor.unvisited_arcs = graph->arcs;
+    job->is_mailed = job->source_count <= MAIL_CLAIMS;
     result->setup_seconds = host_seconds() - started;
 
     graph->has_labels = false;
