@@ -82,25 +82,31 @@ CUcontext current_context() {
     return driver().get_context(&context) == CUDA_SUCCESS ? context : nullptr;
 }
 
+// The first time, the runtime sets the device. After that its context is known, and the driver swaps that
+// in and out, which is quicker and does not start a context on GPU 0 for a thread that never had one.
 yoke_status bind(device *self) {
     self->outer_context = current_context();
+    self->outer_ordinal = -1;
+    if (self->context && driver().set_context(static_cast<CUcontext>(self->context)) == CUDA_SUCCESS)
+        return YOKE_OK;
     TRY(checked(self, "get the current device", cudaGetDevice(&self->outer_ordinal)));
-    return checked(self, "set the device", cudaSetDevice(self->ordinal));
+    TRY(checked(self, "set the device", cudaSetDevice(self->ordinal)));
+    self->context = current_context();
+    return YOKE_OK;
 }
 
-// Setting the old device again would start a context on GPU 0 for a thread that never had one.
 yoke_status unbind(device *self) {
+    if (driver().set_context(static_cast<CUcontext>(self->outer_context)) != CUDA_SUCCESS)
+        return DEVICE_FAIL(self, "restore the device", "the caller's context could not be made current");
     int ordinal = -1;
-    if (driver().set_context(static_cast<CUcontext>(self->outer_context)) == CUDA_SUCCESS &&
-        cudaGetDevice(&ordinal) == cudaSuccess && ordinal == self->outer_ordinal)
+    if (self->outer_ordinal < 0 || (cudaGetDevice(&ordinal) == cudaSuccess && ordinal == self->outer_ordinal))
         return YOKE_OK;
     return checked(self, "restore the device", cudaSetDevice(self->outer_ordinal));
 }
 
 // An unbound thread has no context, which tells it from a bound one even on GPU 0.
 bool is_bound(device *self) {
-    int ordinal = -1;
-    return current_context() && cudaGetDevice(&ordinal) == cudaSuccess && ordinal == self->ordinal;
+    return self->context && current_context() == self->context;
 }
 
 yoke_status free_memory(device *self, uint64_t *bytes) {

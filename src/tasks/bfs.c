@@ -8,13 +8,10 @@
 #include "core/sort.h"
 #include "tasks/graph.h"
 #include "team/exchange.h"
-#include "team/in_turn.h"
 #include "verify/verify.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-enum { BRIEF_LEVEL_ARCS = 1 << 15 };
 
 typedef struct search {
     yoke_graph *graph;
@@ -133,37 +130,14 @@ static bool is_idle(const search *job, int p) {
            memcmp(job->graph->parts[p].report->tallies, empty, sizeof empty) == 0;
 }
 
-static yoke_status begin_level(partition *part, void *context) {
+static yoke_status run_level(partition *part, void *context) {
     const search *job = context;
-    TRY(exchange_fetch(part, &job->plan));
-    return submit(job, part, STEP_BFS_LEVEL, job->arriving[part->index]);
-}
-
-static yoke_status end_level(partition *part, void *unused) {
-    (void)unused;
-    TRY(device_drain(&part->device, QUEUE_MAIN));
-    part->seconds = host_seconds() - part->team->started;
-    return YOKE_OK;
-}
-
-static yoke_status run_level(partition *part, void *job) {
     if (is_idle(job, part->index))
         return YOKE_OK;
-    TRY(begin_level(part, job));
-    return end_level(part, job);
-}
-
-static yoke_status run_level_in_turn(partition *first, void *job) {
-    yoke_team *team = first->team;
-    partition *busy[MAX_PARTITIONS];
-    int count = 0;
-    for (int p = 0; p < team->size; p++)
-        if (!is_idle(job, p))
-            busy[count++] = &team->parts[p];
-    for (int i = 0; i < count; i++)
-        TRY(partition_run_here(busy[i], begin_level, job));
-    for (int i = 0; i < count; i++)
-        TRY(partition_run_here(busy[i], end_level, job));
+    TRY(exchange_fetch(part, &job->plan));
+    TRY(submit(job, part, STEP_BFS_LEVEL, job->arriving[part->index]));
+    TRY(device_drain(&part->device, QUEUE_MAIN));
+    part->seconds = host_seconds() - part->team->started;
     return YOKE_OK;
 }
 
@@ -288,20 +262,10 @@ static yoke_status take_in_frontier(search *job, bool *should_go_up) {
     return report_progress(job);
 }
 
-/* Threads gain nothing on a small level if they all call on one device. */
-static bool is_better_in_turn(const search *job) {
-    const yoke_team *team = job->graph->team;
-    return team->parts[0].device.sharers == team->size && !job->goes_up && !job->cursor.was_up &&
-           whole_frontier(job).arcs <= BRIEF_LEVEL_ARCS;
-}
-
 static yoke_status meet_for_level(search *job) {
     if (job->goes_up)
         TRY(share_bitmaps(job));
-    yoke_team *team = job->graph->team;
-    job->graph->meetings++;
-    TRY(is_better_in_turn(job) ? partition_run_here(team->parts, run_level_in_turn, job)
-                               : team_run(team, run_level, job));
+    TRY(meet(job, run_level, job));
     job->plan.count = 0;
     memset(job->arriving, 0, sizeof job->arriving);
     return YOKE_OK;
@@ -360,7 +324,7 @@ static yoke_status find_sources(search *job, int64_t *first_id) {
     return YOKE_OK;
 }
 
-static yoke_status verify(search *job) {
+static yoke_status verify(search *job, uint64_t *reached_edges) {
     yoke_graph *graph = job->graph;
     TRY(edge_list_materialise(&graph->input, &graph->team->error));
     bfs_label *labels = NULL;
@@ -370,7 +334,8 @@ static yoke_status verify(search *job) {
                                         .source_count = job->source_count,
                                         .max_depth = job->rule.max_depth,
                                         .level_sizes = graph->level_sizes,
-                                        .levels = job->levels};
+                                        .levels = job->levels,
+                                        .reached_edges = reached_edges};
     const yoke_status status = verify_bfs(&graph->input, graph->is_symmetric, &claimed, &graph->team->error);
     free(labels);
     return status;
@@ -407,7 +372,9 @@ static yoke_status run(search *job, yoke_bfs_result *result) {
     result->max_depth = job->levels - 1;
     result->depth_sum = job->depth_sum;
     result->level_sizes = graph->level_sizes;
-    return job->options.verify ? verify(job) : YOKE_OK;
+    result->bytes_exchanged = graph->bytes_exchanged;
+    result->meetings = graph->meetings;
+    return job->options.verify ? verify(job, &result->reached_input_edges) : YOKE_OK;
 }
 
 yoke_status yoke_bfs(yoke_graph *graph, const yoke_bfs_options *options, yoke_bfs_result *result,

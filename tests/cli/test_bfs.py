@@ -87,6 +87,13 @@ class Search(Case):
         server["YOKE_CHECK"] += ",memory=" + str(SMALL_DEVICE)
         self.assertGreater(len(self.report("bfs --generate kron:14 --verify", env=server)["devices"]), 1)
 
+    def test_exchanges_are_counted(self):
+        alone = self.report("bfs --generate grid:30x30")
+        shared = self.report("bfs --generate grid:30x30 --devices", THREE)
+        self.assertEqual((alone["bytes_exchanged"], alone["meetings"]), (0, 0))
+        self.assertGreater(shared["bytes_exchanged"], 0)
+        self.assertGreater(shared["meetings"], shared["max_depth"])
+
     def test_the_summary_draws_the_levels(self):
         self.assertRegex(self.run_yoke("bfs path.txt").stdout, r" 0 +1 #{20}\n +1 +2 #{40}\n +2 +1 #{20}\n")
         self.assertRegex(
