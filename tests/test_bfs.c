@@ -275,6 +275,21 @@ TEST(each_partition_holds_its_share_of_the_arcs) {
     close_team(team);
 }
 
+TEST(a_resident_graph_takes_4_bytes_an_arc_and_48_a_vertex) {
+    const char *const recipes[] = {"kron:14", "uniform:4000,2000000"};
+    for (size_t i = 0; i < COUNT_OF(recipes); i++) {
+        yoke_team *team = open_team(1, "memory=1000000000");
+        yoke_graph *graph = generate(team, recipes[i], 0, YOKE_AS_DECLARED);
+        uint64_t available = UINT64_MAX;
+        EXPECT(team_free_share(team, &available) == YOKE_OK);
+        const uint64_t fixed = 64 * KIB;
+        EXPECT(1000000000 - available <= 4 * graph->arcs + 48 * graph->info.vertices + fixed);
+        search(graph, (yoke_bfs_options){.verify = 1});
+        yoke_graph_destroy(graph);
+        close_team(team);
+    }
+}
+
 TEST(sources_are_chosen_and_checked) {
     yoke_team *team = open_team(2, "seed=1");
     sketch drawn = {6, 5, (int64_t[]){4, 0, 4, 1, 2, 0, 2, 1, 5, 5}, true};

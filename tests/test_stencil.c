@@ -217,6 +217,16 @@ TEST(a_long_run_fuses_by_default) {
     close_team(team);
 }
 
+TEST(a_run_fits_in_two_copies_and_halos_or_three_with_forcing) {
+    const yoke_stencil_options options = {.preset = YOKE_HEAT, .steps = 4, .fuse = 4};
+    /* A slab is 1,000,000 bytes, and its halos 32,000. */
+    for (int is_forced = 0; is_forced < 2; is_forced++) {
+        yoke_team *team = open_team(2, is_forced ? "memory=3100000" : "memory=2070000");
+        EXPECT(step_noise(team, (field){YOKE_F32, 2, {500, 1000}, is_forced}, options).steps == 4);
+        close_team(team);
+    }
+}
+
 TEST(two_runs_equal_one_long_one) {
     yoke_team *team = open_team(3, "seed=4");
     const field shape = {YOKE_F64, 2, {50, 14}};

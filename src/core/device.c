@@ -58,6 +58,17 @@ yoke_status pool_release(pool *buffers) {
     return first;
 }
 
+yoke_status pool_release_one(pool *buffers, const void *memory) {
+    while (*buffers && (*buffers)->memory != memory)
+        buffers = &(*buffers)->next;
+    pool gone = *buffers;
+    if (gone) {
+        *buffers = gone->next;
+        gone->next = NULL;
+    }
+    return pool_release(&gone);
+}
+
 yoke_status device_drain_all(device *self) {
     const yoke_status border = device_drain(self, QUEUE_BORDER);
     const yoke_status rest = device_drain(self, QUEUE_MAIN);

@@ -10,6 +10,8 @@ typedef struct buffer *pool;
 yoke_status pool_allocate(pool *buffers, device *owner, memory_kind kind, uint64_t bytes, void *pointer);
 /* Releases everything, whatever fails. No queue of any device may still be using the buffers. */
 yoke_status pool_release(pool *buffers);
+/* The same for the one buffer at `memory`. */
+yoke_status pool_release_one(pool *buffers, const void *memory);
 
 static inline yoke_status device_submit(device *self, queue_id queue, const step *work) {
     return self->calls->submit(self, queue, work);

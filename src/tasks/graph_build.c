@@ -20,6 +20,7 @@ enum {
     SORT_BYTES_PER_ARC = 2 * sizeof(uint64_t) + 1,
     SORT_SHARE_OF_MEMORY = 8, /* one part in this many */
     LONE_INBOX = 4096,        /* a lone partition only receives sources */
+    TOLERATED_REPEATS = 1,    /* to a vertex, before rows are moved to a buffer that fits */
     VERTEX_WEIGHT = 2         /* in arcs, when balancing */
 };
 
@@ -341,6 +342,34 @@ static yoke_status finish_rows(partition *part, void *context) {
     return device_read(&part->device, &own->arcs, own->state.out.offsets + own->state.rows, sizeof own->arcs);
 }
 
+/* Rows were allocated before repeats were dropped, and many files list each edge in both directions. */
+static yoke_status trim_rows(partition *part, void *context) {
+    const builder *build = context;
+    device *self = &part->device;
+    bfs_part *state = &build->graph->parts[part->index].state;
+    pool *buffers = &build->graph->pools[part->index];
+    for (int side = 0; side < side_count(build); side++) {
+        adjacency *rows = side == OUT ? &state->out : &state->in;
+        uint64_t arcs = 0;
+        uint64_t available = 0;
+        TRY(device_read(self, &arcs, rows->offsets + state->rows, sizeof arcs));
+        TRY(self->calls->free_memory(self, &available));
+        const uint64_t bytes = arcs * sizeof *rows->neighbours;
+        const uint64_t repeats = size_of(build, part->index).arcs[side] - arcs;
+        if (repeats <= TOLERATED_REPEATS * (uint64_t)state->rows ||
+            bytes > available / 2 / (uint64_t)self->sharers)
+            continue;
+        const uint32_t *roomy = rows->neighbours;
+        TRY(pool_allocate(buffers, self, MEMORY_DEVICE, bytes, &rows->neighbours));
+        TRY(device_copy(self, QUEUE_MAIN, COPY_WITHIN, rows->neighbours, roomy, bytes));
+        TRY(device_drain(self, QUEUE_MAIN));
+        TRY(pool_release_one(buffers, roomy));
+    }
+    if (build->graph->is_symmetric)
+        state->in = state->out;
+    return YOKE_OK;
+}
+
 static yoke_status count_and_cut(builder *build) {
     yoke_team *team = build->graph->team;
     TRY(require_estimate(build));
@@ -380,6 +409,7 @@ yoke_status graph_build(yoke_graph *graph) {
     yoke_status status = count_and_cut(&build);
     status = status ? status : build_rows(&build);
     team_release(graph->team, build.pools);
+    status = status ? status : team_run(graph->team, trim_rows, &build);
     free(build.arcs_before[OUT]);
     free(build.arcs_before[IN]);
     return status;
