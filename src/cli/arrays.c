@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 const char *const dtype_names[] = {"f32", "f64", "i32", "i64", NULL};
 
@@ -13,6 +14,15 @@ int parse_spec(const option *shape, const option *dtype, yoke_array_spec *spec) 
     CHECK(option_choice(dtype, dtype_names, &type));
     spec->dtype = (yoke_dtype)(type + 1);
     return option_numbers(shape, "xX", 1, INT64_MAX, spec->shape, YOKE_MAX_RANK, &spec->rank);
+}
+
+int check_array_name(const task *job) {
+    static const char *const others[] = {".csv", ".tsv", ".txt", ".png", ".npz", ".gz", ".zst", NULL};
+    const char *suffix = task_has(job, OUTPUT) ? strrchr(job->common[OUTPUT].value, '.') : NULL;
+    for (int i = 0; suffix && others[i]; i++)
+        if (strcasecmp(suffix, others[i]) == 0)
+            return usage_error("-o takes the name of a .npy file, since %s writes no %s", job->name, suffix);
+    return EXIT_DONE;
 }
 
 int save_array(task *job, yoke_array *array) {

@@ -81,6 +81,7 @@ static int fill_array(task *job, const option *own, yoke_array **array) {
     yoke_fill_options fill = {.size = sizeof fill, .verify = task_has(job, VERIFY)};
     CHECK(parse_spec(&own[SHAPE], &own[DTYPE], &spec));
     CHECK(parse_fill(own, spec.dtype, &fill));
+    CHECK(check_array_name(job));
     CHECK(task_open_team(job));
 
     const double started = clock_seconds();

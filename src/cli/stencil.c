@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum {
     SHAPE,
@@ -83,6 +84,15 @@ static int parse_rule(const option *own, yoke_stencil_options *stencil) {
     return EXIT_DONE;
 }
 
+/* Snapshots are named after the file and go beside it, which makes no sense for a pipe or a device. */
+static int snapshot_path(const option *every, const option *file, const char **path) {
+    struct stat facts;
+    *path = every->value ? file->value : NULL;
+    if (*path && stat(*path, &facts) == 0 && !S_ISREG(facts.st_mode))
+        return usage_error("--every needs %s to name a plain file, and %s is not one", file->name, *path);
+    return EXIT_DONE;
+}
+
 static int parse_schedule(stencil_job *job) {
     const option *own = job->own;
     yoke_stencil_options *stencil = &job->stencil;
@@ -98,8 +108,8 @@ static int parse_schedule(stencil_job *job) {
     CHECK(option_number(&own[EVERY], 1, INT64_MAX, &stencil->snapshot_every));
     if (own[EVERY].value && !task_has(&job->base, OUTPUT) && !own[PNG].value)
         return usage_error("--every needs -o or --png, whose name the snapshots take");
-    stencil->snapshot_path = own[EVERY].value ? job->base.common[OUTPUT].value : NULL;
-    stencil->snapshot_picture_path = own[EVERY].value ? own[PNG].value : NULL;
+    CHECK(snapshot_path(&own[EVERY], &job->base.common[OUTPUT], &stencil->snapshot_path));
+    CHECK(snapshot_path(&own[EVERY], &own[PNG], &stencil->snapshot_picture_path));
 #ifndef YOKE_HAS_PNG
     if (own[PNG].value)
         return usage_error("--png: this yoke was built without libpng (package libpng-dev)");
@@ -200,6 +210,7 @@ static int run_job(stencil_job *job) {
     CHECK(parse_field(job));
     CHECK(parse_rule(own, &job->stencil));
     CHECK(parse_schedule(job));
+    CHECK(check_array_name(base));
     CHECK(task_open_team(base));
     double started = clock_seconds();
     CHECK(make_field(job));

@@ -70,6 +70,8 @@ static int why_unwritable(const char *path, uint64_t bytes) {
 }
 
 int check_room(const option *file, uint64_t bytes) {
+    if (file->value && strcmp(file->value, "-") == 0)
+        return usage_error("%s takes a file name, not '-': stdout carries the summary", file->name);
     const int cause = file->value ? why_unwritable(file->value, bytes) : 0;
     if (cause != 0)
         fprintf(stderr, "yoke: %s: %s: cannot be written: %s\n", file->name, file->value, strerror(cause));
@@ -81,8 +83,6 @@ int task_check_room(const task *job, uint64_t bytes) {
 }
 
 static int prepare_opening(task *job) {
-    if (task_has(job, OUTPUT) && strcmp(job->common[OUTPUT].value, "-") == 0)
-        return usage_error("-o takes a file name, not '-': stdout carries the summary");
     CHECK(task_check_room(job, 1));
     const char *usual = getenv("YOKE_DEVICES");
     const bool is_usual = !task_has(job, DEVICES) && usual && *usual;
