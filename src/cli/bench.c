@@ -98,7 +98,10 @@ static int measure(graph500 *job) {
         job->rates[i] = job->edges[i] / job->times[i];
         base->compute += result.compute_seconds;
         base->checksum += result.checksum;
+        if (!task_has(base, QUIET))
+            progress_update(&base->meter, "searching and validating", (uint64_t)i + 1, ROOTS);
     }
+    progress_clear(&base->meter);
     return EXIT_DONE;
 }
 
