@@ -8,7 +8,7 @@ constexpr int LANES = 32;
 constexpr int SECTOR_BYTES = 32;
 constexpr int SUM_REGISTERS = 160; // of a thread's 255
 // Multiply-adds in the unrolled loop. More would take too long to compile, and are not bound by memory.
-constexpr int MOST_OPERATIONS = 2100;
+constexpr int MOST_OPERATIONS = 1600;
 constexpr int MOST_TAPS = 128;
 constexpr int MOST_CHUNKS = 65535 - FUSED_END_CHUNKS;
 

@@ -30,6 +30,9 @@ __device__ __forceinline__ void load_window(window &near, const fused_launch &jo
         load_pack<PACK>(&near.cell(dy, 0), row + x);
 #pragma unroll
         for (int dx = -X_BEFORE; dx < PACK + X_AFTER; dx++) {
+            // The compiler would drop these too, but takes seconds over it at large radii.
+            if (!HAS_CORNERS && dy != 0 && (dx < 0 || dx >= PACK))
+                continue;
             if (dx < 0 || dx >= PACK)
                 near.cell(dy, dx) = row[landing(x + dx, job.columns)];
             if (BOUNDARY == CONSTANT && (is_outside(z, job.planes) || is_outside(y + dy, job.rows) ||
