@@ -18,8 +18,8 @@ int parse_spec(const option *shape, const option *dtype, yoke_array_spec *spec) 
 
 int check_array_name(const task *job) {
     static const char *const others[] = {".csv", ".tsv", ".txt", ".png", ".npz", ".gz", ".zst", NULL};
-    const char *suffix = task_has(job, OUTPUT) ? strrchr(job->common[OUTPUT].value, '.') : NULL;
-    for (int i = 0; suffix && others[i]; i++)
+    const char *suffix = task_has(job, OUTPUT) ? path_suffix(job->common[OUTPUT].value) : "";
+    for (int i = 0; others[i]; i++)
         if (strcasecmp(suffix, others[i]) == 0)
             return usage_error("-o takes the name of a .npy file, since %s writes no %s", job->name, suffix);
     return EXIT_DONE;

@@ -9,14 +9,9 @@
 
 enum { NPY_ROW_BYTES = 24, SHORTEST_CSV_ROW = 6, LONGEST_LABEL = 128, MOST_BARS = 12, BAR_WIDTH = 40 };
 
-static const char *suffix_of(const char *path) {
-    const char *dot = strrchr(path, '.');
-    return dot && !strchr(dot, '/') ? dot : path + strlen(path);
-}
-
 int bfs_check_output(const bfs_job *job) {
     const char *path = job->base.common[OUTPUT].value;
-    const bool is_npy = path && strcasecmp(suffix_of(path), ".npy") == 0;
+    const bool is_npy = path && strcasecmp(path_suffix(path), ".npy") == 0;
     if (is_npy && job->info.has_names)
         return usage_error("-o: the vertices are names, which a .npy cannot hold; write a .csv");
     return task_check_room(&job->base, job->info.vertices * (is_npy ? NPY_ROW_BYTES : SHORTEST_CSV_ROW));
@@ -42,7 +37,7 @@ int bfs_save(bfs_job *job, yoke_graph *searched, int64_t source) {
     if (bfs_is_batch(job) && job->sources.count > 1) {
         char label[LONGEST_LABEL + 32];
         label_vertex(label, job, source);
-        const char *suffix = suffix_of(path);
+        const char *suffix = path_suffix(path);
         snprintf(labelled, sizeof labelled, "%.*s.%s%s", (int)(suffix - path), path, label, suffix);
         path = labelled;
     }

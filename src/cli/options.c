@@ -75,6 +75,11 @@ void options_print_help(const option *table) {
     }
 }
 
+const char *path_suffix(const char *path) {
+    const char *dot = strrchr(path, '.');
+    return dot && !strchr(dot, '/') ? dot : path + strlen(path);
+}
+
 int options_exclude(const option *first, int count) {
     const option *given = NULL;
     for (const option *entry = first; entry < first + count; entry++) {

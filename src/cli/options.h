@@ -32,6 +32,9 @@ void options_print_help(const option *table);
 __attribute__((format(printf, 1, 2))) int usage_error(const char *format, ...);
 int option_refuse(const option *given);
 
+/* From the last dot of the file's name, or the empty string at its end. */
+const char *path_suffix(const char *path);
+
 /* Refuses more than one of `count` consecutive options. */
 int options_exclude(const option *first, int count);
 

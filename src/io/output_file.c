@@ -90,3 +90,14 @@ void output_close(output_file *file) {
     if (file->is_named)
         unlink(file->draft);
 }
+
+yoke_status output_save(const char *path, const void *header, size_t header_bytes, const void *body,
+                        size_t body_bytes, yoke_error *error) {
+    output_file file;
+    TRY(output_open(&file, path, error));
+    yoke_status status = output_write(&file, 0, header, header_bytes, error);
+    status = status ? status : output_write(&file, header_bytes, body, body_bytes, error);
+    status = status ? status : output_commit(&file, error);
+    output_close(&file);
+    return status;
+}

@@ -22,3 +22,7 @@ yoke_status output_write(const output_file *file, uint64_t offset, const void *b
 yoke_status output_commit(output_file *file, yoke_error *error);
 /* Discards the file unless it was committed. */
 void output_close(output_file *file);
+
+/* All of the above, for a file that is in memory. `header` may be empty. */
+yoke_status output_save(const char *path, const void *header, size_t header_bytes, const void *body,
+                        size_t body_bytes, yoke_error *error);

@@ -9,15 +9,6 @@
 #include <png.h>
 #include <stdlib.h>
 
-static yoke_status write_whole(const void *bytes, size_t count, const char *path, yoke_error *error) {
-    output_file output;
-    TRY(output_open(&output, path, error));
-    yoke_status status = output_write(&output, 0, bytes, count, error);
-    status = status ? status : output_commit(&output, error);
-    output_close(&output);
-    return status;
-}
-
 yoke_status png_save(const uint8_t *shades, uint32_t width, uint32_t height, const char *path,
                      yoke_error *error) {
     uint8_t colours[PALETTE_SIZE][3];
@@ -32,7 +23,7 @@ yoke_status png_save(const uint8_t *shades, uint32_t width, uint32_t height, con
     TRY(host_allocate(&bytes, size, 1, "the picture", error));
     const yoke_status status =
         png_image_write_to_memory(&image, bytes, &size, 0, shades, 0, colours)
-            ? write_whole(bytes, size, path, error)
+            ? output_save(path, NULL, 0, bytes, size, error)
             : FAIL(error, YOKE_SYSTEM_FAILED, "%s: libpng failed: %s", path, image.message);
     free(bytes);
     return status;

@@ -19,14 +19,8 @@ static yoke_status write_array(const snapshots *writer, yoke_error *error) {
     const yoke_array_spec *spec = &writer->array->spec;
     char header[NPY_HEADER_BYTES];
     const size_t header_bytes = npy_header(header, spec->dtype, spec->rank, spec->shape);
-    output_file output;
-    TRY(output_open(&output, writer->numbered, error));
-    yoke_status status = output_write(&output, 0, header, header_bytes, error);
-    status = status ? status
-                    : output_write(&output, header_bytes, writer->cells, array_bytes(writer->array), error);
-    status = status ? status : output_commit(&output, error);
-    output_close(&output);
-    return status;
+    return output_save(writer->numbered, header, header_bytes, writer->cells, array_bytes(writer->array),
+                       error);
 }
 
 static yoke_status write_picture(const snapshots *writer, yoke_error *error) {
