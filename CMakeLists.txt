@@ -25,11 +25,19 @@ find_package(Threads REQUIRED)
 include(cmake/Cuda.cmake)
 include(cmake/Flags.cmake)
 
+# What the library and the command each have a copy of.
+file(GLOB sources CONFIGURE_DEPENDS src/base/*.c)
+add_library(yoke_base OBJECT ${sources} src/core/error.c)
+target_include_directories(yoke_base PUBLIC include src)
+set_target_properties(yoke_base PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+yoke_set_flags(yoke_base)
+
 # The tests link these objects, to reach past the public header.
 file(GLOB sources CONFIGURE_DEPENDS
   src/check/*.c src/core/*.c src/cpu/*.c src/server/*.c src/tasks/*.c src/team/*.c src/trace/*.c src/verify/*.c)
+list(FILTER sources EXCLUDE REGEX /src/core/error\\.c$)
 add_library(yoke_objects OBJECT ${sources})
-target_include_directories(yoke_objects PUBLIC include src)
+target_link_libraries(yoke_objects PUBLIC yoke_base INTERFACE $<TARGET_OBJECTS:yoke_base>)
 target_compile_definitions(yoke_objects PRIVATE YOKE_VERSION_STRING="${PROJECT_VERSION}")
 target_link_libraries(yoke_objects PUBLIC OpenMP::OpenMP_C Threads::Threads m)
 set_target_properties(yoke_objects PROPERTIES
@@ -63,7 +71,7 @@ yoke_set_flags(yoke)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(yoke_cli ${sources})
 target_include_directories(yoke_cli PRIVATE src/cli)
-target_link_libraries(yoke_cli PRIVATE yoke OpenMP::OpenMP_C Threads::Threads m)
+target_link_libraries(yoke_cli PRIVATE yoke yoke_base OpenMP::OpenMP_C Threads::Threads m)
 target_compile_definitions(yoke_cli PRIVATE $<$<BOOL:${PNG_FOUND}>:YOKE_HAS_PNG>)
 set_target_properties(yoke_cli PROPERTIES OUTPUT_NAME yoke BUILD_RPATH_USE_ORIGIN ON)
 yoke_set_flags(yoke_cli)

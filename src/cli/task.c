@@ -1,18 +1,14 @@
 #include "task.h"
 
-#include "draft.h"
+#include "base/output_file.h"
 #include "json.h"
 #include "launch.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 static const option common_options[COMMON_OPTIONS + 1] = {
@@ -74,43 +70,18 @@ const char *task_output(const task *job, const char *path) {
     return job->host ? job->host->will_write(job->host, path) : path;
 }
 
-/* The folder that the new file is made in: through a link, that of the file it replaces. */
-static void find_folder(char folder[PATH_MAX], const char *path) {
-    char resolved[PATH_MAX];
-    path = realpath(path, resolved) ? resolved : path;
-    const char *slash = strrchr(path, '/');
-    snprintf(folder, PATH_MAX, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
-}
-
-/* Returns 0 or an errno. */
-static int why_unwritable(const char *path, uint64_t bytes) {
-    struct stat facts;
-    const bool exists = stat(path, &facts) == 0;
-    if (exists && S_ISDIR(facts.st_mode))
-        return EISDIR;
-    if (exists ? access(path, W_OK) != 0 : errno != ENOENT)
-        return errno;
-    if (exists && !S_ISREG(facts.st_mode))
-        return 0;
-    char folder[PATH_MAX];
-    find_folder(folder, path);
-    if (access(folder, W_OK) != 0)
-        return errno;
-    /* Some file systems report no size at all. */
-    struct statvfs disk;
-    if (statvfs(folder, &disk) == 0 && disk.f_blocks > 0 && bytes > (uint64_t)disk.f_bfree * disk.f_frsize)
-        return ENOSPC;
-    struct rlimit limit;
-    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur ? EFBIG : 0;
+int check_written(const option *file, yoke_status status, const yoke_error *error) {
+    if (status != YOKE_OK)
+        print_error("%s: %s", file->name, error->message);
+    return exit_code_of(status);
 }
 
 int check_room(const option *file, uint64_t bytes) {
     if (file->value && strcmp(file->value, "-") == 0)
         return usage_error("%s takes a file name, not '-': stdout carries the summary", file->name);
-    const int cause = file->value ? why_unwritable(file->value, bytes) : 0;
-    if (cause != 0)
-        print_error("%s: %s: cannot be written: %s", file->name, file->value, strerror(cause));
-    return cause != 0 ? EXIT_FAILED : EXIT_DONE;
+    yoke_error error;
+    return file->value ? check_written(file, output_check_room(file->value, bytes, &error), &error)
+                       : EXIT_DONE;
 }
 
 int task_check_room(const task *job, uint64_t bytes) {

@@ -76,6 +76,8 @@ int task_open_team(task *job);
 /* The same in two halves, with the opening on another thread. Between them, leave `meter` alone. */
 int task_start_team(task *job);
 int task_await_team(task *job);
+/* Prints a failure to write the option's file, and returns its exit code. */
+int check_written(const option *file, yoke_status status, const yoke_error *error);
 /* Refuses, before the computing, a file whose disk or size limit has no room for `bytes`. */
 int check_room(const option *file, uint64_t bytes);
 /* The same for -o. */

@@ -40,7 +40,7 @@ typedef struct row_group {
 
 struct trace_file {
     pthread_mutex_t lock;
-    draft output;
+    trace_output output;
     attached_team *teams;
     row_group *groups;
     int named_rows;
@@ -49,8 +49,8 @@ struct trace_file {
 __attribute__((format(printf, 2, 3))) static void put(trace_file *trace, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    if (trace->output.cause == 0 && vfprintf(trace->output.stream, format, arguments) < 0)
-        trace->output.cause = errno;
+    if (trace->output.file.cause == 0 && vfprintf(trace->output.file.text, format, arguments) < 0)
+        trace->output.file.cause = errno;
     va_end(arguments);
 }
 
@@ -105,7 +105,7 @@ static void put_details(trace_file *trace, const yoke_span *span) {
 static row_group *add_group(trace_file *trace, const yoke_span *span, int twins) {
     row_group *group = malloc(sizeof *group);
     if (!group) {
-        trace->output.cause = ENOMEM;
+        trace->output.file.cause = ENOMEM;
         return NULL;
     }
     *group = (row_group){.next = trace->groups,
@@ -199,7 +199,7 @@ void trace_attach(trace_file *trace, yoke_team_options *options) {
         options->trace = receive;
         options->trace_context = team;
     } else {
-        trace->output.cause = ENOMEM;
+        trace->output.file.cause = ENOMEM;
     }
     pthread_mutex_unlock(&trace->lock);
 }

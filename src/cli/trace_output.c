@@ -34,28 +34,35 @@ static int refuse_other_files(const option *given, const struct stat *older) {
     return EXIT_DONE;
 }
 
-int trace_output_open(draft *file, const option *given) {
+int trace_output_open(trace_output *output, const option *given) {
     if (!*given->value)
         return option_refuse(given);
     CHECK(check_room(given, 1));
-    struct stat older = {0};
-    stat(given->value, &older);
-    CHECK(refuse_other_files(given, &older));
-    return draft_open(file, given);
+    *output = (trace_output){.given = *given};
+    stat(given->value, &output->older);
+    CHECK(refuse_other_files(given, &output->older));
+    yoke_error error;
+    const yoke_status status = output_open(&output->file, given->value, OUTPUT_TEXT, &error);
+    if (status != YOKE_OK)
+        output_close(&output->file);
+    return check_written(given, status, &error);
 }
 
 /* As it is when -o names the same file. */
-static bool was_written_meanwhile(const draft *file) {
+static bool was_written_meanwhile(const trace_output *output) {
     struct stat now;
-    return stat(file->target, &now) == 0 &&
-           (!is_same_file(&now, &file->older) || now.st_size != file->older.st_size) &&
-           holds_other_data(file->target, &now);
+    return !output->file.is_stream && stat(output->file.target, &now) == 0 &&
+           (!is_same_file(&now, &output->older) || now.st_size != output->older.st_size) &&
+           holds_other_data(output->file.target, &now);
 }
 
-int trace_output_finish(draft *file) {
-    draft_close(file);
-    if (file->cause == 0 && !file->is_in_place && was_written_meanwhile(file))
-        return usage_error("%s: something else was written to %s, so the timeline is in %s", file->given.name,
-                           file->given.value, file->name);
-    return draft_commit(file);
+int trace_output_finish(trace_output *output) {
+    const option *given = &output->given;
+    yoke_error error;
+    if (output_finish(&output->file, &error) == YOKE_OK && was_written_meanwhile(output))
+        return usage_error("%s: something else was written to %s, so the timeline is in %s", given->name,
+                           given->value, output->file.draft);
+    const yoke_status status = output_commit(&output->file, &error);
+    output_close(&output->file);
+    return check_written(given, status, &error);
 }

@@ -2,7 +2,7 @@
 
 #include "core/host.h"
 #include "io/npy.h"
-#include "io/output_file.h"
+#include "io/shared_output.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -81,7 +81,7 @@ static size_t longest_row(const edge_list *graph) {
 
 /* Blocks of rows are formatted on every core, and written in order, as a pipe needs. Without an `output`,
  * `offset` only moves on by their length. */
-static yoke_status write_rows(const table *result, const output_file *output, uint64_t *offset,
+static yoke_status write_rows(const table *result, const shared_output *output, uint64_t *offset,
                               yoke_error *error) {
     const uint64_t rows = BLOCK_BYTES / longest_row(result->graph);
     for (uint64_t first = result->own.begin; first < result->own.end; first += result->blocks * rows) {
@@ -94,35 +94,33 @@ static yoke_status write_rows(const table *result, const output_file *output, ui
         }
         for (uint64_t b = 0; b < result->blocks; *offset += sizes[b++])
             if (output)
-                TRY(output_write(output, *offset, result->buffer + b * BLOCK_BYTES, sizes[b], error));
+                TRY(shared_output_write(output, *offset, result->buffer + b * BLOCK_BYTES, sizes[b], error));
     }
     return YOKE_OK;
 }
 
-static yoke_status skip_lower_ranks(const table *result, yoke_ranks *ranks, uint64_t *offset,
-                                    yoke_error *error) {
-    uint64_t lengths[MAX_PARTITIONS];
-    uint64_t *own = &lengths[ranks->index];
-    *own = result->is_npy ? range_length(result->own) * BFS_COLUMNS * sizeof(int64_t) : 0;
-    if (!result->is_npy)
-        TRY(write_rows(result, NULL, own, error));
-    TRY(ranks_gather_items(ranks, lengths, sizeof *lengths, error));
-    for (int r = 0; r < ranks->index; r++)
-        *offset += lengths[r];
-    return YOKE_OK;
+static size_t put_header(char header[NPY_HEADER_BYTES], const table *result) {
+    const uint64_t shape[] = {result->graph->vertices, BFS_COLUMNS};
+    return result->is_npy ? npy_header(header, YOKE_I64, 2, shape)
+                          : (size_t)(stpcpy(header, "vertex,depth,parent\n") - header);
 }
 
-static yoke_status write_table(const table *result, output_file *output, yoke_error *error) {
-    char *header = result->buffer;
-    const uint64_t shape[] = {result->graph->vertices, BFS_COLUMNS};
-    uint64_t offset = result->is_npy ? npy_header(header, YOKE_I64, 2, shape)
-                                     : (uint64_t)(stpcpy(header, "vertex,depth,parent\n") - header);
-    if (ranks_index(output->ranks) == 0)
-        TRY(output_write(output, 0, header, offset, error));
-    if (output->ranks)
-        TRY(skip_lower_ranks(result, output->ranks, &offset, error));
-    TRY(write_rows(result, output, &offset, error));
-    return output_commit(output, error);
+static yoke_status write_table(const table *result, yoke_ranks *ranks, const char *path, yoke_error *error) {
+    char header[NPY_HEADER_BYTES];
+    const size_t header_bytes = ranks_index(ranks) == 0 ? put_header(header, result) : 0;
+    uint64_t own_bytes = header_bytes;
+    if (result->is_npy)
+        own_bytes += range_length(result->own) * BFS_COLUMNS * sizeof(int64_t);
+    else if (ranks_size(ranks) > 1)
+        TRY(write_rows(result, NULL, &own_bytes, error));
+    shared_output output;
+    yoke_status status = shared_output_open(&output, path, ranks, own_bytes, error);
+    uint64_t offset = output.own.begin + header_bytes;
+    status = status ? status : shared_output_write(&output, 0, header, header_bytes, error);
+    status = status ? status : write_rows(result, &output, &offset, error);
+    status = status ? status : shared_output_commit(&output, error);
+    shared_output_close(&output);
+    return status;
 }
 
 yoke_status bfs_table_write(const edge_list *graph, const bfs_label *labels, range own, yoke_ranks *ranks,
@@ -132,12 +130,8 @@ yoke_status bfs_table_write(const edge_list *graph, const bfs_label *labels, ran
     if (result.is_npy && graph->names)
         return FAIL(error, YOKE_BAD_ARGUMENT,
                     "the vertices are names, which a .npy cannot hold; write a .csv");
-    output_file output;
-    TRY(output_open_shared(&output, path, ranks, error));
-    yoke_status status =
-        host_allocate(&result.buffer, result.blocks, BLOCK_BYTES, "writing the result", error);
-    status = status ? status : write_table(&result, &output, error);
+    TRY(host_allocate(&result.buffer, result.blocks, BLOCK_BYTES, "writing the result", error));
+    const yoke_status status = write_table(&result, ranks, path, error);
     free(result.buffer);
-    output_close(&output);
     return status;
 }

@@ -3,8 +3,8 @@
 
 #ifdef YOKE_HAS_PNG
 
+#include "base/output_file.h"
 #include "core/host.h"
-#include "io/output_file.h"
 
 #include <png.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Arrays to and from files, streamed a chunk at a time. */
 #include "core/abi.h"
 #include "io/array_reader.h"
-#include "io/output_file.h"
+#include "io/shared_output.h"
 #include "tasks/array.h"
 #include "team/ring.h"
 
@@ -11,7 +11,7 @@
 typedef struct file_job {
     yoke_array *array;
     const npy_array *input;
-    output_file *output;
+    const shared_output *output;
     uint64_t header_bytes;
     range spans[MAX_PARTITIONS]; /* this round's, among the array's bytes */
 } file_job;
@@ -31,8 +31,8 @@ static yoke_status read_chunk(partition *part, void *context, void *chunk, uint6
 
 static yoke_status write_chunk(partition *part, void *context, void *chunk, uint64_t offset, uint64_t bytes) {
     const file_job *job = context;
-    return output_write(job->output, job->header_bytes + job->spans[part->index].begin + offset, chunk, bytes,
-                        &part->device.error);
+    return shared_output_write(job->output, job->header_bytes + job->spans[part->index].begin + offset, chunk,
+                               bytes, &part->device.error);
 }
 
 static yoke_status move_round(partition *part, void *context) {
@@ -96,21 +96,19 @@ yoke_status yoke_array_load(yoke_team *team, const char *path, const yoke_array_
     return status;
 }
 
-static yoke_status save(yoke_array *array, output_file *output) {
+yoke_status array_save(yoke_array *array, const char *path) {
+    yoke_team *team = array->team;
     char header[NPY_HEADER_BYTES];
     const size_t header_bytes = npy_header(header, array->spec.dtype, array->spec.rank, array->spec.shape);
-    if (array->team->first == 0)
-        TRY(output_write(output, 0, header, header_bytes, &array->team->error));
-    file_job job = {.array = array, .output = output, .header_bytes = header_bytes};
-    TRY(move_all(&job, output->is_stream, "writing"));
-    return output_commit(output, &array->team->error);
-}
-
-yoke_status array_save(yoke_array *array, const char *path) {
-    output_file output;
-    TRY(output_open_shared(&output, path, array->team->ranks, &array->team->error));
-    const yoke_status status = save(array, &output);
-    output_close(&output);
+    const size_t own_header = team->first == 0 ? header_bytes : 0;
+    const uint64_t own_cells = array_span(array, team->end - 1).end - array_span(array, team->first).begin;
+    shared_output output;
+    file_job job = {.array = array, .output = &output, .header_bytes = header_bytes};
+    yoke_status status = shared_output_open(&output, path, team->ranks, own_header + own_cells, &team->error);
+    status = status ? status : shared_output_write(&output, 0, header, own_header, &team->error);
+    status = status ? status : move_all(&job, output.file.is_stream, "writing");
+    status = status ? status : shared_output_commit(&output, &team->error);
+    shared_output_close(&output);
     return status;
 }
 

@@ -1,6 +1,6 @@
 /* yoke check's report as JUnit XML: a suite for each subject, and a case for each test. */
+#include "base/output_file.h"
 #include "checkup.h"
-#include "draft.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -75,9 +75,12 @@ int junit_check_file(const option *file) {
 int report_as_junit(const checkup *run, const option *file) {
     if (!file->value)
         return EXIT_DONE;
-    draft report;
-    CHECK(draft_open(&report, file));
-    write_report(report.stream, run);
-    draft_close(&report);
-    return draft_commit(&report);
+    output_file report;
+    yoke_error error;
+    yoke_status status = output_open(&report, file->value, OUTPUT_TEXT, &error);
+    if (status == YOKE_OK)
+        write_report(report.text, run);
+    status = status ? status : output_commit(&report, &error);
+    output_close(&report);
+    return check_written(file, status, &error);
 }
