@@ -13,21 +13,25 @@ enum { MOST_TESTS = 64, MOST_SCRATCH = 1 << 16, EXIT_SKIPPED = 77 };
 const char *test_device = "cpu";
 yoke_error last_error;
 char notices[4096];
+int case_number;
 
-static struct {
+typedef struct test {
     const char *name;
     void (*body)(void);
-} tests[MOST_TESTS];
+    int cases;
+} test;
+
+static test tests[MOST_TESTS];
+static bool was_skipped;
 static int test_count;
 static char description[512], team_description[512];
 static uint64_t draws;
 static void *scratches[MOST_SCRATCH];
 static int scratch_count;
 
-void register_test(const char *name, void (*body)(void)) {
+void register_test(const char *name, void (*body)(void), int cases) {
     EXPECT(test_count < MOST_TESTS);
-    tests[test_count].name = name;
-    tests[test_count++].body = body;
+    tests[test_count++] = (test){name, body, cases};
 }
 
 void describe(const char *format, ...) {
@@ -44,8 +48,13 @@ void fail_test(const char *file, int line, const char *what, const char *detail)
     _Exit(1);
 }
 
-void skip_tests(const char *reason) {
+void note_skip(const char *reason) {
     printf("skipped: %s\n", reason);
+    was_skipped = true;
+}
+
+void skip_tests(const char *reason) {
+    note_skip(reason);
     fflush(stdout);
     _Exit(EXIT_SKIPPED);
 }
@@ -131,25 +140,57 @@ yoke_array *make_array(yoke_team *team, yoke_dtype dtype, int rank, const uint64
     return array;
 }
 
+/* Deals the cases of all tests out to the shards in turn. */
+static bool is_own_turn(void) {
+    static long turn;
+    const char *shard = getenv("YOKE_TEST_SHARD");
+    if (!shard)
+        return true;
+    char *slash = NULL;
+    const long own = strtol(shard, &slash, 10);
+    const long shards = *slash == '/' ? strtol(slash + 1, NULL, 10) : 0;
+    EXPECT(1 <= own && own <= shards);
+    return turn++ % shards + 1 == own;
+}
+
+/* Returns false if the case was skipped. */
+static bool run_case(const test *chosen) {
+    if (chosen->cases > 1)
+        printf("%s, case %d ... ", chosen->name, case_number);
+    else
+        printf("%s ... ", chosen->name);
+    fflush(stdout);
+    draws = (uint64_t)case_number << 32;
+    description[0] = team_description[0] = '\0';
+    was_skipped = false;
+    const double started = host_seconds();
+    chosen->body();
+    while (scratch_count > 0)
+        free(scratches[--scratch_count]);
+    if (!was_skipped)
+        printf("ok (%.1f s)\n", host_seconds() - started);
+    return !was_skipped;
+}
+
 int main(int count, char **arguments) {
     test_device = count > 1 ? arguments[1] : test_device;
     char reason[256];
     if (on_gpu() && cuda_device_count(reason, sizeof reason) == 0)
         skip_tests(reason);
-    int ran = 0;
+    int started = 0;
+    int passed = 0;
     for (int i = 0; i < test_count; i++) {
         if (count > 2 && !strstr(tests[i].name, arguments[2]))
             continue;
-        printf("%s ... ", tests[i].name);
-        fflush(stdout);
-        draws = 0;
-        description[0] = team_description[0] = '\0';
-        const double started = host_seconds();
-        tests[i].body();
-        while (scratch_count > 0)
-            free(scratches[--scratch_count]);
-        printf("ok (%.1f s)\n", host_seconds() - started);
-        ran++;
+        for (case_number = 0; case_number < tests[i].cases; case_number++) {
+            if (is_own_turn()) {
+                started++;
+                passed += run_case(&tests[i]);
+            }
+        }
     }
-    return ran > 0 ? 0 : 1;
+    printf("%d passed, %d skipped\n", passed, started - passed);
+    if (started == 0)
+        return EXIT_FAILURE;
+    return passed > 0 ? EXIT_SUCCESS : EXIT_SKIPPED;
 }

@@ -1,4 +1,5 @@
-/* BFS against a plain serial search. */
+/* BFS against a plain serial search.
+ * ctest: cpu=1 gpu=2 */
 #include "harness.h"
 #include "tasks/graph.h"
 

@@ -1,4 +1,5 @@
-/* The index function of launch.cuh, on the host. */
+/* The index function of launch.cuh, on the host.
+ * ctest: cpu=1 */
 #include "geometries.h"
 
 static void visit_block(yoke_geometry geometry, yoke_dim3 block, bool *seen, uint64_t count) {

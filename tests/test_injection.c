@@ -1,4 +1,5 @@
-/* A failure at each back-end call of each partition gives that error, no hang and no leak. */
+/* A failure at each back-end call of each partition gives that error, no hang and no leak.
+ * ctest: cpu=1 gpu=3 */
 #include "workloads.h"
 
 #include <stdio.h>

@@ -1,11 +1,13 @@
-/* Sizes past 32 bits. They are skipped on a device without the memory. */
+/* Sizes past 32 bits. They are skipped on a device without the memory.
+ * ctest: gpu=1 */
 #include "harness.h"
 #include "team/team.h"
 
 static void require_memory(yoke_team *team, uint64_t bytes) {
     uint64_t available = UINT64_MAX;
     EXPECT(team_free_share(team, &available) == YOKE_OK);
-    if (available < bytes)
+    /* Other tests run meanwhile, and need some too. */
+    if (available < bytes + 4 * GIB / (uint64_t)team->size)
         skip_tests("the device has too little free memory");
 }
 

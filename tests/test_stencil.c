@@ -1,4 +1,5 @@
-/* Stencils: against the presets' formulas, and bit for bit across teams and fusion depths. */
+/* Stencils: against the presets' formulas, and bit for bit across teams and fusion depths.
+ * ctest: cpu=2 gpu=8 */
 #include "harness.h"
 #include "tasks/array.h"
 
@@ -75,7 +76,8 @@ static yoke_stencil_options draw_stencil(int rank, int boundary) {
     return options;
 }
 
-static void expect_same_bits(yoke_team *team, field shape, yoke_stencil_options options) {
+/* Returns the steps per pass. */
+static uint64_t expect_same_bits(yoke_team *team, field shape, yoke_stencil_options options) {
     describe("preset %d, weights %ux%ux%u, border %d, forced %d, dtype %d, %" PRIu64 "x%" PRIu64 "x%" PRIu64
              ", %" PRIu64 " steps, fuse %d",
              options.preset, options.weight_shape[0], options.weight_shape[1], options.weight_shape[2],
@@ -90,46 +92,52 @@ static void expect_same_bits(yoke_team *team, field shape, yoke_stencil_options 
     EXPECT(plain.checksum == result.checksum && plain.steps == result.steps);
     EXPECT(bits_of_f64(plain.residual) == bits_of_f64(result.residual));
     close_team(alone);
+    return result.steps_per_pass;
 }
 
 /* Slabs thinner than the halo, empty ones, and arrays smaller than the stencil. */
-TEST(small_fields_give_the_same_bits_on_any_team) {
-    for (int number = 0; number < 300; number++) {
-        field shape = {draw(0, 1) ? YOKE_F32 : YOKE_F64, (int)draw(1, 3), {0}, draw(0, 1)};
-        for (int axis = 0; axis < shape.rank; axis++)
-            shape.shape[axis] = draw(1, draw(0, 1) ? 4 : 15);
-        yoke_stencil_options options = draw_stencil(shape.rank, number % 6);
-        options.steps = draw(0, 9);
-        options.fuse = (int)draw(0, 5);
-        options.has_tolerance = draw(0, 3) == 0;
-        yoke_team *team = open_any_team();
-        expect_same_bits(team, shape, options);
-        close_team(team);
-    }
+TEST_CASES(small_fields_give_the_same_bits_on_any_team, 300) {
+    field shape = {draw(0, 1) ? YOKE_F32 : YOKE_F64, (int)draw(1, 3), {0}, draw(0, 1)};
+    for (int axis = 0; axis < shape.rank; axis++)
+        shape.shape[axis] = draw(1, draw(0, 1) ? 4 : 15);
+    yoke_stencil_options options = draw_stencil(shape.rank, case_number % 6);
+    options.steps = draw(0, 9);
+    options.fuse = (int)draw(0, 5);
+    options.has_tolerance = draw(0, 3) == 0;
+    yoke_team *team = open_any_team();
+    expect_same_bits(team, shape, options);
+    close_team(team);
 }
 
-/* From part of a tile to several, in every alignment, with a short last pass. */
+/* From part of a tile to several, in every alignment, with a short last pass. Returns whether it fused. */
+static bool expect_tuned_bits(int rank) {
+    const uint64_t columns =
+        draw(0, 1) ? 4 * draw(8, 300 / (uint64_t)(rank - 1) / (uint64_t)(rank - 1)) : draw(32, 400);
+    field shape = {case_number / 6 % 2 ? YOKE_F32 : YOKE_F64, 2, {draw(1, 150), columns}, draw(0, 2) == 0};
+    if (rank == 3)
+        shape = (field){shape.dtype, 3, {draw(1, 24), draw(8, 90), columns}, shape.is_forced};
+    yoke_stencil_options options = draw_stencil(rank, case_number % 6);
+    options.fuse = draw(0, 2) ? 64 : (int)draw(2, 7);
+    options.steps = rank == 2 ? draw(12, 27) : draw(4, 9);
+    yoke_team *team = open_any_team();
+    const uint64_t steps_per_pass = expect_same_bits(team, shape, options);
+    EXPECT(steps_per_pass <= (uint64_t)options.fuse);
+    close_team(team);
+    return steps_per_pass > 1;
+}
+
+/* A stencil may reach too far for its device to fuse it. That tests the kernel for single steps, and the
+ * case goes on with another. */
 static void expect_fused_bits(int rank) {
-    for (int number = 0; number < 48; number++) {
-        const uint64_t columns =
-            draw(0, 1) ? 4 * draw(8, 300 / (uint64_t)(rank - 1) / (uint64_t)(rank - 1)) : draw(32, 400);
-        field shape = {number / 6 % 2 ? YOKE_F32 : YOKE_F64, 2, {draw(1, 150), columns}, draw(0, 2) == 0};
-        if (rank == 3)
-            shape = (field){shape.dtype, 3, {draw(1, 24), draw(8, 90), columns}, shape.is_forced};
-        yoke_stencil_options options = draw_stencil(rank, number % 6);
-        options.fuse = draw(0, 2) ? 64 : (int)draw(1, 7);
-        options.steps = rank == 2 ? draw(12, 27) : draw(4, 9);
-        yoke_team *team = open_any_team();
-        expect_same_bits(team, shape, options);
-        close_team(team);
-    }
+    for (int tries = 1; !expect_tuned_bits(rank); tries++)
+        EXPECT(tries < 40);
 }
 
-TEST(fused_passes_in_2d_give_the_same_bits_on_any_team) {
+TEST_CASES(fused_passes_in_2d_give_the_same_bits_on_any_team, 48) {
     expect_fused_bits(2);
 }
 
-TEST(fused_passes_in_3d_give_the_same_bits_on_any_team) {
+TEST_CASES(fused_passes_in_3d_give_the_same_bits_on_any_team, 48) {
     expect_fused_bits(3);
 }
 

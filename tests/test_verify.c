@@ -1,4 +1,5 @@
-/* The checks behind `verify` can fail, in each way that they are meant to. */
+/* The checks behind `verify` can fail, in each way that they are meant to.
+ * ctest: cpu=1 */
 #include "harness.h"
 #include "verify/verify.h"
 

@@ -18,6 +18,9 @@ ON_GPU = DEVICE != "cpu"
 SKIPPED = 77
 TYPE_CODES = {"<f4": "f", "<f8": "d", "<i4": "i", "<i8": "q"}
 
+# For a test or a class. Starting CUDA takes most of a second, for every process.
+cpu_only = unittest.skipIf(ON_GPU, "does not depend on the device")
+
 
 def skip_all(reason):
     print(f"skipped: {reason}")
@@ -65,6 +68,14 @@ class Case(unittest.TestCase):
         self.assertEqual(len(lines), 1)
         return json.loads(lines[0], parse_constant=self.fail)
 
+    def batch(self, lines, *arguments, **options):
+        """Runs the tasks in one process, and gives their reports in the order of the lines."""
+        self.write("batch.jobs", "".join(line + "\n" for line in lines))
+        output = self.run_yoke("run batch.jobs --json", *arguments, **options).stdout
+        reports = sorted(map(json.loads, output.splitlines()), key=lambda report: report["line"])
+        self.assertEqual({report["line"] for report in reports}, set(range(1, len(lines) + 1)))
+        return reports
+
     def refused(self, arguments, *phrases, code=2, **options):
         done = self.run_yoke(arguments, code=code, **options)
         self.assertEqual(done.stdout, "")
@@ -90,11 +101,30 @@ class Case(unittest.TestCase):
         return sorted(path.name for path in self.folder.iterdir())
 
 
+def is_skipped(test):
+    return any(getattr(x, "__unittest_skip__", False) for x in (test, getattr(test, test._testMethodName)))
+
+
+def own_tests():
+    """With YOKE_TEST_SHARD=I/N, the Ith of every N. Those that will run are dealt out first, evenly."""
+    own, shards = map(int, os.environ.get("YOKE_TEST_SHARD", "1/1").split("/"))
+    classes = unittest.defaultTestLoader.loadTestsFromModule(sys.modules["__main__"])
+    tests = [test for suite in classes for test in suite if os.environ.get("YOKE_TEST_NAME", "") in test.id()]
+    if not tests:
+        sys.exit("there are no such tests")
+    return sorted(tests, key=is_skipped)[own - 1 :: shards]
+
+
 def main():
-    if ON_GPU:
+    tests = own_tests()
+    if ON_GPU and not all(map(is_skipped, tests)):
         probe = subprocess.run(
             [YOKE, "fill", "--shape", "1"], env=environment(), capture_output=True, text=True, check=False
         )
         if "cannot be used" in probe.stderr:
             skip_all(probe.stderr)
-    unittest.main(argv=sys.argv[:1])
+    result = unittest.TextTestRunner(verbosity=2).run(unittest.TestSuite(tests))
+    if not result.wasSuccessful():
+        sys.exit(1)
+    if len(result.skipped) == len(tests):
+        skip_all("none of these tests runs here")

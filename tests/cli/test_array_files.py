@@ -1,5 +1,7 @@
 """Arrays as .npy and as tables in text, seen through a stencil of no steps."""
 
+# ctest: cpu=1
+
 import importlib.util
 import itertools
 import struct
@@ -152,4 +154,5 @@ class Tables(ArrayCase):
         )
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -1,12 +1,14 @@
 """yoke bench, but for graph500's figures, which test_bfs.py has. Nothing here depends on speed."""
 
+# ctest: cpu=3 gpu=4
+
 import shutil
 import statistics
 import subprocess
 import unittest
 from pathlib import Path
 
-from support import DEVICE, ON_GPU, THREE, Case, main
+from support import DEVICE, ON_GPU, THREE, Case, cpu_only, main
 
 SOURCE = Path(__file__).resolve().parents[2]
 SHARING = "partitions share " + ("one GPU" if ON_GPU else "the CPU")
@@ -55,18 +57,19 @@ class Results(Case):
     def test_the_work_is_that_of_the_tasks(self):
         report = self.report("bench --quick --seed 5 --only fill,3d-wrap,lattice")
         fill, wrap, lattice = report["results"][-3:]
-        self.assertEqual(
-            fill["checksum"], self.report(f"fill --shape {fill['amount'] // 4} --value 1.7")["checksum"]
-        )
         rule = "--init random --seed 5 --preset heat --coef 0.11,0.13,0.17 --boundary wrap"
-        self.assertEqual(
-            wrap["checksum"], self.report("stencil --shape 48x96x96 --steps 4", rule)["checksum"]
-        )
+        lines = [
+            f"fill --shape {fill['amount'] // 4} --value 1.7",
+            f"stencil --shape 48x96x96 --steps 4 {rule}",
+        ]
+        lines += [f"bfs --generate grid:64x64 --source {x}" for x in lattice["sources"]]
+        filled, stepped, *searches = self.batch(lines)
+        self.assertEqual((fill["checksum"], wrap["checksum"]), (filled["checksum"], stepped["checksum"]))
         self.assertEqual(wrap["amount"], 48 * 96 * 96 * 4)
-        searches = [self.report(f"bfs --generate grid:64x64 --source {x}") for x in lattice["sources"]]
         self.assertEqual(lattice["amount"], sum(x["edges"] for x in searches))
         self.assertEqual(lattice["levels"], sum(x["max_depth"] + 1 for x in searches))
 
+    @cpu_only
     def test_a_name_chooses_its_benchmark(self):
         for name in ("fill", "bfs", "copy"):
             kinds = {x["benchmark"] for x in self.report("bench --quick", name)["results"]}
@@ -134,6 +137,7 @@ class Scaling(Case):
         traffic = [x["bytes_exchanged"] > 0 and x["meetings"] > 0 for x in named(report, "kron", "strong")]
         self.assertEqual(traffic, [False, True, True])
 
+    @cpu_only
     def test_a_long_list_skips_counts_unless_all_are_asked_for(self):
         for extra, counts in (("", [1, 2, 3, 4, 8, 9]), ("--all", list(range(1, 10)))):
             report = self.report("bench fill --quick --devices", ",".join([DEVICE] * 9), extra)
@@ -148,6 +152,7 @@ class Scaling(Case):
             self.assertEqual((pairs[0]["sharing"], pairs[0]["staged"]), (f"2 {SHARING}", bool(staging)))
             self.assertEqual(len(named(report, "upload")), 1 + ON_GPU)
 
+    @cpu_only
     def test_the_summary_labels_sharing_and_explains_the_checks(self):
         text = self.run_yoke("bench --quick --only fill,upload,download,peer --devices", THREE).stdout
         self.assertRegex(text, rf"strong scaling: .* efficient; 3 {SHARING}")
@@ -164,6 +169,7 @@ class Faults(Case):
         self.assertIs(report["verified"], False)
         self.assertEqual({x["verified"] for x in report["results"] if x["benchmark"] != "limit"}, {False})
 
+    @cpu_only
     def test_a_wrong_result_is_named_and_gets_no_rate(self):
         done = self.run_yoke("bench fill --quick", code=3, env={"YOKE_CHECK": "flip-bit"})
         self.assertIn(f"the check failed: fill on {DEVICE} (4 MiB): ", done.stderr)
@@ -180,6 +186,7 @@ class Faults(Case):
     def test_a_device_failure_exits_1_with_no_report(self):
         self.refused("bench --quick --json", "injected", code=1, env={"YOKE_CHECK": "fail=0:400"})
 
+    @cpu_only
     def test_bad_arguments(self):
         for arguments, *phrases in [
             ("limit", "fill, stencil, bfs, copy or graph500", "'limit'"),

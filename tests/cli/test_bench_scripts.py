@@ -1,5 +1,7 @@
 """The scripts in bench/. Rates that matter to a test are made up here, so nothing depends on speed."""
 
+# ctest: cpu=3
+
 import importlib.util
 import json
 import shutil
@@ -8,14 +10,12 @@ import sys
 import unittest
 from pathlib import Path
 
-from support import DEVICE, ON_GPU, YOKE, Case, environment, main, skip_all, words
+from support import DEVICE, YOKE, Case, environment, main, words
 
 SOURCE = Path(__file__).resolve().parents[2]
 STORED = SOURCE / "bench" / "results.json"
 PAGE = SOURCE / "docs" / "performance.md"
 sys.path.insert(0, str(SOURCE / "bench"))
-if ON_GPU:
-    skip_all("the scripts are the same for every device, and test_bench.py covers the GPU")
 
 
 def needs(*packages):

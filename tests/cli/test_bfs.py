@@ -2,7 +2,7 @@
 
 import json
 
-from support import THREE, Case, main
+from support import THREE, Case, cpu_only, main
 
 PATH = "# a path, with 9 apart\n10 20\n20 30\n30 40\n9 9\n"
 FLIPPED = {"YOKE_CHECK": "flip-bit"}
@@ -23,12 +23,14 @@ class Search(Case):
         self.run_yoke("bfs - --source 20 -o out.npy", input=PATH)
         self.assertEqual(self.read_npy("out.npy"), ((5, 3), [cell for row in rows for cell in row]))
 
+    @cpu_only
     def test_the_report_adds_up(self):
         report = self.report("bfs path.txt --source 10,40 --verify")
         expected = {"vertices": 5, "edges": 3, "input_edges": 4, "directed": False, "sources": [10, 40]}
         expected.update(reached=4, max_depth=1, depth_sum=2, level_sizes=[2, 2])
         self.assertEqual({name: report[name] for name in expected}, expected)
 
+    @cpu_only
     def test_the_default_source_and_the_direction_are_named(self):
         self.assertRegex(
             self.run_yoke("bfs path.txt").stdout, r"(?s)undirected \(the default.*from 20 \(highest"
@@ -37,15 +39,18 @@ class Search(Case):
             self.run_yoke("bfs path.txt --directed").stdout, r"(?s) directed \(as asked.*from 10 "
         )
 
+    @cpu_only
     def test_a_depth_limit(self):
         self.assertEqual(self.report("bfs path.txt --source 10 --max-depth 0 --verify")["level_sizes"], [1])
         self.assertEqual(self.report("bfs path.txt --source 10 --max-depth 2 --verify")["reached"], 3)
 
+    @cpu_only
     def test_an_isolated_source_reaches_itself_and_an_absent_one_is_refused(self):
         self.assertEqual(self.report("bfs path.txt --source 9 --verify")["reached"], 1)
         self.refused("bfs path.txt --source 11", "--source", "no vertex 11")
         self.refused("bfs path.txt --source 1x", "--source")
 
+    @cpu_only
     def test_a_batch_prints_and_writes_a_result_per_source(self):
         self.write("ids.txt", "# sources\n40\n9\n")
         lines = self.run_yoke("bfs path.txt --each-source ids.txt --json -o out.csv").stdout.splitlines()
@@ -54,6 +59,7 @@ class Search(Case):
         )
         self.assertEqual(self.files(), ["ids.txt", "out.40.csv", "out.9.csv", "path.txt"])
 
+    @cpu_only
     def test_random_sources_follow_the_seed_and_not_the_devices(self):
         def drawn(options):
             lines = self.run_yoke("bfs --generate grid:30x30 --random-sources 5 --json", options).stdout
@@ -94,6 +100,7 @@ class Search(Case):
         self.assertGreater(shared["bytes_exchanged"], 0)
         self.assertGreater(shared["meetings"], shared["max_depth"])
 
+    @cpu_only
     def test_the_summary_draws_the_levels(self):
         self.assertRegex(self.run_yoke("bfs path.txt").stdout, r" 0 +1 #{20}\n +1 +2 #{40}\n +2 +1 #{20}\n")
         self.assertRegex(

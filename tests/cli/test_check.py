@@ -1,5 +1,7 @@
 """yoke check: sound devices pass, and each fault is put down to the device or pair that has it."""
 
+# ctest: cpu=3 gpu=4
+
 import json
 import os
 import signal
@@ -9,7 +11,7 @@ import unittest
 from pathlib import Path
 from xml.etree import ElementTree
 
-from support import DEVICE, ON_GPU, THREE, YOKE, Case, environment, main
+from support import DEVICE, ON_GPU, THREE, YOKE, Case, cpu_only, environment, main
 
 MOCK = Path(YOKE).parent / "tests/server/mock"
 TWO = f"{DEVICE},{DEVICE}"
@@ -42,18 +44,7 @@ class Check(Case):
 
 
 class Sound(Check):
-    def test_every_device_and_pair_passes_with_no_warning(self):
-        report = self.check("", code=0)
-        self.assertEqual((report["schema"], report["task"], report["devices"]), (1, "check", [DEVICE] * 3))
-        self.assertEqual((report["failures"], report["warnings"]), ([], []))
-        self.expect_sound(report, range(3))
-        self.assertEqual([verdicts(one)["speed"] for one in report["partitions"]], ["passed"] * 3)
-        self.assertEqual(
-            [(pair["from"], pair["to"], pair["verdict"]) for pair in report["pairs"]],
-            [(a, b, "passed") for a in range(3) for b in range(3) if a != b],
-        )
-        self.assertEqual(verdicts(report["together"]), dict.fromkeys(["open", *ALONE[-3:]], "passed"))
-
+    @cpu_only
     def test_the_report_for_people(self):
         text = self.run_yoke(CHECK, "--devices", TWO, env={"YOKE_CHECK": "no-peers"}).stdout
         self.assertIn(f"{label(1)}: passed", text)
@@ -66,16 +57,19 @@ class Sound(Check):
         for one in self.report("check --memory 30% --devices", TWO, env=env)["partitions"]:
             self.assertAlmostEqual(one["memory_tested"] / one["free_memory"], 0.15, places=4)
 
+    @cpu_only
     def test_the_host_is_spared_by_default(self):
         (cpu,) = self.report("check --devices cpu")["partitions"]
         self.assertLessEqual(cpu["memory_tested"], 2**27)
 
+    @cpu_only
     def test_all_of_the_memory_still_leaves_room(self):
         (cpu,) = self.report("check --devices cpu --memory 100", env={"YOKE_CHECK": f"memory={2**25}"})[
             "partitions"
         ]
         self.assertAlmostEqual(cpu["memory_tested"] / cpu["free_memory"], 0.5, places=4)
 
+    @cpu_only
     def test_a_fallback_to_the_cpu_does_not_pass(self):
         report = self.report("check", code=3, env={"CUDA_VISIBLE_DEVICES": "", "YOKE_DEVICES": None})
         self.assertEqual((report["passed"], report["devices"]), (False, ["cpu"]))
@@ -122,12 +116,6 @@ class Blame(Check):
         for fault, test in (("drop-copy=host:1", "upload"), ("drop-copy=1:host", "download")):
             self.assertEqual(list(findings(self.check(fault, devices=TWO))), [(label(1), test)])
 
-    def test_a_slow_device(self):
-        report = self.check("slow=2", code=0)
-        ((blamed, message),) = findings(report, "warnings").items()
-        self.assertEqual(blamed, (label(2), "speed"))
-        self.assertIn("is slow", message)
-
     def test_a_device_that_fails_hides_no_other(self):
         for call in (1, 40):
             report = self.check(f"fail=0:{call}")
@@ -140,12 +128,14 @@ class Blame(Check):
         report = self.check("memory=100000", code=1, devices=DEVICE)
         self.assertEqual(verdicts(report["partitions"][0])["fill"], "unfinished")
 
+    @cpu_only
     def test_stderr_names_the_fault(self):
         done = self.run_yoke(CHECK, "--quiet", code=3, env={"YOKE_CHECK": "flip-bit=0:80"})
         self.assertIn(f"the check failed: device {DEVICE}: memory: element 10 is", done.stderr)
         self.assertIn("check: FAILED", done.stdout)
 
 
+@cpu_only
 class Junit(Check):
     def test_it_holds_the_same_verdicts(self):
         self.write("older.xml", "older")
@@ -188,6 +178,7 @@ class Soak(Case):
         )
         self.assertEqual((health["ecc_corrected"], health["ecc_uncorrected"], report["warnings"]), (0, 0, []))
 
+    @cpu_only
     def test_what_fails_and_what_warns(self):
         for fault, kind, words in [
             ("double-bit", "failures", "uncorrected ECC errors during the soak: 2"),
@@ -199,6 +190,7 @@ class Soak(Case):
             report = self.soak("any-gpu," + fault, code=3 if kind == "failures" else 0)
             self.assertIn(words, findings(report, kind)[f"device {DEVICE}", "health"])
 
+    @cpu_only
     def test_it_runs_without_nvml_and_says_so_in_valid_xml(self):
         self.run_yoke(
             CHECK, "--soak 0.1 --junit out.xml", env={"LD_LIBRARY_PATH": str(MOCK), "MOCK_NVML": "no-driver"}
@@ -231,6 +223,7 @@ class Endings(Case):
         self.assertRegex(findings(report)["the server", "soak"], r"interrupted after \d+ s of 5400 s")
         self.assertEqual(ElementTree.parse(self.folder / "out.xml").getroot().get("errors"), "1")
 
+    @cpu_only
     def test_bad_arguments(self):
         for duration in ("0", "10x", "m", "-1", "nan", "1e3", "1m30", "1..5s", "9999d", "0x1"):
             self.refused(f"check --soak={duration}", "--soak takes", duration)

@@ -8,7 +8,7 @@ import subprocess
 import threading
 import unittest
 
-from support import DEVICE, ON_GPU, THREE, YOKE, Case, environment, main
+from support import DEVICE, ON_GPU, THREE, YOKE, Case, cpu_only, environment, main
 
 TASKS = {
     "fill --shape 37x41 --random 3": {"shape", "dtype", "gb_per_s"},
@@ -67,11 +67,13 @@ class Report(Case):
                 task, "does not fit", ") needed", ") free", code=1, env={"YOKE_CHECK": "memory=1500"}
             )
 
+    @cpu_only
     def test_a_full_stdout_exits_1(self):
         with open("/dev/full", "w") as full:
             self.assertIn("stdout", self.run_yoke("fill --shape 1", code=1, stdout=full).stderr)
 
 
+@cpu_only
 class Help(Case):
     def test_version(self):
         self.assertRegex(self.run_yoke("--version").stdout, r"^yoke \d+\.\d+\.\d+\n$")
@@ -89,6 +91,7 @@ class Help(Case):
                 self.run_yoke(example)
 
 
+@cpu_only
 class Arguments(Case):
     def test_both_spellings_in_any_order(self):
         self.assertEqual(
@@ -138,6 +141,7 @@ class Arguments(Case):
 
 
 class Devices(Case):
+    @cpu_only
     def test_without_a_gpu_only_all_falls_back(self):
         hidden = {"CUDA_VISIBLE_DEVICES": "", "YOKE_DEVICES": None}
         self.assertEqual(self.report("fill --shape 3", env=hidden)["devices"], ["cpu"])
@@ -145,12 +149,14 @@ class Devices(Case):
         self.assertEqual(self.run_yoke("fill --shape 3 --quiet", env=hidden).stderr, "")
         self.refused("fill --shape 3 --devices 0", "GPU 0 cannot be used", code=1, env=hidden)
 
+    @cpu_only
     def test_the_option_overrides_the_variable(self):
         self.refused("fill --shape 3", "YOKE_DEVICES", env={"YOKE_DEVICES": "x"})
         self.assertEqual(
             self.report("fill --shape 3 --devices cpu", env={"YOKE_DEVICES": "x"})["devices"], ["cpu"]
         )
 
+    @cpu_only
     def test_neither_the_driver_nor_nccl_is_needed_to_start(self):
         needed = subprocess.run(["ldd", YOKE], capture_output=True, text=True, check=True).stdout
         self.assertIn("libyoke", needed)
@@ -172,11 +178,13 @@ class Devices(Case):
 
 
 class Output(Case):
+    @cpu_only
     def test_a_batch_makes_no_files_beside_a_device(self):
         (self.folder / "sink").symlink_to("/dev/null")
         self.run_yoke("bfs --generate grid:3x3 --random-sources 2 -o sink")
         self.assertEqual(self.files(), ["sink"])
 
+    @cpu_only
     def test_the_picture_does_not_replace_the_array(self):
         done = self.run_yoke("stencil --shape 4x4 --preset heat --steps 1 -o same --png ./same", code=2)
         self.assertRegex(done.stderr, "both name|without libpng")
@@ -185,11 +193,12 @@ class Output(Case):
     def test_fills_are_written_as_npy(self):
         self.run_yoke("fill --shape 5x2 --iota --dtype i32 -o a.npy --devices", THREE)
         self.assertEqual(self.read_npy("a.npy"), ((5, 2), list(range(10))))
-        self.run_yoke("fill --shape 2 -o a.npy")
+        self.batch(
+            ["fill --shape 2 -o a.npy", "fill --shape 1 --dtype i64 --value 9007199254740993 -o b.npy"]
+        )
         self.assertEqual(self.read_npy("a.npy"), ((2,), [1.0, 1.0]))
-        self.run_yoke("fill --shape 1 --dtype i64 --value 9007199254740993 -o a.npy")
-        self.assertEqual(self.read_npy("a.npy"), ((1,), [9007199254740993]))
-        self.assertEqual(self.files(), ["a.npy"])
+        self.assertEqual(self.read_npy("b.npy"), ((1,), [9007199254740993]))
+        self.assertEqual(self.files(), ["a.npy", "b.npy", "batch.jobs"])
 
     def test_a_failed_write_leaves_the_older_file_whole(self):
         def small_disk():
@@ -201,6 +210,7 @@ class Output(Case):
             self.assertEqual((self.folder / "out.npy").read_text(), "older")
             self.assertEqual(self.files(), ["out.npy"])
 
+    @cpu_only
     def test_an_unwritable_target_is_found_before_computing(self):
         self.refused(f"{ENDLESS} -o missing/out.npy", "missing/out.npy: cannot be written", code=1)
         self.refused(f"{ENDLESS} -o .", "Is a directory", code=1)
@@ -235,6 +245,7 @@ class Progress(Case):
                 process.kill()
         return text.decode()
 
+    @cpu_only
     def test_a_terminal_gets_a_bar(self):
         self.assertRegex(self.first_words(*pty.openpty()), r"^\rstepping \[ +\] 0% .*/s .* left")
 

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import unittest
 
-from support import DEVICE, ON_GPU, THREE, Case, main
+from support import DEVICE, ON_GPU, THREE, Case, cpu_only, main
 
 NO_GPU = {"CUDA_VISIBLE_DEVICES": "", "YOKE_DEVICES": None}
 
@@ -42,6 +42,7 @@ class Devices(Case):
         self.assertEqual(facts["driver_version"], driver)
         self.assertTrue(address.lower().endswith(facts["pci_address"]))
 
+    @cpu_only
     def test_with_no_gpu_it_says_why(self):
         report = self.report("devices", env=NO_GPU)
         self.assertEqual(report["devices"], ["cpu"])
@@ -64,12 +65,14 @@ class Devices(Case):
         self.assertEqual([bool(one["error"]) for one in report["partitions"]], [False, True, False])
         self.assertEqual((routes(report)[0, 2], routes(report)[0, 1]), ((True, True), (None, None)))
 
+    @cpu_only
     def test_bad_arguments(self):
         self.refused("devices 0", "--devices")
         self.refused("devices --devices gpu", "--devices", "'gpu'")
         self.refused("devices", "YOKE_DEVICES", env={"YOKE_DEVICES": "0-"})
         self.refused("devices --verify", "no option --verify")
 
+    @cpu_only
     def test_every_example_runs(self):
         for command in ("devices", "check"):
             examples = self.run_yoke(command, "--help").stdout.split("Examples:\n")[1].splitlines()

@@ -1,5 +1,7 @@
 """Graph files as people save them, and broken ones."""
 
+# ctest: cpu=3
+
 import csv
 import gzip
 import importlib.util
@@ -420,4 +422,5 @@ class Streams(GraphCase):
         self.assertTrue(found == [(v, v // 300 + v % 300) for v in range(90000)])
 
 
-main()
+if __name__ == "__main__":
+    main()

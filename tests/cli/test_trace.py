@@ -7,7 +7,7 @@ import threading
 from collections import defaultdict
 from decimal import Decimal
 
-from support import DEVICE, ON_GPU, THREE, Case, main
+from support import DEVICE, ON_GPU, THREE, Case, cpu_only, main
 
 TWO = f"{DEVICE},{DEVICE}"
 FILL = "fill --shape 100"
@@ -119,6 +119,7 @@ class Timelines(Case):
         filled = [details["bytes"] for row in streams for details in self.details(row, "fill")]
         self.assertCountEqual(filled, [4 * (100 + n) for n in range(30)])
 
+    @cpu_only
     def test_any_bytes_in_a_jobs_line_give_valid_json(self):
         self.write(
             "jobs", b"fill --shape 9 -o 'a\"\\\t\xc3\xa9\xf0\x9f\x99\x82\xff\xed\xa0\x80\xe2\x82.npy'\n"
@@ -133,6 +134,7 @@ class Timelines(Case):
         self.refused("bfs absent.txt --trace u.json", "absent.txt")
         self.assertEqual(self.rows("u.json")["yoke", "command"][0]["name"], "bfs")
 
+    @cpu_only
     def test_a_file_that_cannot_be_written_is_refused_before_the_work(self):
         self.refused(f"{FILL} -o out.npy --trace absent/t.json", "--trace", "cannot be written", code=1)
         self.refused(f"{FILL} -o out.npy --trace .", "--trace", "cannot be written", code=1)
@@ -142,6 +144,7 @@ class Timelines(Case):
         self.refused(f"{FILL} -o out.npy --trace /dev/stdout", "--trace", "stdout")
         self.assertEqual(self.files(), [])
 
+    @cpu_only
     def test_an_input_is_never_replaced(self):
         self.write("graph.txt", "0 1\n")
         self.refused("bfs graph.txt --trace ./graph.txt", "--trace", "graph.txt")
@@ -150,6 +153,7 @@ class Timelines(Case):
         self.write("graph.json", "0 1\n")
         self.refused("bfs graph.json --trace ./graph.json", "--trace", "the input")
 
+    @cpu_only
     def test_a_result_of_the_same_name_is_kept(self):
         done = self.run_yoke("bfs --generate grid:2x2 -o same --trace same", code=2)
         self.assertTrue((self.folder / "same").read_text().startswith("vertex,depth,parent"))
@@ -157,6 +161,7 @@ class Timelines(Case):
         self.assertIn(other, done.stderr)
         self.assertIn(("yoke", "command"), self.rows(other))
 
+    @cpu_only
     def test_an_older_timeline_is_replaced_through_its_link(self):
         self.run_yoke(FILL, "--trace older")
         (self.folder / "older").chmod(0o640)
@@ -166,18 +171,19 @@ class Timelines(Case):
         self.assertEqual((self.folder / "older").stat().st_mode & 0o777, 0o640)
         self.assertEqual(self.files(), ["link", "older"])
 
+    @cpu_only
     def test_a_failed_write_leaves_the_older_file_whole(self):
         self.write("t.json", "older")
         done = self.run_yoke(
             "stencil --shape 4x4 --preset heat --steps 20000 --trace t.json",
             code=1,
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20)),
-            env={"CUDA_CACHE_DISABLE": "1"},
         )
         self.assertIn("t.json: cannot be written: File too large", done.stderr)
         self.assertEqual((self.folder / "t.json").read_text(), "older")
         self.assertEqual(self.files(), ["t.json"])
 
+    @cpu_only
     def test_a_pipe_is_written_in_place(self):
         pipe = self.folder / "pipe"
         os.mkfifo(pipe)

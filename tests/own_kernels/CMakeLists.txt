@@ -7,12 +7,6 @@ endforeach()
 yoke_add_test(for_each_few_threads.cpu cpu
   ${CMAKE_COMMAND} -E env OMP_THREAD_LIMIT=2 $<TARGET_FILE:test_for_each> cpu)
 
-# These join the program that tests/ranks, which comes later, runs under MPI.
-if(TARGET yoke_mpi AND MPIEXEC_EXECUTABLE)
-  cmake_language(DEFER DIRECTORY .. CALL
-    target_sources test_ranks PRIVATE own_kernels/test_across_ranks.c own_kernels/slabs.c)
-endif()
-
 if(YOKE_HAS_CUDA)
   # On the shared library, as users' programs are, and so with a CUDA runtime apart from yoke's.
   add_executable(test_lambdas test_lambdas.cu plain_callback.c ../harness.c
@@ -27,7 +21,7 @@ if(YOKE_HAS_CUDA)
 
   yoke_add_program(large_sums test_large_sums.c)
   yoke_add_test(large_sums.gpu gpu test_large_sums 0)
-  set_tests_properties(large_sums.gpu PROPERTIES RUN_SERIAL ON)
+  set_tests_properties(large_sums.gpu PROPERTIES RESOURCE_LOCK gpu_memory)
 
   add_executable(bench_own_kernels ${PROJECT_SOURCE_DIR}/bench/bench_own_kernels.cu)
   target_link_libraries(bench_own_kernels PRIVATE yoke::yoke)

@@ -23,5 +23,5 @@ if(Python3_FOUND AND YOKE_INSTALL AND NOT YOKE_SANITIZE)
     yoke_add_test(package_${name} cpu
       ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py ${PROJECT_BINARY_DIR})
   endforeach()
-  set_tests_properties(package_installed PROPERTIES RESOURCE_LOCK launcher)
+  set_tests_properties(package_installed PROPERTIES COST 30)
 endif()

@@ -108,8 +108,7 @@ TEST(a_wrong_result_on_one_rank_is_caught) {
 }
 
 TEST(ranks_that_differ_are_refused) {
-    if (ranks_size(world()) == 1)
-        return;
+    SKIP_IF(ranks_size(world()) == 1, "needs two ranks");
     yoke_team *team = open_with(wide_options(test_device, NULL));
     const yoke_array_spec uneven = {sizeof uneven, YOKE_F32, 1, .shape = {is_last() ? 50 : 51}};
     yoke_array *array = NULL;
@@ -134,8 +133,7 @@ TEST(ranks_that_differ_are_refused) {
 }
 
 TEST(ranks_whose_graphs_or_searches_differ_are_refused) {
-    if (ranks_size(world()) == 1)
-        return;
+    SKIP_IF(ranks_size(world()) == 1, "needs two ranks");
     yoke_team *team = open_with(wide_options(test_device, NULL));
     yoke_graph *graph = NULL;
     const int64_t ends[] = {0, 1, 1, 2 + is_last()};

@@ -268,10 +268,8 @@ TEST(a_message_past_2_gib_arrives_whole) {
     const uint64_t words = (2 * GIB + 12 * MIB) / sizeof(uint64_t);
     uint64_t lacks_room = host_free_memory() < 8 * GIB;
     EXPECT_OK(ranks_combine(world(), COMBINE_MAX, &lacks_room, 1, &last_error));
-    if (ranks_size(world()) != 2 || lacks_room || on_gpu()) {
-        printf("left to 2 ranks on the CPU with 8 GiB free ... ");
-        return;
-    }
+    SKIP_IF(ranks_size(world()) != 2 || on_gpu(), "left to 2 ranks on the CPU");
+    SKIP_IF(lacks_room, "needs 8 GiB of free memory");
     world()->piece_bytes = GIB;
     const bool receives = ranks_index(world()) == 1;
     uint64_t *data = scratch(words, sizeof *data);

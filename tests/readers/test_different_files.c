@@ -2,8 +2,9 @@
 #include "trials.h"
 
 TEST(ranks_that_see_different_files_are_refused) {
+    SKIP_IF(ranks_size(world()) == 1, "needs two ranks");
     static const char *const words[] = {"bytes here and", "differs from that on rank 0", "cannot be read"};
-    for (size_t i = 0; i < COUNT_OF(words) && ranks_size(world()) > 1; i++) {
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
         const bool is_odd = ranks_index(world()) == ranks_size(world()) - 1;
         content.size = 0;
         put_edges("", 1, "\n", (range){0, is_odd && i == 0 ? EDGES + 1 : EDGES});
@@ -15,7 +16,5 @@ TEST(ranks_that_see_different_files_are_refused) {
         on_ranks(expect_reading, &(expectation){path, words[i]});
         EXPECT((is_odd && i == 2) || close(descriptor) == 0);
     }
-    if (ranks_size(world()) > 1)
-        on_ranks(expect_reading,
-                 &(expectation){ranks_index(world()) ? "a" : "b", "the name of the input file"});
+    on_ranks(expect_reading, &(expectation){ranks_index(world()) ? "a" : "b", "the name of the input file"});
 }

@@ -111,8 +111,7 @@ TEST(a_stencil_shows_every_pass_and_halo) {
 
 /* The host submits both at once. */
 TEST(a_gpus_spans_are_its_own_times) {
-    if (!on_gpu())
-        return;
+    SKIP_IF(!on_gpu(), "needs a GPU");
     record *kept = NULL;
     yoke_team *team = open_traced(1, NULL, &kept);
     device *self = &team->parts[0].device;
