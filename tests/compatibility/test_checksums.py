@@ -1,0 +1,25 @@
+"""Tasks give the checksums that they gave in the first release, on any devices."""
+
+import shutil
+from pathlib import Path
+
+from support import DEVICE, THREE, Case, main
+
+HERE = Path(__file__).parent
+STORED = [line.split(" ", 1) for line in (HERE / "checksums.txt").read_text().splitlines()[1:]]
+
+
+class Checksums(Case):
+    def test_every_task_on_one_partition_and_on_three(self):
+        shutil.copytree(HERE / "inputs", self.folder, dirs_exist_ok=True)
+        self.assertGreater(len(STORED), 80)
+        # Groups of one compile their kernels side by side.
+        for team in (f"--per-task 1 --devices {THREE},{DEVICE}", f"--devices {THREE}"):
+            for (checksum, line), report in zip(STORED, self.batch([line for _, line in STORED], team)):
+                with self.subTest(line=line, team=team):
+                    self.assertEqual(report["checksum"], checksum)
+                    if "--fuse" in line:
+                        self.assertEqual(report["steps_per_pass"] > 1, not line.endswith("--fuse 1"))
+
+
+main()
