@@ -37,6 +37,12 @@ static void make_up_machine(void) {
             cores[found++] = core;
     if (found < 2)
         skip_tests("placement needs two cores");
+    /* hwloc reads an affinity only as far as its machine goes, so the process may have no other cores. Each
+     * test comes here first, and so OpenMP's threads inherit these. */
+    CPU_ZERO(&given);
+    CPU_SET((size_t)cores[0], &given);
+    CPU_SET((size_t)cores[1], &given);
+    EXPECT(sched_setaffinity(0, sizeof given, &given) == 0);
     char machine[96];
     snprintf(machine, sizeof machine, "pack:1 l3:2 [numa(indexes=0,5)] pu:1(indexes=%d,%d)", cores[0],
              cores[1]);
@@ -155,6 +161,7 @@ TEST(openmps_own_binding_is_left_alone) {
 }
 
 TEST(a_team_of_cpus_loads_no_topology) {
+    make_up_machine();
     yoke_team *team = open_with(team_options("cpu,cpu", NULL));
     EXPECT(!team->placement);
     close_team(team);
