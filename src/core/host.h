@@ -5,8 +5,20 @@
 
 double host_seconds(void);
 
-/* What can be allocated and touched without swapping or passing the container's limit. */
+/* What can be allocated and touched without swapping, or passing a cgroup's limit or a ulimit. */
 uint64_t host_free_memory(void);
+
+typedef struct host_room {
+    uint64_t bytes;
+    char limit[256]; /* follows "free" in a message: " under ulimit -v", or nothing if the machine is full */
+} host_room;
+
+/* The same, with the limit that binds. /proc and /sys are sought in the folder `root`: "", but in tests. */
+host_room host_room_in(const char *root);
+
+static inline host_room host_find_room(void) {
+    return host_room_in("");
+}
 
 /* Allocates `count` items, or refuses if they exceed host_free_memory: Linux would grant them and
  * kill the process later. `pointer` is the address of a pointer, to be released with free(). */
