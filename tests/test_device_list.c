@@ -1,7 +1,9 @@
 /* Device lists, against a pretended server. */
 #include "harness.h"
+#include "team/deal.h"
 #include "team/device_list.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 static int eight_gpus(char *reason, size_t size) {
@@ -48,25 +50,53 @@ TEST(only_all_falls_back_to_the_cpu) {
     EXPECT_FAILURE(device_list_parse(&list, "6-8", eight_gpus, &last_error), YOKE_BAD_ARGUMENT, "no GPU 8");
 }
 
-/* The GPUs of `rank`, as digits. */
-static bool gets(const char *text, const uint64_t views[], int ranks, int rank, const char *expected) {
-    device_list list;
-    EXPECT_OK(device_list_parse(&list, text, eight_gpus, &last_error));
-    device_list_share(&list, views, ranks, rank);
-    char digits[MAX_DEVICES + 1] = "";
-    for (int i = 0; i < list.count; i++)
-        digits[i] = (char)('0' + list.ordinals[i]);
-    return strcmp(digits, expected) == 0;
+enum { MOST_RANKS = 16 };
+
+/* Each rank is a string of the GPUs that it sees, a letter for each, in capitals if it is near. `expected`
+ * has what each rank takes when it deals for itself. */
+static void expect_deal(const char *machine, const char *expected) {
+    char taken[256] = "";
+    size_t used = 0;
+    for (int rank = 0, ranks = 1; rank < ranks; rank++) {
+        gpu_view views[MOST_RANKS] = {0};
+        ranks = 1;
+        for (const char *letter = machine; *letter; letter++) {
+            gpu_view *view = &views[ranks - 1];
+            ranks += *letter == ' ';
+            if (isalpha(*letter)) {
+                view->ids[view->count] = (uint64_t)tolower(*letter);
+                view->is_near[view->count++] = isupper(*letter);
+            }
+        }
+        deal_gpus(views, ranks, rank);
+        for (int i = 0; i < views[rank].count; i++)
+            if (views[rank].is_taken[i])
+                taken[used++] = (char)views[rank].ids[i];
+        taken[used++] = rank + 1 < ranks ? ' ' : '\0';
+    }
+    describe("'%s' gives '%s'", machine, taken);
+    EXPECT(strcmp(taken, expected) == 0);
 }
 
 TEST(ranks_that_see_the_same_gpus_share_them_out) {
-    const uint64_t hosts[] = {7, 9, 7, 7, 5};
-    EXPECT(gets("all", hosts, 5, 0, "01") && gets("all", hosts, 5, 2, "234") &&
-           gets("all", hosts, 5, 3, "567"));
-    EXPECT(gets("all", hosts, 5, 1, "01234567") && gets("0,3", hosts, 5, 2, "03"));
-    const uint64_t crowd[16] = {0};
-    for (int rank = 0; rank < 16; rank++)
-        EXPECT(gets("all", crowd, 16, rank, (char[]){(char)('0' + rank / 2), 0}));
+    expect_deal("abcdefgh abcdefgh", "abcd efgh");
+    expect_deal("abcdefgh ijkl abcdefgh abcdefgh -", "abg ijkl cdh ef ");
+    expect_deal("ab ab ab ab ab", "a b a b a");
+}
+
+TEST(ranks_take_near_gpus_as_far_as_even_shares_allow) {
+    expect_deal("ABCDefgh abcdEFGH ABCDefgh abcdEFGH", "ab ef cd gh");
+    expect_deal("abCD ABcd", "cd ab");
+    expect_deal("ABcd ABcd", "ab cd");
+    expect_deal("ABcd ABcd ABcd abCD", "a b d c");
+    expect_deal("aB Ab aB Ab", "b a b a");
+}
+
+TEST(a_gpu_is_taken_once_however_it_is_numbered) {
+    expect_deal("abcd bcda cdab dabc", "a b c d");
+    expect_deal("abcd cdab", "ab cd");
+    expect_deal("ab bc cd", "a b cd");
+    expect_deal("abc a", "bc a");
 }
 
 TEST(malformed_lists_are_refused) {

@@ -9,7 +9,6 @@
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* How far out a rank is. One that is further out answers roll calls until the others have come as far. */
 enum { IN_OPERATION = 0, IN_CONCLUSION = 1 << 20, IN_AGREEMENT, IN_CLOSING };
@@ -119,8 +118,7 @@ int yoke_ranks_size(const yoke_ranks *ranks) {
 int ranks_threads(const yoke_ranks *ranks) {
     if (ranks_size(ranks) == 1 || getenv("OMP_NUM_THREADS"))
         return omp_get_max_threads();
-    const uint64_t cores = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN) / (uint64_t)ranks->host_size;
-    return (int)min_u64((uint64_t)omp_get_max_threads(), max_u64(cores, 1));
+    return (int)min_u64((uint64_t)omp_get_max_threads(), max_u64((uint64_t)ranks->cores, 1));
 }
 
 static uint64_t fingerprint(const void *data, size_t bytes) {

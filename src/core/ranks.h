@@ -31,7 +31,7 @@ static inline range ranks_share_by_partition(const yoke_ranks *ranks, const int 
                    range_share(count, partitions, (uint64_t)starts[rank + 1]).begin};
 }
 
-/* OpenMP's count, but ranks that their launcher did not bind share the host's cores. */
+/* OpenMP's count, but ranks that may use the same cores share them. */
 int ranks_threads(const yoke_ranks *ranks);
 
 /* Ends a public call with the same status and message on every rank: those of the first failure, and of the

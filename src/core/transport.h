@@ -29,7 +29,8 @@ struct yoke_ranks {
     const transport *calls;
     int index, size;
     int host, host_size;   /* the lowest rank on this host, and how many there are */
-    bool takes_gpu_memory; /* in messages */
+    int cores;             /* this rank's share of those that it may use */
+    bool takes_gpu_memory; /* in messages, which the user must ask for */
     bool has_used_gpu;     /* for messages, and which */
     int used_gpu;
     uint64_t piece_bytes; /* MPI counts in ints, so longer messages go in pieces */

@@ -9,11 +9,11 @@ if(NOT YOKE_MPI OR NOT MPI_C_FOUND)
   return()
 endif()
 
-add_library(yoke_mpi SHARED transport.c ../core/error.c)
+add_library(yoke_mpi SHARED transport.c ../core/cores.c ../core/error.c)
 add_library(yoke::mpi ALIAS yoke_mpi)
 target_include_directories(yoke_mpi PRIVATE ..)
 target_compile_definitions(yoke_mpi PRIVATE YOKE_VERSION_STRING="${PROJECT_VERSION}")
-target_link_libraries(yoke_mpi PUBLIC yoke MPI::MPI_C)
+target_link_libraries(yoke_mpi PUBLIC yoke MPI::MPI_C PRIVATE OpenMP::OpenMP_C)
 set_target_properties(yoke_mpi PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION 0 EXPORT_NAME mpi C_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} BUILD_RPATH_USE_ORIGIN ON)

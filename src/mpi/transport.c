@@ -1,5 +1,6 @@
 /* The transport between processes, and the only file that calls MPI. */
 #include "core/transport.h"
+#include "core/cores.h"
 #include "core/sizes.h"
 
 #include <yoke/mpi.h>
@@ -104,15 +105,38 @@ static yoke_status close_ranks(yoke_ranks *ranks, yoke_error *error) {
     return status;
 }
 
-static bool takes_gpu_memory(void) {
-#if defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT
-    return MPIX_Query_cuda_support() == 1;
+static bool denies_gpu_memory(void) {
+#if defined(MPIX_CUDA_AWARE_SUPPORT)
+    return MPIX_Query_cuda_support() != 1;
 #elif defined(MPIX_GPU_SUPPORT_CUDA)
     int is_supported = 0;
-    return MPIX_GPU_query_support(MPIX_GPU_SUPPORT_CUDA, &is_supported) == MPI_SUCCESS && is_supported;
+    return MPIX_GPU_query_support(MPIX_GPU_SUPPORT_CUDA, &is_supported) == MPI_SUCCESS && !is_supported;
 #else
     return false;
 #endif
+}
+
+/* An MPI's yes proves little: it may tell only how it was built, and abort where ranks cannot see each
+ * other's GPUs. */
+static yoke_status choose_buffers(bool *takes_gpu_memory, yoke_error *error) {
+    const char *setting = getenv("YOKE_MPI_BUFFERS");
+    *takes_gpu_memory = setting && strcmp(setting, "gpu") == 0;
+    if (setting && *setting && !*takes_gpu_memory && strcmp(setting, "host") != 0)
+        return FAIL(error, YOKE_BAD_ARGUMENT, "YOKE_MPI_BUFFERS is host or gpu");
+    if (*takes_gpu_memory && denies_gpu_memory())
+        return FAIL(error, YOKE_SYSTEM_FAILED, "YOKE_MPI_BUFFERS is gpu, but this MPI takes no GPU memory");
+    return YOKE_OK;
+}
+
+static yoke_status share_cores(yoke_ranks *ranks, MPI_Comm host, yoke_error *error) {
+    cpu_set_t allowed;
+    cores_allowed(&allowed);
+    int users[CPU_SETSIZE];
+    for (size_t core = 0; core < CPU_SETSIZE; core++)
+        users[core] = CPU_ISSET(core, &allowed) != 0;
+    TRY(checked(MPI_Allreduce(MPI_IN_PLACE, users, CPU_SETSIZE, MPI_INT, MPI_SUM, host), "open", error));
+    ranks->cores = cores_share(&allowed, users);
+    return YOKE_OK;
 }
 
 static yoke_status find_place(mpi_ranks *own, yoke_error *error) {
@@ -125,6 +149,7 @@ static yoke_status find_place(mpi_ranks *own, yoke_error *error) {
                 "find the ranks on this host", error));
     TRY(checked(MPI_Allreduce(&ranks->index, &ranks->host, 1, MPI_INT, MPI_MIN, host), "open", error));
     TRY(checked(MPI_Comm_size(host, &ranks->host_size), "open", error));
+    TRY(share_cores(ranks, host, error));
     return checked(MPI_Comm_free(&host), "open", error);
 }
 
@@ -145,10 +170,12 @@ yoke_status yoke_ranks_open(MPI_Comm communicator, yoke_ranks **ranks, yoke_erro
     if (communicator == MPI_COMM_NULL ||
         (MPI_Comm_test_inter(communicator, &joins_two_groups) == MPI_SUCCESS && joins_two_groups))
         return FAIL(error, YOKE_BAD_ARGUMENT, "the communicator is MPI_COMM_NULL or an intercommunicator");
+    bool takes_gpu_memory = false;
+    TRY(choose_buffers(&takes_gpu_memory, error));
     mpi_ranks *own = calloc(1, sizeof *own);
     if (!own)
         return FAIL_HOST_MEMORY(error, sizeof *own);
-    own->shared = (yoke_ranks){.calls = &calls, .takes_gpu_memory = takes_gpu_memory(), .piece_bytes = GIB};
+    own->shared = (yoke_ranks){.calls = &calls, .takes_gpu_memory = takes_gpu_memory, .piece_bytes = GIB};
     yoke_status status = checked(MPI_Comm_dup(communicator, &own->communicator), "open", error);
     status = status ? status : find_place(own, error);
     if (status != YOKE_OK) {

@@ -73,19 +73,3 @@ yoke_status device_list_parse(device_list *list, const char *text, gpu_counter c
     }
     return YOKE_OK;
 }
-
-void device_list_share(device_list *list, const uint64_t views[], int ranks, int rank) {
-    if (!list->is_all_gpus)
-        return;
-    uint64_t sharers = 1;
-    uint64_t place = 0;
-    for (int r = 0; r < ranks; r++) {
-        sharers += r != rank && views[r] == views[rank];
-        place += r < rank && views[r] == views[rank];
-    }
-    const uint64_t gpus = (uint64_t)list->count;
-    const uint64_t first = place * gpus / sharers;
-    list->count = (int)max_u64((place + 1) * gpus / sharers - first, 1);
-    for (int i = 0; i < list->count; i++)
-        list->ordinals[i] = (int)first + i;
-}

@@ -14,6 +14,3 @@ typedef int (*gpu_counter)(char *reason, size_t size);
 
 /* Asks `count_gpus` only if the list needs a GPU, so that "cpu" never starts CUDA. */
 yoke_status device_list_parse(device_list *list, const char *text, gpu_counter count_gpus, yoke_error *error);
-/* Cuts "all" down to its share for `rank`. Ranks share if their `views` of the GPUs are equal; where they
- * outnumber the GPUs, each gets one. */
-void device_list_share(device_list *list, const uint64_t views[], int ranks, int rank);

@@ -1,22 +1,72 @@
 #include "team/roster.h"
 
-#include "core/gpu_view.h"
+#include "core/cores.h"
+#include "core/gpu_facts.h"
+#include "core/hash.h"
+#include "core/host.h"
+#include "server/facts.h"
+#include "team/deal.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 typedef struct entry {
     int listed, count, has_fallen_back;
 } entry;
+
+static bool node_has_any(int node, const cpu_set_t *cores) {
+    for (size_t core = 0; core < CPU_SETSIZE; core++) {
+        char path[96];
+        snprintf(path, sizeof path, "/sys/devices/system/node/node%d/cpu%zu", node, core);
+        if (CPU_ISSET(core, cores) && access(path, F_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
+static gpu_view look_at_gpus(int count, int host) {
+    gpu_view view = {.count = count};
+    cpu_set_t cores;
+    cores_allowed(&cores);
+    for (int i = 0; i < count; i++) {
+        device gpu = {.ordinal = i};
+        yoke_device_info info = {0};
+        /* A GPU that cannot be described will say why when it is opened. */
+        const bool is_known = gpu_describe(&gpu, &info) == YOKE_OK;
+        view.ids[i] = is_known ? 0 : random_at((uint64_t)host, (uint64_t)i);
+        for (const char *letter = info.uuid; *letter; letter++)
+            view.ids[i] = random_at(view.ids[i], (unsigned char)*letter);
+        view.is_near[i] = is_known && node_has_any(pci_numa_node(info.pci_address), &cores);
+    }
+    return view;
+}
+
+/* Cuts "all" down to this rank's share. Every rank attends, whatever its list. */
+static yoke_status share_gpus(yoke_ranks *ranks, device_list *own, yoke_error *error) {
+    gpu_view *views = NULL;
+    TRY(host_allocate(&views, (uint64_t)ranks->size, sizeof *views, "the ranks' GPUs", error));
+    gpu_view *view = &views[ranks->index];
+    *view = look_at_gpus(own->is_all_gpus ? own->count : 0, ranks->host);
+    const yoke_status status = ranks_gather_items(ranks, views, sizeof *views, error);
+    if (status == YOKE_OK && own->is_all_gpus) {
+        deal_gpus(views, ranks->size, ranks->index);
+        own->count = 0;
+        for (int i = 0; i < view->count; i++)
+            if (view->is_taken[i])
+                own->ordinals[own->count++] = i;
+    }
+    free(views);
+    return status;
+}
 
 static yoke_status list_own(roster *made, const yoke_team_options *options, yoke_error *error) {
     device_list *own = &made->own;
     TRY(device_list_parse(own, options->devices ? options->devices : "all", cuda_device_count, error));
     if (options->check && *options->check)
         TRY(check_settings_parse(&made->checking, options->check, error));
-    if (made->ranks) {
-        uint64_t views[MAX_PARTITIONS];
-        views[made->ranks->index] = own->is_all_gpus ? cuda_view(own->count) : 0;
-        TRY(ranks_gather_items(made->ranks, views, sizeof *views, error));
-        device_list_share(own, views, made->ranks->size, made->ranks->index);
-    }
+    if (made->ranks)
+        TRY(share_gpus(made->ranks, own, error));
     for (; (uint64_t)own->count < min_u64(made->checking.devices, MAX_DEVICES); own->count++)
         own->ordinals[own->count] = own->ordinals[0];
     return YOKE_OK;
@@ -27,6 +77,7 @@ yoke_status roster_make(roster *made, const yoke_team_options *options, yoke_err
     *made = (roster){.ranks = ranks > 1 ? options->ranks : NULL, .is_fallback_everywhere = true};
     if (ranks > MAX_PARTITIONS)
         return FAIL(error, YOKE_BAD_ARGUMENT, "a team spans at most %d ranks, not %d", MAX_PARTITIONS, ranks);
+    TRY(cores_check_threads(error));
     TRY(list_own(made, options, error));
     const int listed = made->own.count;
     if (options->most_partitions)

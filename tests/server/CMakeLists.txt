@@ -2,6 +2,9 @@ yoke_add_program(probes test_probes.c)
 yoke_add_test(server_probes.cpu cpu test_probes cpu)
 yoke_add_test(server_probes.gpu gpu test_probes 0)
 
+yoke_add_program(limits test_limits.c)
+yoke_add_test(server_limits cpu test_limits)
+
 # tests/cli/test_check.py finds it here too.
 add_library(mock_nvml SHARED mock_nvml.c)
 set_target_properties(mock_nvml PROPERTIES

@@ -1,6 +1,0 @@
-#include "core/gpu_view.h"
-
-uint64_t cuda_view(int count) {
-    (void)count;
-    return 0;
-}
