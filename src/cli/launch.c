@@ -6,8 +6,12 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
 
 static yoke_ranks *ranks;
 
@@ -95,16 +99,70 @@ static int run_as_rank(const command *chosen, char **arguments) {
     return exit_code_of(agreed);
 }
 
-int launch_command(const command *chosen, char **arguments) {
+static void say_waiting(int number) {
+    static const char text[] = "yoke: still waiting for the other ranks. To run alone, set YOKE_MPI=off\n";
+    const int before = errno;
+    const ssize_t written = write(STDERR_FILENO, text, sizeof text - 1);
+    (void)number, (void)written;
+    errno = before;
+}
+
+/* MPI waits for ever for a rank that runs something else, and cannot tell that from a slow start. */
+static int join(void) {
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN};
+    timer_t timer = NULL;
+    const struct sigaction action = {.sa_handler = say_waiting, .sa_flags = SA_RESTART};
+    const bool is_timed =
+        sigaction(SIGRTMIN, &action, NULL) == 0 && timer_create(CLOCK_MONOTONIC, &event, &timer) == 0;
+    if (is_timed)
+        timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_sec = 20}, NULL);
     yoke_error error;
-    if (!asks_for_help(arguments) && yoke_ranks_join(&ranks, &error) != YOKE_OK) {
+    const yoke_status status = yoke_ranks_join(&ranks, &error);
+    if (is_timed)
+        timer_delete(timer);
+    if (status != YOKE_OK)
         print_error("%s", error.message);
-        return EXIT_FAILED;
-    }
+    return exit_code_of(status);
+}
+
+/* A rank can start MPI only once, and a script that asks for the version may go on to a task. A script has
+ * its rank in its environment, which a launcher does not. */
+static bool is_in_rank_script(void) {
+    static const char *const signs[] = {"PMIX_RANK=", "PMI_RANK=", "PMI_ID=", "PALS_RANKID=", NULL};
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/environ", (int)getppid());
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    char *entry = NULL;
+    size_t size = 0;
+    bool is_found = false;
+    while (!is_found && getdelim(&entry, &size, '\0', file) > 0)
+        for (const char *const *sign = signs; *sign; sign++)
+            is_found |= strncmp(entry, *sign, strlen(*sign)) == 0;
+    free(entry);
+    fclose(file);
+    return is_found;
+}
+
+int launch_without_task(int code) {
+    if (is_in_rank_script() || yoke_ranks_join(&ranks, NULL) != YOKE_OK || !ranks)
+        return code;
+    yoke_error error = {0};
+    const yoke_status agreed = yoke_ranks_agree(ranks, YOKE_OK, &error);
+    if (agreed != YOKE_OK && yoke_ranks_index(ranks) == 0)
+        print_error("%s", error.message);
+    yoke_ranks_close(ranks, NULL);
+    return code ? code : exit_code_of(agreed);
+}
+
+int launch_command(const command *chosen, char **arguments) {
+    CHECK(join());
     if (!ranks)
         return chosen->run(chosen, arguments);
     /* Closing waits for all, so no launcher ends rank 0 before it has had its say. */
     const int code = run_as_rank(chosen, arguments);
+    yoke_error error;
     if (yoke_ranks_close(ranks, &error) == YOKE_OK || code != EXIT_DONE)
         return code;
     print_error("%s", error.message);

@@ -5,6 +5,8 @@
 
 /* Runs the command, and returns the same exit code on every rank. */
 int launch_command(const command *chosen, char **arguments);
+/* After help, the version or an unknown command: tells any ranks that did start a task not to wait. */
+int launch_without_task(int code);
 /* NULL for a lone process. */
 yoke_ranks *launched_ranks(void);
 /* Refuses stdin and pipes, which only one rank could read, for a file that each rank reads whole. */

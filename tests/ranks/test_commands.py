@@ -195,6 +195,22 @@ class Failures(Ranks):
         self.expect_failure([(1, good), (1, good + " --verify")], "yoke: the ranks differ", 2)
         self.assertEqual(self.files(), [])
 
+    def test_a_rank_without_a_task_ends_the_others(self):
+        if ON_GPU:
+            self.skipTest("is the same on any device")
+        task = (1, "fill --shape 9")
+        for groups in ([(1, "--version"), task], [task, (1, "fill --help")], [task, (1, "fil")]):
+            _, messages = self.finish(self.start(*groups), 2)
+            self.assertIn("the same calls", "".join(messages))
+        self.assertEqual(self.finish(self.start((2, "--version")))[0].count("yoke "), 2)
+        script = '"$0" --version && "$0" fill --shape 9'
+        out = subprocess.check_output([MPIEXEC, "-n", "2", "sh", "-c", script, YOKE], env=environment())
+        self.assertIn(b"on 2 ranks", out)
+
+    def test_a_wish_for_gpu_buffers_is_not_misread(self):
+        _, messages = self.finish(self.start((2, "fill --shape 9"), env={"YOKE_MPI_BUFFERS": "yes"}), 2)
+        self.assertIn("YOKE_MPI_BUFFERS is host or gpu", messages[0])
+
     def test_bad_input_in_the_last_rank_s_share_names_its_line(self):
         self.write(
             "bad.mtx",
