@@ -1,5 +1,6 @@
 /* yoke: picks the command. */
 #include "launch.h"
+#include "openmp.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -25,7 +26,19 @@ static void print_help(FILE *stream) {
           stream);
 }
 
-static int dispatch(char **arguments) {
+static const command *find_command(const char *name) {
+    const command *const *entry = commands;
+    while (*entry && (!name || strcmp(name, (*entry)->name) != 0))
+        entry++;
+    return *entry;
+}
+
+static bool is_help(const char *word) {
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+}
+
+/* All that starts no task. */
+static int explain(char **arguments) {
     const char *word = arguments[0];
     if (!word) {
         print_help(stderr);
@@ -35,17 +48,24 @@ static int dispatch(char **arguments) {
         printf("yoke %s\n", yoke_version());
         return EXIT_DONE;
     }
-    const bool wants_help =
-        strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
-    if (wants_help && !arguments[1]) {
+    if (is_help(word) && !arguments[1]) {
         print_help(stdout);
         return EXIT_DONE;
     }
-    const char *name = arguments[wants_help];
-    for (const command *const *entry = commands; *entry; entry++)
-        if (strcmp(name, (*entry)->name) == 0)
-            return launch_command(*entry, wants_help ? (char *[]){"--help", NULL} : arguments + 1);
-    return usage_error("there is no command '%s'; yoke --help lists them", name);
+    const char *name = arguments[is_help(word)];
+    const command *named = find_command(name);
+    if (!named)
+        return usage_error("there is no command '%s'; yoke --help lists them", name);
+    return named->run(named, is_help(word) ? (char *[]){"--help", NULL} : arguments + 1);
+}
+
+static int dispatch(char **program_and_arguments) {
+    char **arguments = program_and_arguments + (*program_and_arguments != NULL);
+    const command *chosen = find_command(arguments[0]);
+    if (!chosen || asks_for_help(arguments + 1))
+        return launch_without_task(flush_output(explain(arguments)));
+    openmp_settle(program_and_arguments, !chosen->run_hosted && chosen != &bench_command);
+    return launch_command(chosen, arguments + 1);
 }
 
 /* An output file would take the number of a closed stdout, and get the summaries. These
@@ -58,8 +78,9 @@ static int occupy_closed_streams(void) {
 }
 
 int main(int count, char **arguments) {
+    (void)count;
     CHECK(occupy_closed_streams());
     /* A file-size limit is then an error to report, like a full disk. */
     signal(SIGXFSZ, SIG_IGN);
-    return flush_output(dispatch(arguments + (count > 0)));
+    return flush_output(dispatch(arguments));
 }
