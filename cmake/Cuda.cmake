@@ -18,7 +18,12 @@ endif()
 function(yoke_choose_architectures result)
   execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
                   OUTPUT_VARIABLE reported ERROR_QUIET)
-  execute_process(COMMAND ${YOKE_NVCC} --list-gpu-arch OUTPUT_VARIABLE known ERROR_QUIET)
+  # Before CUDA is enabled, the compiler may be known only from CUDACXX, which can carry options too.
+  set(nvcc ${CMAKE_CUDA_COMPILER})
+  if(NOT nvcc)
+    get_filename_component(nvcc "$ENV{CUDACXX}" PROGRAM PROGRAM_ARGS options)
+  endif()
+  execute_process(COMMAND ${nvcc} --list-gpu-arch OUTPUT_VARIABLE known ERROR_QUIET)
   string(REGEX MATCHALL "[0-9]+\\.[0-9]\n" present "${reported}")
   list(TRANSFORM present REPLACE "[.\n]" "")
   foreach(candidates IN ITEMS "${present}" "80;90;100")
