@@ -1,4 +1,5 @@
 // The CUDA back end's table: devices, memory, streams and events.
+#include "core/process.h"
 #include "driver.cuh"
 #include "gpu.cuh"
 #include "nvtx.cuh"
@@ -91,22 +92,18 @@ CUcontext current_context() {
 // in and out, which is quicker and does not start a context on GPU 0 for a thread that never had one.
 yoke_status bind(device *self) {
     self->outer_context = current_context();
-    self->outer_ordinal = -1;
     if (self->context && driver().set_context(static_cast<CUcontext>(self->context)) == CUDA_SUCCESS)
         return YOKE_OK;
-    TRY(checked(self, "get the current device", cudaGetDevice(&self->outer_ordinal)));
     TRY(checked(self, "set the device", cudaSetDevice(self->ordinal)));
     self->context = current_context();
     return YOKE_OK;
 }
 
+// A runtime's current device is that of the current context, so this restores the caller's too.
 yoke_status unbind(device *self) {
     if (driver().set_context(static_cast<CUcontext>(self->outer_context)) != CUDA_SUCCESS)
         return DEVICE_FAIL(self, "restore the device", "the caller's context could not be made current");
-    int ordinal = -1;
-    if (self->outer_ordinal < 0 || (cudaGetDevice(&ordinal) == cudaSuccess && ordinal == self->outer_ordinal))
-        return YOKE_OK;
-    return checked(self, "restore the device", cudaSetDevice(self->outer_ordinal));
+    return YOKE_OK;
 }
 
 // An unbound thread has no context, which tells it from a bound one even on GPU 0.
@@ -251,6 +248,11 @@ const backend *cuda_backend(void) {
 }
 
 int cuda_device_count(char *reason, size_t size) {
+    static const unsigned first_asked = process_forks();
+    if (first_asked != process_forks()) {
+        snprintf(reason, size, "%s", FORKED_CUDA);
+        return 0;
+    }
     int count = 0;
     const cudaError_t status = cudaGetDeviceCount(&count);
     if (status == cudaSuccess && count > 0 && driver().is_complete)

@@ -12,7 +12,8 @@
  *            A pointer to either may be NULL unless the function says otherwise.
  * Threads.   Use a team, with its arrays and graphs, from one thread at a time, and not from its own
  *            callbacks unless they say so. Teams are independent. Every call returns with its work finished
- *            and the caller's CUDA device as it was.
+ *            and the caller's CUDA device and floating-point mode as they were; results do not depend on
+ *            that mode. A forked child can use the CPU, but no GPU once its parent has.
  * Ownership. A handle that a function makes is yours to destroy or close, and is NULL if the function failed.
  *            Nothing passed in is kept after the call, except as yoke_team_open says.
  */
@@ -86,7 +87,8 @@ typedef struct yoke_partition_info {
  * none is usable. "all" then means the CPU, with a notice. */
 YOKE_API yoke_status yoke_team_open(const yoke_team_options *options, yoke_team **team, yoke_error *error);
 /* Frees the team whatever it returns, which is its device failure if it had one, or in checking mode
- * YOKE_WRONG_RESULT for a leak. Destroy its arrays and graphs first. NULL is allowed. */
+ * YOKE_WRONG_RESULT for a leak. Destroy its arrays and graphs first: any that remain hold on to its devices
+ * until they are destroyed, and using one is YOKE_BAD_ARGUMENT. NULL is allowed. */
 YOKE_API yoke_status yoke_team_close(yoke_team *team, yoke_error *error);
 /* The number of partitions; 0 for NULL. Any thread or callback may ask. */
 YOKE_API int yoke_team_size(const yoke_team *team);
@@ -207,13 +209,16 @@ typedef struct yoke_stencil_options {
      * Either may be NULL. */
     uint64_t snapshot_every;
     const char *snapshot_path, *snapshot_picture_path;
+    /* The array is the state after this many steps. Snapshots and checks are numbered from there. */
+    uint64_t first_step;
+    int stops_at_non_finite; /* with a tolerance: stop at the first check whose residual is not finite */
 } yoke_stencil_options;
 
 typedef struct yoke_stencil_result {
     size_t size;
     uint64_t checksum;
     double setup_seconds, compute_seconds;
-    uint64_t steps, steps_per_pass; /* steps done */
+    uint64_t steps, steps_per_pass; /* steps done by this call */
     uint64_t non_finite;            /* cells of the result that are NaN or infinite */
     int converged;
     double residual;         /* the greatest change at the last check; NaN if there was none */

@@ -12,6 +12,7 @@ typedef struct watched {
     pthread_t thread; /* the one that is bound, if any */
     bool is_bound, is_open;
     uint64_t calls, draws;
+    uint64_t prepared_passes; /* a bit for each number of steps */
     fault_state faults;
 } watched;
 
@@ -144,6 +145,8 @@ static yoke_status check_stencil_depth(device *self, const stencil_pattern *patt
 
 static yoke_status check_prepare(device *self, const step *work) {
     TRY(admit(self, "prepare"));
+    if (work->kind == STEP_STENCIL)
+        watch(self)->prepared_passes = work->stencil.all_steps;
     return self->hardware->prepare(self, work);
 }
 
@@ -183,6 +186,8 @@ static yoke_status flip_bit(device *self, queue_id queue, void *byte) {
 static yoke_status check_submit(device *self, queue_id queue, const step *work) {
     TRY(admit(self, step_name(work->kind)));
     TRY(check_ownership(self, work));
+    if (work->kind == STEP_STENCIL && !(watch(self)->prepared_passes >> work->stencil.steps & 1))
+        return DEVICE_FAIL(self, "stencil", "it was not prepared");
     const check_settings *settings = &self->checker->settings;
     fault_note_work(settings, &watch(self)->faults, self);
     if (fault_drops(settings, &watch(self)->faults, self, work))

@@ -34,7 +34,6 @@ struct device {
     void *stream;            /* the main queue as a cudaStream_t; NULL on the CPU */
     void *context;           /* what binding makes current */
     void *outer_context;     /* what the bound thread had current before, and gets back */
-    int outer_ordinal;
     int ordinal;
     int partition;
     int sharers; /* partitions on the same device, this one included */

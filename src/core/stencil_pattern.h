@@ -13,7 +13,7 @@ enum { AXIS_Z, AXIS_Y, AXIS_X, AXES };
 enum { MAX_RADIUS = 4, MAX_SIDE = 2 * MAX_RADIUS + 1, MAX_TAPS = MAX_SIDE * MAX_SIDE * MAX_SIDE };
 
 typedef struct stencil_tap {
-    double weight; /* exact in the array's type, and not zero unless it is the only tap */
+    double weight; /* exact in the array's type, and not zero */
     int shift[AXES];
     int64_t offset; /* the same in cells */
 } stencil_tap;
@@ -64,6 +64,25 @@ YOKE_INLINE int64_t fold_position(const stencil_frame *frame, int axis, int64_t 
     return position;
 }
 
+YOKE_INLINE bool is_border_cell(const stencil_frame *frame, const int64_t at[AXES]) {
+    return is_near_border(frame, AXIS_Z, at[AXIS_Z]) || is_near_border(frame, AXIS_Y, at[AXIS_Y]) ||
+           is_near_border(frame, AXIS_X, at[AXIS_X]);
+}
+
+/* Gives the distance in cells from the cell at `at` to what its tap reads, or false if that is the constant.
+ */
+YOKE_INLINE bool find_tap(const stencil_frame *frame, const stencil_tap *tap, const int64_t at[AXES],
+                          int64_t *offset) {
+    bool is_outside = false;
+    *offset = 0;
+    for (int axis = 0; axis < AXES; axis++) {
+        const int64_t position = fold_position(frame, axis, at[axis] + tap->shift[axis]);
+        is_outside |= frame->boundary == YOKE_CONSTANT && (position < 0 || position >= frame->extent[axis]);
+        *offset = *offset * frame->extent[axis] + position - at[axis];
+    }
+    return !is_outside;
+}
+
 /* Cells travel as doubles here, so that one function serves both types. Each result is rounded to `dtype`. */
 YOKE_INLINE double cell_at(yoke_dtype dtype, const void *cells, int64_t index) {
     return dtype == YOKE_F32 ? ((const float *)cells)[index] : ((const double *)cells)[index];
@@ -79,22 +98,14 @@ YOKE_INLINE double add_tap(yoke_dtype dtype, bool is_first, double weight, doubl
 YOKE_INLINE void step_any_cell(const stencil_frame *frame, const stencil_tap *taps, yoke_dtype dtype,
                                const int64_t at[AXES], const void *source, const void *forcing,
                                void *target) {
-    const bool is_inner = !is_near_border(frame, AXIS_Z, at[AXIS_Z]) &&
-                          !is_near_border(frame, AXIS_Y, at[AXIS_Y]) &&
-                          !is_near_border(frame, AXIS_X, at[AXIS_X]);
+    const bool is_inner = !is_border_cell(frame, at);
     const bool is_held = !is_inner && frame->boundary == YOKE_FIXED;
-    double sum = cell_at(dtype, source, 0);
+    double sum = is_held ? cell_at(dtype, source, 0) : 0;
     for (int t = 0; t < frame->tap_count && is_inner; t++)
         sum = add_tap(dtype, t == 0, taps[t].weight, cell_at(dtype, source, taps[t].offset), sum);
     for (int t = 0; t < frame->tap_count && !is_inner && !is_held; t++) {
         int64_t offset = 0;
-        bool is_outside = false;
-        for (int axis = 0; axis < AXES; axis++) {
-            const int64_t position = fold_position(frame, axis, at[axis] + taps[t].shift[axis]);
-            is_outside |=
-                frame->boundary == YOKE_CONSTANT && (position < 0 || position >= frame->extent[axis]);
-            offset = offset * frame->extent[axis] + position - at[axis];
-        }
+        const bool is_outside = !find_tap(frame, &taps[t], at, &offset);
         sum = add_tap(dtype, t == 0, taps[t].weight,
                       is_outside ? frame->cval : cell_at(dtype, source, offset), sum);
     }

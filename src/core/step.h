@@ -50,7 +50,7 @@ typedef struct stencil_step {
     int64_t origin;
     range planes; /* those to write */
     int steps;
-    uint64_t all_steps; /* a bit for each number of steps in the run's passes, for `prepare` */
+    uint64_t all_steps; /* for `prepare`: a bit for each number of steps that later passes may take */
     bool is_brief;      /* the whole run is too short to repay compiling a kernel for it */
 } stencil_step;
 

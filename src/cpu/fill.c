@@ -20,6 +20,7 @@ static inline __attribute__((always_inline)) void fill_as(const fill_step *work,
 }
 
 VECTORISED static void fill_span(const fill_step *work, range span) {
+    USE_STANDARD_ARITHMETIC;
     if (work->rule.pattern != YOKE_FILL_VALUE)
         fill_as(work, span, work->rule.pattern, work->rule.dtype);
     else if (dtype_size(work->rule.dtype) == 8)
@@ -43,6 +44,7 @@ static void fill_by_geometry(const device *self, const fill_step *work) {
     const uint64_t busy_blocks = min_u64(yoke_volume(geometry.grid), divide_up(count, block_threads));
 #pragma omp parallel for num_threads(self->threads) if (count > PARALLEL_ITEMS)
     for (uint64_t block = 0; block < busy_blocks; block++) {
+        USE_STANDARD_ARITHMETIC;
         for (uint64_t thread = 0; thread < block_threads; thread++) {
             uint64_t i = yoke_linear_index(geometry, coordinates(block, geometry.grid),
                                            coordinates(thread, geometry.block));

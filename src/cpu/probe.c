@@ -56,6 +56,7 @@ static void run_chains(const device *self, const probe_step *work) {
     const uint64_t blocks = range_length(work->words) / CHAIN_BLOCK;
 #pragma omp parallel for num_threads(self->threads) if (blocks > 1) schedule(static)
     for (uint64_t i = 0; i < blocks; i++) {
+        USE_STANDARD_ARITHMETIC;
         if (work->action == PROBE_CHAIN_F32)
             chain_f32(work->data + i * CHAIN_BLOCK);
         else

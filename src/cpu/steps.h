@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/backend.h"
+#include "core/process.h"
 #include "core/vectorised.h"
 
 /* Less work than this is not worth waking threads for. */

@@ -2,6 +2,7 @@
  * compared. Each run's data differs from the last one's, so that none can pass by doing nothing. */
 #include "core/abi.h"
 #include "core/host.h"
+#include "core/process.h"
 #include "server/facts.h"
 #include "server/patterns.h"
 #include "team/exchange.h"
@@ -246,6 +247,7 @@ static yoke_status run(probe_job *job, yoke_probe_result *result) {
 yoke_status yoke_probe(yoke_team *team, const yoke_probe_options *options, yoke_probe_result *result,
                        yoke_error *error) {
     REQUIRE(team, error);
+    USE_STANDARD_ARITHMETIC;
     probe_job job = {.team = team};
     TRY(abi_read(&job.options, sizeof job.options, options, error));
     TRY(abi_check(result, error));

@@ -102,6 +102,7 @@ yoke_status array_create(yoke_team *team, yoke_array_spec spec, yoke_array **mad
     if (!array)
         return FAIL_HOST_MEMORY(&team->error, sizeof *array);
     array->team = team;
+    team_hold(team);
     array->spec = spec;
     array->spec.dtype = spec.dtype ? spec.dtype : YOKE_F32;
     const yoke_status status = place(array);
@@ -130,8 +131,10 @@ yoke_status yoke_array_create(yoke_team *team, const yoke_array_spec *spec, yoke
 }
 
 void yoke_array_destroy(yoke_array *array) {
-    if (array)
-        team_release(array->team, array->pools);
+    if (!array)
+        return;
+    team_release(array->team, array->pools);
+    team_let_go(array->team);
     free(array);
 }
 

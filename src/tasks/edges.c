@@ -2,6 +2,7 @@
 
 #include "core/abi.h"
 #include "core/host.h"
+#include "core/process.h"
 #include "io/graph_reader.h"
 #include "team/team.h"
 
@@ -42,6 +43,7 @@ yoke_status edges_open(edge_origin from, const yoke_graph_options *options, yoke
     *edges = NULL;
     if (!from.path && !from.generator && !from.ends && (from.edges > 0 || from.vertices == 0))
         return FAIL(error, YOKE_BAD_ARGUMENT, "the graph's path, generator or edges are NULL");
+    process_forks();
     yoke_graph_options given;
     TRY(abi_read(&given, sizeof given, options, error));
     given.ranks = from.team ? from.team->ranks : given.ranks;

@@ -1,6 +1,7 @@
 /* The fill task. */
 #include "core/abi.h"
 #include "core/host.h"
+#include "core/process.h"
 #include "tasks/array.h"
 #include "team/ring.h"
 #include "verify/verify.h"
@@ -129,6 +130,7 @@ static yoke_status run(fill_job *job, yoke_fill_result *result) {
 yoke_status yoke_fill(yoke_array *array, const yoke_fill_options *options, yoke_fill_result *result,
                       yoke_error *error) {
     REQUIRE(array, error);
+    USE_STANDARD_ARITHMETIC;
     fill_job job = {.array = array};
     TRY(abi_read(&job.options, sizeof job.options, options, error));
     TRY(abi_check(result, error));

@@ -72,6 +72,7 @@ yoke_status yoke_graph_build(yoke_team *team, const yoke_edges *edges, yoke_grap
     if (!made)
         return team_conclude(team, FAIL_HOST_MEMORY(&team->error, sizeof *made), error);
     made->team = team;
+    team_hold(team);
     const yoke_status status = team_conclude(team, build(made, edges), error);
     if (status == YOKE_OK)
         *graph = made;
@@ -120,6 +121,7 @@ void yoke_graph_destroy(yoke_graph *graph) {
     if (!graph)
         return;
     team_release(graph->team, graph->pools);
+    team_let_go(graph->team);
     edge_list_free(&graph->input);
     free(graph->out_degrees);
     free(graph->level_sizes);

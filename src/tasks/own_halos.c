@@ -1,6 +1,7 @@
 #include "tasks/own_halos.h"
 
 #include "core/abi.h"
+#include "core/process.h"
 #include "tasks/halos.h"
 
 #include <math.h>
@@ -85,6 +86,7 @@ static yoke_status fill_halos(yoke_array *array, const yoke_exchange_options *op
 
 yoke_status yoke_array_exchange(yoke_array *array, const yoke_exchange_options *options, yoke_error *error) {
     REQUIRE(array, error);
+    USE_STANDARD_ARITHMETIC;
     yoke_exchange_options given;
     TRY(abi_read(&given, sizeof given, options, error));
     return team_conclude(array->team, fill_halos(array, &given), error);

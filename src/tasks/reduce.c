@@ -1,5 +1,6 @@
 /* The sum, least or greatest of an array's cells. */
 #include "core/abi.h"
+#include "core/process.h"
 #include "tasks/array.h"
 #include "tasks/exact_sum.h"
 
@@ -112,6 +113,7 @@ yoke_status yoke_array_reduce(yoke_array *array, yoke_reduction reduction, yoke_
     TRY(abi_check(result, error));
     if ((unsigned)reduction > YOKE_MAX)
         return FAIL(error, YOKE_BAD_ARGUMENT, "%d is not a yoke_reduction", reduction);
+    USE_STANDARD_ARITHMETIC;
     yoke_reduce_result ours = {0};
     const yoke_status status =
         reduction == YOKE_SUM ? find_sum(array, &ours) : find_extreme(array, reduction, &ours);

@@ -1,6 +1,7 @@
 /* The stencil task: how many steps each pass takes, and what happens between passes. */
 #include "core/abi.h"
 #include "core/host.h"
+#include "core/process.h"
 #include "tasks/snapshots.h"
 #include "tasks/stencil_passes.h"
 #include "tasks/stencil_weights.h"
@@ -16,16 +17,22 @@ static const double report_seconds = 0.05;
 
 /* Convergence is checked at multiples of this, and at the last step. */
 enum { CHECK_EVERY = 100 };
+enum { STOPS_AHEAD = 8 };
 
 typedef struct stencil_job {
     yoke_stencil_options options;
     yoke_stencil_result result;
+    uint64_t reached; /* the step that the array is at */
     passes run;
     snapshots writer;
 } stencil_job;
 
+static uint64_t last_step(const yoke_stencil_options *options) {
+    return options->first_step + options->steps;
+}
+
 static bool is_check(const yoke_stencil_options *options, uint64_t done) {
-    return options->has_tolerance && (done % CHECK_EVERY == 0 || done == options->steps);
+    return options->has_tolerance && (done % CHECK_EVERY == 0 || done == last_step(options));
 }
 
 static bool is_snapshot(const yoke_stencil_options *options, uint64_t done) {
@@ -38,7 +45,7 @@ static uint64_t next_multiple(uint64_t done, uint64_t every) {
 
 /* The next step count at which a pass must end. A checked step has a pass to itself. */
 static uint64_t next_stop(const yoke_stencil_options *options, uint64_t done) {
-    uint64_t stop = options->steps;
+    uint64_t stop = last_step(options);
     if (options->snapshot_every)
         stop = min_u64(stop, next_multiple(done, options->snapshot_every));
     if (options->has_tolerance)
@@ -46,17 +53,12 @@ static uint64_t next_stop(const yoke_stencil_options *options, uint64_t done) {
     return is_check(options, stop) && stop > done + 1 ? stop - 1 : stop;
 }
 
-/* A bit for each number of steps that a pass will take. The stops repeat, so the first few hundred and
- * the last few show them all. */
-static uint64_t all_pass_steps(const yoke_stencil_options *options, uint64_t depth) {
+/* A bit for each number of steps in the passes up to the first few stops. Their kernels compile side by side,
+ * and most runs need no others. */
+static uint64_t first_pass_lengths(const yoke_stencil_options *options, uint64_t depth) {
     uint64_t found = 0;
-    uint64_t done = 0;
-    for (int stops = 0; done < options->steps; stops++) {
-        if (stops == 4 * CHECK_EVERY) {
-            const uint64_t every = options->snapshot_every ? options->snapshot_every : CHECK_EVERY;
-            const uint64_t period = options->has_tolerance ? CHECK_EVERY : every;
-            done = max_u64(done, (options->steps - 1) / period * period);
-        }
+    uint64_t done = options->first_step;
+    for (int stops = 0; stops < STOPS_AHEAD && done < last_step(options); stops++) {
         const uint64_t length = next_stop(options, done) - done;
         found |= (uint64_t)1 << min_u64(length, depth) | (uint64_t)1 << length % depth;
         done += length;
@@ -75,18 +77,47 @@ static yoke_status set_up(stencil_job *job) {
         run->depth = (int)min_u64(cap, max_u64(options->steps, 1));
         TRY(passes_limit_depth(run));
     }
-    return passes_set_up(run, all_pass_steps(options, (uint64_t)run->depth));
+    TRY(passes_set_up(run));
+    return passes_prepare(run, first_pass_lengths(options, (uint64_t)run->depth));
+}
+
+/* Compiling in the middle of a run counts as setting up. */
+static yoke_status prepare_pass(stencil_job *job, uint64_t steps) {
+    yoke_team *team = job->run.array->team;
+    if (job->run.prepared >> steps & 1)
+        return YOKE_OK;
+    TRY(team_run(team, partition_finish, NULL));
+    const double started = host_seconds();
+    TRY(passes_prepare(&job->run, (uint64_t)1 << steps));
+    const double waited = host_seconds() - started;
+    team_discount(team, waited);
+    job->result.setup_seconds += waited;
+    return YOKE_OK;
+}
+
+static yoke_status report_progress(const stencil_job *job) {
+    return team_progress(job->run.array->team, "stepping", job->result.steps, job->options.steps);
+}
+
+static yoke_status queue_pass(stencil_job *job, uint64_t steps) {
+    TRY(prepare_pass(job, steps));
+    for (uint64_t slice = 1; slice < job->run.slices; slice++) {
+        TRY(passes_run_slice(&job->run, (int)steps, slice));
+        TRY(report_progress(job));
+    }
+    TRY(passes_queue(&job->run, (int)steps));
+    job->reached += steps;
+    job->result.steps += steps;
+    return YOKE_OK;
 }
 
 /* Queues up to `most` passes, stopping early where the host has something to do. */
 static yoke_status queue_batch(stencil_job *job, uint64_t most) {
     const yoke_stencil_options *options = &job->options;
-    uint64_t *done = &job->result.steps;
-    for (; most > 0 && *done < options->steps; most--) {
-        const uint64_t steps = min_u64((uint64_t)job->run.depth, next_stop(options, *done) - *done);
-        TRY(passes_queue(&job->run, (int)steps));
-        *done += steps;
-        if (is_check(options, *done) || is_snapshot(options, *done))
+    for (; most > 0 && job->reached < last_step(options); most--) {
+        TRY(queue_pass(job,
+                       min_u64((uint64_t)job->run.depth, next_stop(options, job->reached) - job->reached)));
+        if (is_check(options, job->reached) || is_snapshot(options, job->reached))
             break;
     }
     return YOKE_OK;
@@ -94,7 +125,7 @@ static yoke_status queue_batch(stencil_job *job, uint64_t most) {
 
 static yoke_status take_snapshot(stencil_job *job) {
     const double started = host_seconds();
-    TRY(snapshots_take(&job->writer, job->result.steps));
+    TRY(snapshots_take(&job->writer, job->reached));
     const double waited = host_seconds() - started;
     team_discount(job->run.array->team, waited);
     job->result.snapshot_seconds += waited;
@@ -107,20 +138,22 @@ static yoke_status take_steps(stencil_job *job) {
     yoke_team *team = job->run.array->team;
     TRY(team_start_clock(team));
     TRY(passes_start(&job->run));
-    uint64_t batch = 8;
+    bool stops = false;
+    uint64_t batch = job->run.slices > 0 ? 1 : 8;
     do {
         const double started = host_seconds();
         TRY(queue_batch(job, batch));
         TRY(team_run(team, partition_finish, NULL));
         batch = host_seconds() - started < report_seconds ? min_u64(2 * batch, 1 << 20) : divide_up(batch, 2);
-        if (result->steps > 0 && is_check(options, result->steps)) {
+        if (result->steps > 0 && is_check(options, job->reached)) {
             TRY(passes_residual(&job->run, &result->residual));
             result->converged = result->residual <= options->tolerance;
+            stops = result->converged || (options->stops_at_non_finite && !isfinite(result->residual));
         }
-        if (result->steps > 0 && is_snapshot(options, result->steps))
+        if (result->steps > 0 && is_snapshot(options, job->reached))
             TRY(take_snapshot(job));
-        TRY(team_progress(team, "stepping", result->steps, options->steps));
-    } while (result->steps < options->steps && !result->converged);
+        TRY(report_progress(job));
+    } while (result->steps < options->steps && !stops);
     return YOKE_OK;
 }
 
@@ -182,6 +215,8 @@ static yoke_status require_same_options(const stencil_job *job) {
         taps = random_at(taps ^ bits_of_f64(pattern->taps[t].weight), (uint64_t)pattern->taps[t].offset);
     const uint64_t asked[] = {taps,
                               options->steps,
+                              options->first_step,
+                              options->stops_at_non_finite != 0,
                               options->boundary,
                               bits_of_f64(pattern->frame.cval),
                               pattern->has_forcing,
@@ -198,6 +233,8 @@ static yoke_status check_options(const stencil_job *job, yoke_error *error) {
     const yoke_array *forcing = job->run.forcing;
     if (options->fuse < 0)
         return FAIL(error, YOKE_BAD_ARGUMENT, "fuse is 0 or more, not %d", options->fuse);
+    if (options->steps > UINT64_MAX - options->first_step)
+        return FAIL(error, YOKE_BAD_ARGUMENT, "the first step and the steps add up to more than 2^64 - 1");
     if (options->has_tolerance && !(options->tolerance >= 0 && isfinite(options->tolerance)))
         return FAIL(error, YOKE_BAD_ARGUMENT, "the tolerance is finite and 0 or more, not %g",
                     options->tolerance);
@@ -235,10 +272,12 @@ yoke_status yoke_stencil(yoke_array *array, const yoke_stencil_options *options,
                          yoke_error *error) {
     REQUIRE(array, error);
     REQUIRE(options, error);
+    USE_STANDARD_ARITHMETIC;
     stencil_job job = {.run.array = array, .result.residual = NAN};
     TRY(abi_read(&job.options, sizeof job.options, options, error));
     TRY(abi_check(result, error));
     job.run.forcing = job.options.forcing;
+    job.reached = job.options.first_step;
     job.writer = (snapshots){array, job.options.snapshot_path, job.options.snapshot_picture_path};
     const yoke_status status = run(&job);
     snapshots_release(&job.writer);

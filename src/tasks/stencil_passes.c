@@ -2,6 +2,9 @@
 
 #include "tasks/halos.h"
 
+/* The taps that a core sums in a fraction of a second. */
+#define SLICE_TAPS GIB
+
 static step step_for(const passes *run, int p, range planes) {
     return (step){STEP_STENCIL, .stencil = {.pattern = &run->pattern,
                                             .taps = run->taps[p],
@@ -11,7 +14,7 @@ static step step_for(const passes *run, int p, range planes) {
                                             .origin = (int64_t)array_rows(run->array, p).begin,
                                             .planes = planes,
                                             .steps = run->steps,
-                                            .all_steps = run->all_steps,
+                                            .all_steps = run->prepared,
                                             .is_brief = run->is_brief}};
 }
 
@@ -45,9 +48,31 @@ static yoke_status set_up_partition(partition *part, void *context) {
     part->share = array_rows(run->array, p);
     TRY(slab_allocate(run->array, part, run->halo, &run->spare_pools[p], &run->spares[p]));
     TRY(pool_allocate(&run->tap_pools[p], self, MEMORY_DEVICE, tap_bytes, &run->taps[p]));
-    TRY(device_write(self, run->taps[p], run->pattern.taps, tap_bytes));
-    const step work = step_for(run, p, part->share);
-    return range_length(part->share) > 0 ? self->calls->prepare(self, &work) : YOKE_OK;
+    return device_write(self, run->taps[p], run->pattern.taps, tap_bytes);
+}
+
+static yoke_status prepare_partition(partition *part, void *run) {
+    const step work = step_for(run, part->index, part->share);
+    return range_length(part->share) > 0 ? part->device.calls->prepare(&part->device, &work) : YOKE_OK;
+}
+
+yoke_status passes_prepare(passes *run, uint64_t lengths) {
+    run->prepared |= lengths;
+    return team_run(run->array->team, prepare_partition, run);
+}
+
+static uint64_t count_slices(const passes *run) {
+    const yoke_team *team = run->array->team;
+    const uint64_t cell_work = (uint64_t)run->depth * (uint64_t)(run->pattern.frame.tap_count + 1);
+    uint64_t slices = 0;
+    for (int p = team->first; p < team->end; p++) {
+        const device *self = &team->parts[p].device;
+        const uint64_t work = multiply_capped(range_length(array_elements(run->array, p)), cell_work);
+        const uint64_t most = (uint64_t)self->threads * team_piece(team, SLICE_TAPS / KIB) * KIB;
+        if (self->hardware->is_synchronous)
+            slices = max_u64(slices, min_u64(divide_up(work, most), range_length(array_rows(run->array, p))));
+    }
+    return slices;
 }
 
 static uint64_t halo_growth(const yoke_array *array, int p, uint64_t halo) {
@@ -55,12 +80,12 @@ static uint64_t halo_growth(const yoke_array *array, int p, uint64_t halo) {
                  : 0;
 }
 
-yoke_status passes_set_up(passes *run, uint64_t all_steps) {
+yoke_status passes_set_up(passes *run) {
     yoke_array *array = run->array;
     yoke_team *team = array->team;
     const halo_reach reach = reach_of(run);
     run->halo = team->size > 1 || reach.wraps ? max_u64(reach.before, reach.after) : 0;
-    run->all_steps = all_steps;
+    run->slices = count_slices(run);
 
     uint64_t bytes[MAX_PARTITIONS] = {0};
     for (int p = 0; p < team->size; p++)
@@ -97,12 +122,30 @@ static range interior_of(const passes *run, range own) {
     return low < high ? (range){low, high} : (range){own.end, own.end};
 }
 
+static yoke_status submit_slice(const passes *run, partition *part, range planes) {
+    const range slice = range_share(range_length(planes), max_u64(run->slices, 1), run->slice);
+    return submit_planes(run, part, QUEUE_MAIN,
+                         (range){planes.begin + slice.begin, planes.begin + slice.end});
+}
+
+static yoke_status run_slice(partition *part, void *context) {
+    const passes *run = context;
+    TRY(device_wait(&part->device, QUEUE_MAIN, &part->device, EVENT_BORDER));
+    return submit_slice(run, part, interior_of(run, part->share));
+}
+
+yoke_status passes_run_slice(passes *run, int steps, uint64_t slice) {
+    run->steps = steps;
+    run->slice = slice;
+    return team_run(run->array->team, run_slice, run);
+}
+
 static yoke_status queue_pass(partition *part, void *context) {
     passes *run = context;
     device *self = &part->device;
     const range own = part->share;
     if (run->halo == 0)
-        return submit_planes(run, part, QUEUE_MAIN, own);
+        return submit_slice(run, part, own);
     const range interior = interior_of(run, own);
     TRY(exchange_settle(part, &run->incoming));
     TRY(device_wait(self, QUEUE_BORDER, self, EVENT_INTERIOR));
@@ -110,7 +153,7 @@ static yoke_status queue_pass(partition *part, void *context) {
     TRY(submit_planes(run, part, QUEUE_BORDER, (range){own.begin, interior.begin}));
     TRY(submit_planes(run, part, QUEUE_BORDER, (range){interior.end, own.end}));
     TRY(device_record(self, QUEUE_BORDER, EVENT_BORDER));
-    TRY(submit_planes(run, part, QUEUE_MAIN, interior));
+    TRY(submit_slice(run, part, interior));
     TRY(device_record(self, QUEUE_MAIN, EVENT_INTERIOR));
     return exchange_offer(part, &run->outgoing);
 }
@@ -118,6 +161,7 @@ static yoke_status queue_pass(partition *part, void *context) {
 yoke_status passes_queue(passes *run, int steps) {
     yoke_team *team = run->array->team;
     run->steps = steps;
+    run->slice = 0;
     TRY(team_run(team, queue_pass, run));
     /* Ranks that trade no halos still meet, or one's failure would wait for the others' last step. */
     TRY(run->halo > 0 ? exchange_take(team, &run->outgoing) : ranks_meet(team->ranks, &team->error));

@@ -16,7 +16,10 @@ typedef struct passes {
     bool is_brief;
     int depth; /* the most steps in a pass */
 
-    uint64_t halo, all_steps;
+    uint64_t halo;
+    uint64_t prepared; /* a bit for each number of steps that a pass can take so far */
+    /* A CPU's pass is cut into slices, between which it can be cancelled. GPUs alone have none. */
+    uint64_t slices, slice;
     slab spares[MAX_PARTITIONS]; /* the next pass's targets, which are the last one's sources */
     pool spare_pools[MAX_PARTITIONS];
     stencil_tap *taps[MAX_PARTITIONS];
@@ -28,8 +31,11 @@ typedef struct passes {
 
 /* Lowers `depth` to what every device can fuse. */
 yoke_status passes_limit_depth(passes *run);
-/* Allocates, and compiles for each number of steps that has a bit in `all_steps`. */
-yoke_status passes_set_up(passes *run, uint64_t all_steps);
+yoke_status passes_set_up(passes *run);
+/* Compiles for each number of steps that has a bit in `lengths`. */
+yoke_status passes_prepare(passes *run, uint64_t lengths);
+/* Every slice but number 0 comes before the passes_queue that completes the pass. */
+yoke_status passes_run_slice(passes *run, int steps, uint64_t slice);
 /* These two only queue work: the first halos, and a pass. */
 yoke_status passes_start(passes *run);
 yoke_status passes_queue(passes *run, int steps);

@@ -156,7 +156,5 @@ yoke_status stencil_pattern_make(stencil_pattern *pattern, const yoke_array *arr
         if (weight != 0)
             append_tap(pattern, (stencil_tap){weight, {z - MAX_RADIUS, y - MAX_RADIUS, x - MAX_RADIUS}});
     }
-    if (pattern->frame.tap_count == 0)
-        append_tap(pattern, (stencil_tap){0});
     return YOKE_OK;
 }

@@ -2,10 +2,13 @@
 #include "check/checker.h"
 #include "core/abi.h"
 #include "core/host.h"
+#include "core/process.h"
 #include "server/placement.h"
 #include "team/peers.h"
 #include "team/roster.h"
 #include "trace/tracer.h"
+
+#include <yoke/trace.h>
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -86,15 +89,8 @@ static yoke_status close_device(partition *part, void *unused) {
     return part->device.error.status;
 }
 
-yoke_status yoke_team_close(yoke_team *team, yoke_error *error) {
-    if (!team)
-        return YOKE_OK;
-    if (team->is_in_phase)
-        return team_conclude(team, YOKE_BAD_ARGUMENT, error);
-    team_drain(team);
+static yoke_status take_down(yoke_team *team, yoke_error *error) {
     team_clean_up(team, close_device, NULL);
-    /* Closing is each rank's own affair, so that one that has failed can clean up alone. */
-    team->ranks = NULL;
     yoke_status status = team_conclude(team, YOKE_OK, error);
     /* A leak outranks an earlier failure, which a call has reported already. */
     const yoke_status audit = checker_close(team->checker, error);
@@ -103,6 +99,42 @@ yoke_status yoke_team_close(yoke_team *team, yoke_error *error) {
     placement_close(team);
     free(team);
     return status;
+}
+
+static void drop_span(void *context, const yoke_span *span) {
+    (void)context, (void)span;
+}
+
+/* Its devices stay open for the arrays and graphs to be destroyed, but nothing of the caller's is used again.
+ */
+static yoke_status leave_to_handles(yoke_team *team, yoke_error *error) {
+    const yoke_status status = team_conclude(team, YOKE_OK, error);
+    team->is_closed = true;
+    team->options = (yoke_team_options){.trace = drop_span};
+    error_set(&team->failure, YOKE_BAD_ARGUMENT, "the team has been closed");
+    if (team->checker)
+        return FAIL(error, YOKE_WRONG_RESULT, "%d arrays or graphs were leaked", team->handles);
+    return status;
+}
+
+yoke_status yoke_team_close(yoke_team *team, yoke_error *error) {
+    if (!team)
+        return YOKE_OK;
+    if (team->is_in_phase)
+        return team_conclude(team, YOKE_BAD_ARGUMENT, error);
+    team_drain(team);
+    /* Closing is each rank's own affair, so that one that has failed can clean up alone. */
+    team->ranks = NULL;
+    return team->handles > 0 ? leave_to_handles(team, error) : take_down(team, error);
+}
+
+void team_hold(yoke_team *team) {
+    team->handles++;
+}
+
+void team_let_go(yoke_team *team) {
+    if (--team->handles == 0 && team->is_closed)
+        take_down(team, NULL);
 }
 
 static yoke_status make_team(const yoke_team_options *options, yoke_team **team, yoke_error *error) {
@@ -114,6 +146,7 @@ static yoke_status make_team(const yoke_team_options *options, yoke_team **team,
     if (!made)
         return FAIL_HOST_MEMORY(error, bytes);
     made->options = *options;
+    made->forks = process_forks();
     made->ranks = members.ranks;
     made->size = size;
     made->listed = members.listed;

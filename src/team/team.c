@@ -1,6 +1,7 @@
 #include "team/team.h"
 
 #include "core/host.h"
+#include "core/process.h"
 #include "server/placement.h"
 #include "trace/tracer.h"
 
@@ -64,8 +65,23 @@ static yoke_status drain(partition *part, void *unused) {
     return part->is_open ? device_drain_all(&part->device) : YOKE_OK;
 }
 
+/* A child has neither its parent's GPUs nor its place among the ranks, and must leave both alone. */
+static bool is_orphaned(yoke_team *team) {
+    if (team->forks == process_forks())
+        return false;
+    bool has_gpu = false;
+    for (int p = team->first; p < team->end; p++)
+        has_gpu |= team->parts[p].device.ordinal != CPU_ORDINAL;
+    if (!has_gpu && team->end - team->first == team->size)
+        return false;
+    error_set(&team->failure, YOKE_DEVICE_FAILED, "the team belongs to the parent: %s",
+              has_gpu ? FORKED_CUDA : "this process was forked from a rank");
+    team->ranks = NULL;
+    return true;
+}
+
 void team_clean_up(yoke_team *team, phase work, void *context) {
-    if (team->is_in_phase)
+    if (team->is_in_phase || is_orphaned(team))
         return;
     serve_all(team, work, context);
     agree(team);
@@ -78,7 +94,7 @@ void team_drain(yoke_team *team) {
 yoke_status team_run(yoke_team *team, phase work, void *context) {
     if (team->is_in_phase)
         return YOKE_BAD_ARGUMENT; /* team_conclude explains it */
-    if (team->failure.status != YOKE_OK) {
+    if (is_orphaned(team) || team->failure.status != YOKE_OK) {
         team->error = team->failure;
         return team->error.status;
     }
@@ -107,6 +123,7 @@ yoke_status team_conclude(yoke_team *team, yoke_status status, yoke_error *error
     if (team->is_in_phase)
         return FAIL(error, YOKE_BAD_ARGUMENT, "a callback cannot use its own team");
     tracer_deliver(team);
+    is_orphaned(team);
     if (status == YOKE_OK && team->failure.status != YOKE_OK) {
         team->error = team->failure;
         status = team->error.status;

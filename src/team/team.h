@@ -50,6 +50,9 @@ struct yoke_team {
     yoke_error error;   /* of the call in progress */
     yoke_error failure; /* the first device failure, after which nothing more is started */
     double started;
+    unsigned forks; /* process_forks when it was opened */
+    int handles;    /* arrays and graphs, which keep it alive */
+    bool is_closed;
     bool is_in_phase; /* so a call that finds this set comes from a user's callback */
     /* For tests, which need many pieces and chunks from small inputs. Zero means the usual size. */
     uint64_t piece_limit;
@@ -68,6 +71,9 @@ void team_clean_up(yoke_team *team, phase work, void *context);
 void team_drain(yoke_team *team);
 /* Drains every queue, meets, and then releases each partition's pool. */
 void team_release(yoke_team *team, pool pools[]);
+/* For each array or graph, when it is made and after its buffers are released. */
+void team_hold(yoke_team *team);
+void team_let_go(yoke_team *team);
 /* Ends a public call: hands its error, or one that its clean-up found, to the caller. */
 yoke_status team_conclude(yoke_team *team, yoke_status status, yoke_error *error);
 

@@ -1,4 +1,5 @@
 /* The fill patterns, written out again from their description in docs/commands.md. */
+#include "core/process.h"
 #include "verify/verify.h"
 
 #include <inttypes.h>
@@ -67,10 +68,14 @@ static element actual_at(yoke_dtype dtype, const void *data, uint64_t position) 
 yoke_status verify_fill(const yoke_array_spec *spec, const yoke_fill_options *options, const void *data,
                         range elements, int threads, yoke_error *error) {
     uint64_t wrong = UINT64_MAX;
-#pragma omp parallel for num_threads(threads) if (range_length(elements) > 10000) reduction(min : wrong)
-    for (uint64_t i = elements.begin; i < elements.end; i++)
-        if (actual_at(spec->dtype, data, i - elements.begin).bits != expected_at(spec, options, i).bits)
-            wrong = min_u64(wrong, i);
+#pragma omp parallel num_threads(threads) if (range_length(elements) > 10000) reduction(min : wrong)
+    {
+        USE_STANDARD_ARITHMETIC;
+#pragma omp for
+        for (uint64_t i = elements.begin; i < elements.end; i++)
+            if (actual_at(spec->dtype, data, i - elements.begin).bits != expected_at(spec, options, i).bits)
+                wrong = min_u64(wrong, i);
+    }
     if (wrong == UINT64_MAX)
         return YOKE_OK;
     return FAIL(error, YOKE_WRONG_RESULT, "element %" PRIu64 " has the bits %#" PRIx64 ", not %#" PRIx64,

@@ -1,5 +1,6 @@
 /* A stencil step by its definition: no partitions, no tiles and no fusing. */
 #include "core/host.h"
+#include "core/process.h"
 #include "core/vectorised.h"
 #include "verify/verify.h"
 
@@ -106,22 +107,30 @@ VECTORISED static void step_inner_cells(const stencil_pattern *pattern, const vo
         put(dtype, target, i, add_forcing(dtype, cell(dtype, target, i), cell(dtype, forcing, i)));
 }
 
+static void step_row(const stencil_pattern *pattern, range planes, const void *source, const void *forcing,
+                     void *target, int64_t z, int64_t y) {
+    const int64_t *extent = pattern->frame.extent;
+    const range inner = inner_cells(pattern, z, y);
+    const int64_t row = ((z - (int64_t)planes.begin) * extent[1] + y) * extent[2];
+    for (int64_t x = 0; x < (int64_t)inner.begin; x++)
+        step_cell(pattern, planes, source, forcing, target, z, y, x);
+    if (range_length(inner) > 0)
+        step_inner_cells(pattern, source, forcing, target, row + (int64_t)inner.begin,
+                         (int64_t)range_length(inner));
+    for (int64_t x = (int64_t)inner.end; x < extent[2]; x++)
+        step_cell(pattern, planes, source, forcing, target, z, y, x);
+}
+
 void reference_step(const stencil_pattern *pattern, range planes, const void *source, const void *forcing,
                     void *target) {
     const int64_t *extent = pattern->frame.extent;
-#pragma omp parallel for collapse(2) if (extent[0] * extent[1] * extent[2] > 10000)
-    for (int64_t z = (int64_t)planes.begin; z < (int64_t)planes.end; z++) {
-        for (int64_t y = 0; y < extent[1]; y++) {
-            const range inner = inner_cells(pattern, z, y);
-            const int64_t row = ((z - (int64_t)planes.begin) * extent[1] + y) * extent[2];
-            for (int64_t x = 0; x < (int64_t)inner.begin; x++)
-                step_cell(pattern, planes, source, forcing, target, z, y, x);
-            if (range_length(inner) > 0)
-                step_inner_cells(pattern, source, forcing, target, row + (int64_t)inner.begin,
-                                 (int64_t)range_length(inner));
-            for (int64_t x = (int64_t)inner.end; x < extent[2]; x++)
-                step_cell(pattern, planes, source, forcing, target, z, y, x);
-        }
+#pragma omp parallel if (extent[0] * extent[1] * extent[2] > 10000)
+    {
+        USE_STANDARD_ARITHMETIC;
+#pragma omp for collapse(2)
+        for (int64_t z = (int64_t)planes.begin; z < (int64_t)planes.end; z++)
+            for (int64_t y = 0; y < extent[1]; y++)
+                step_row(pattern, planes, source, forcing, target, z, y);
     }
 }
 
@@ -168,12 +177,16 @@ yoke_status verify_cells(yoke_dtype dtype, range cells, const void *expected, co
                          yoke_error *error) {
     const uint64_t count = range_length(cells);
     uint64_t wrong = UINT64_MAX;
-#pragma omp parallel for if (count > 10000) reduction(min : wrong)
-    for (uint64_t i = 0; i < count; i++) {
-        const double wanted = cell(dtype, expected, (int64_t)i);
-        const double got = cell(dtype, actual, (int64_t)i);
-        if (isnan(wanted) ? !isnan(got) : wanted != got || !signbit(wanted) != !signbit(got))
-            wrong = min_u64(wrong, i);
+#pragma omp parallel if (count > 10000) reduction(min : wrong)
+    {
+        USE_STANDARD_ARITHMETIC;
+#pragma omp for
+        for (uint64_t i = 0; i < count; i++) {
+            const double wanted = cell(dtype, expected, (int64_t)i);
+            const double got = cell(dtype, actual, (int64_t)i);
+            if (isnan(wanted) ? !isnan(got) : wanted != got || !signbit(wanted) != !signbit(got))
+                wrong = min_u64(wrong, i);
+        }
     }
     if (wrong == UINT64_MAX)
         return YOKE_OK;
