@@ -1,4 +1,5 @@
-/* Device lists, against a pretended server. */
+/* Device lists, against a pretended server.
+ * ctest: cpu=1 */
 #include "harness.h"
 #include "team/deal.h"
 #include "team/device_list.h"

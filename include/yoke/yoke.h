@@ -118,6 +118,8 @@ typedef struct yoke_array_spec {
     int for_stencil;
     uint64_t shape[YOKE_MAX_RANK];
     uint64_t halo; /* rows on either side of each partition's own, for yoke_array_exchange to fill */
+    uint64_t
+        most_file_bytes; /* yoke_array_load refuses a file that, decompressed, has more; 0 for no limit */
 } yoke_array_spec;
 
 /* `spec` is required. The contents are unspecified until something writes them. YOKE_OUT_OF_MEMORY gives the
@@ -125,8 +127,8 @@ typedef struct yoke_array_spec {
 YOKE_API yoke_status yoke_array_create(yoke_team *team, const yoke_array_spec *spec, yoke_array **array,
                                        yoke_error *error);
 /* Reads a .npy file or a table in text, which has rank 2 ("-" is stdin; see docs/files.md). Of `spec`, only
- * `dtype`, `for_stencil` and `halo` count. YOKE_BAD_INPUT if the file is missing or malformed; YOKE_CANCELLED
- * by `progress`. */
+ * `dtype`, `for_stencil`, `halo` and `most_file_bytes` count. YOKE_BAD_INPUT if the file is missing,
+ * malformed or too long; YOKE_CANCELLED by `progress`. */
 YOKE_API yoke_status yoke_array_load(yoke_team *team, const char *path, const yoke_array_spec *spec,
                                      yoke_array **array, yoke_error *error);
 /* Frees the array, on a failed team too. NULL is allowed. */
@@ -190,6 +192,8 @@ typedef enum yoke_boundary {
     YOKE_CONSTANT = 5
 } yoke_boundary;
 
+struct yoke_stencil_result;
+
 typedef struct yoke_stencil_options {
     size_t size;
     yoke_preset preset;
@@ -212,6 +216,11 @@ typedef struct yoke_stencil_options {
     /* The array is the state after this many steps. Snapshots and checks are numbered from there. */
     uint64_t first_step;
     int stops_at_non_finite; /* with a tolerance: stop at the first check whose residual is not finite */
+    /* Called on the caller's thread before each snapshot is written, once the earlier ones are whole.
+     * `so_far` has its `steps`, `checksum` and `non_finite`, and the latest check. It must not call yoke. May
+     * be NULL. */
+    void (*before_snapshot)(void *context, const struct yoke_stencil_result *so_far);
+    void *context;
 } yoke_stencil_options;
 
 typedef struct yoke_stencil_result {

@@ -11,6 +11,7 @@
 /* Tests need many windows and pieces from small inputs. Zero means the usual size. */
 typedef struct text_sizes {
     size_t window_bytes, piece_bytes;
+    uint64_t most_bytes; /* that array_read takes; 0 for no limit */
 } text_sizes;
 
 typedef struct text_input {

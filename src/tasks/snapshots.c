@@ -52,13 +52,10 @@ yoke_status snapshots_finish(snapshots *writer) {
 
 yoke_status snapshots_take(snapshots *writer, uint64_t number) {
     yoke_array *array = writer->array;
-    TRY(snapshots_finish(writer));
     if (writer->path)
         number_path(writer->numbered, writer->path, number);
     if (writer->picture_path)
         number_path(writer->numbered_picture, writer->picture_path, number);
-    array_sums unused;
-    TRY(array_checksum(array, true, &unused));
 
     if (!writer->cells && !array->team->ranks &&
         array_bytes(array) <= team_piece(array->team, host_free_memory() / 2))

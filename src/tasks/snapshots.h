@@ -19,7 +19,8 @@ typedef struct snapshots {
     yoke_error error; /* the thread's */
 } snapshots;
 
-/* Both fail through the team's error, also for a write that an earlier call began. */
+/* Both fail through the team's error. The second waits for the write that the first began, and must come
+ * before the next. */
 yoke_status snapshots_take(snapshots *writer, uint64_t number);
 yoke_status snapshots_finish(snapshots *writer);
 void snapshots_release(snapshots *writer);

@@ -125,6 +125,14 @@ static yoke_status queue_batch(stencil_job *job, uint64_t most) {
 
 static yoke_status take_snapshot(stencil_job *job) {
     const double started = host_seconds();
+    TRY(snapshots_finish(&job->writer));
+    array_sums sums;
+    TRY(array_checksum(job->run.array, true, &sums));
+    job->result.size = sizeof job->result;
+    job->result.checksum = sums.checksum;
+    job->result.non_finite = sums.non_finite;
+    if (job->options.before_snapshot)
+        job->options.before_snapshot(job->options.context, &job->result);
     TRY(snapshots_take(&job->writer, job->reached));
     const double waited = host_seconds() - started;
     team_discount(job->run.array->team, waited);
