@@ -18,7 +18,8 @@ int parse_spec(const option *shape, const option *dtype, yoke_array_spec *spec) 
     return EXIT_DONE;
 }
 
-int check_array_name(const task *job) {
+int check_array_name(task *job) {
+    job->may_update_input = true;
     static const char *const others[] = {".csv", ".tsv", ".txt", ".png", ".npz", ".gz", ".zst", NULL};
     const char *suffix = task_has(job, OUTPUT) ? path_suffix(job->common[OUTPUT].value) : "";
     for (int i = 0; others[i]; i++)
@@ -34,7 +35,9 @@ int save_array(task *job, yoke_array *array) {
     const yoke_status status =
         yoke_array_save(array, task_output(job, job->common[OUTPUT].value), &job->error);
     job->gather += clock_seconds() - started;
-    return task_check(job, status, "-o");
+    CHECK(task_check(job, status, "-o"));
+    task_note_format(job, &job->common[OUTPUT], ".npy", "NumPy's .npy");
+    return EXIT_DONE;
 }
 
 double spec_cells(const yoke_array_spec *spec) {

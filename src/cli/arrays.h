@@ -9,8 +9,8 @@
 extern const char *const dtype_names[];
 
 int parse_spec(const option *shape, const option *dtype, yoke_array_spec *spec);
-/* Refuses an -o whose name promises another format than .npy. */
-int check_array_name(const task *job);
+/* Refuses an -o whose name promises text or a picture. It may name the input, whose next state it is. */
+int check_array_name(task *job);
 /* Writes the file of -o, unless the result is wrong. */
 int save_array(task *job, yoke_array *array);
 

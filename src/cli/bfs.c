@@ -86,12 +86,16 @@ static graph_origin origin_of(const bfs_job *job) {
     return (graph_origin){job->base.input, job->own[GENERATE].value, job->reading};
 }
 
-static int declare(bfs_job *job) {
-    task *base = &job->base;
-    base->host->needs->graph = origin_of(job);
+static void declare(const bfs_job *job) {
+    const task *base = &job->base;
+    const char *output = base->common[OUTPUT].value;
+    base->needs->graph = origin_of(job);
     task_declare(base, (file_use){job->own[EACH_SOURCE].value, USE_READ});
-    task_declare(base,
-                 (file_use){base->common[OUTPUT].value, bfs_is_batch(job) ? USE_PER_SOURCE : USE_WRITE});
+    task_declare(base, (file_use){output, bfs_has_file_per_source(job) ? USE_PER_SOURCE : USE_WRITE});
+}
+
+static int check_origin(bfs_job *job) {
+    task *base = &job->base;
     if (base->input)
         return check_reading(job);
     /* Edges are generated only when a graph is built from them. */
@@ -218,6 +222,7 @@ static int search_all(bfs_job *job) {
     CHECK(task_check_result(base, status, bfs_is_batch(job) ? "--each-source" : "--source"));
     if (!bfs_is_batch(job))
         CHECK(receive(job, job->graph, &result, status));
+    bfs_note_format(job);
     if (!task_has(base, JSON))
         bfs_print_end(job);
     return EXIT_DONE;
@@ -225,11 +230,13 @@ static int search_all(bfs_job *job) {
 
 static int run_job(bfs_job *job) {
     CHECK(parse(job));
+    declare(job);
     if (task_only_checks(&job->base))
-        return declare(job);
+        return check_origin(job);
     CHECK(take_sources(job));
     CHECK(job->base.host ? borrow_graph(job) : make_graph(job));
     CHECK(choose_sources(job));
+    CHECK(bfs_check_batch_files(job));
     return search_all(job);
 }
 

@@ -51,7 +51,12 @@ static inline double bfs_gteps(const yoke_bfs_result *result) {
 
 /* Refuses, before the graph is built, an output that could not be written. */
 int bfs_check_output(const bfs_job *job);
+/* In a batch, out.csv becomes out.SOURCE.csv. A pipe or a device gets all the tables. */
+bool bfs_has_file_per_source(const bfs_job *job);
+/* Once the sources are known, refuses such a file that would replace an input or a log. */
+int bfs_check_batch_files(const bfs_job *job);
 int bfs_save(bfs_job *job, yoke_graph *searched, int64_t source);
+void bfs_note_format(const bfs_job *job);
 void bfs_print_json(bfs_job *job, const yoke_bfs_result *result);
 void bfs_print_graph(const bfs_job *job);
 void bfs_print_search(const bfs_job *job, const yoke_bfs_result *result);

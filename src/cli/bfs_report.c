@@ -1,4 +1,5 @@
 /* What yoke bfs prints and writes. */
+#include "base/paths.h"
 #include "bfs_job.h"
 #include "json.h"
 
@@ -9,9 +10,13 @@
 
 enum { NPY_ROW_BYTES = 24, SHORTEST_CSV_ROW = 6, LONGEST_LABEL = 128, MOST_BARS = 12, BAR_WIDTH = 40 };
 
-int bfs_check_output(const bfs_job *job) {
+static bool writes_npy(const bfs_job *job) {
     const char *path = job->base.common[OUTPUT].value;
-    const bool is_npy = path && strcasecmp(path_suffix(path), ".npy") == 0;
+    return path && strcasecmp(path_suffix(path), ".npy") == 0;
+}
+
+int bfs_check_output(const bfs_job *job) {
+    const bool is_npy = writes_npy(job);
     if (is_npy && job->info.has_names)
         return usage_error("-o: the vertices are names, which a .npy cannot hold; write a .csv");
     return task_check_room(&job->base, job->info.vertices * (is_npy ? NPY_ROW_BYTES : SHORTEST_CSV_ROW));
@@ -27,24 +32,64 @@ static void label_vertex(char label[LONGEST_LABEL + 32], const bfs_job *job, int
         snprintf(label + length, 24, "%s%" PRId64, name ? "~" : "", id);
 }
 
-/* In a batch of several, out.csv becomes out.SOURCE.csv. A pipe or a device gets them all. */
-int bfs_save(bfs_job *job, yoke_graph *searched, int64_t source) {
-    task *base = &job->base;
-    const char *path = base->common[OUTPUT].value;
-    if (!path || base->is_wrong)
-        return EXIT_DONE;
+bool bfs_has_file_per_source(const bfs_job *job) {
+    const char *path = job->base.common[OUTPUT].value;
+    return path && bfs_is_batch(job) && path_kind_of(path) == PATH_FILE;
+}
+
+typedef struct table_names {
+    int count;
+    const char *paths[2];
     char labelled[PATH_MAX + 2 * LONGEST_LABEL];
-    if (bfs_is_batch(job) && job->sources.count > 1 && !path_is_special(path)) {
+} table_names;
+
+/* A batch of one source has both names, since a script may look for either. */
+static void name_table(table_names *names, const bfs_job *job, int64_t source) {
+    const char *path = job->base.common[OUTPUT].value;
+    names->count = 0;
+    if (bfs_has_file_per_source(job)) {
         char label[LONGEST_LABEL + 32];
         label_vertex(label, job, source);
         const char *suffix = path_suffix(path);
-        snprintf(labelled, sizeof labelled, "%.*s.%s%s", (int)(suffix - path), path, label, suffix);
-        path = labelled;
+        snprintf(names->labelled, sizeof names->labelled, "%.*s.%s%s", (int)(suffix - path), path, label,
+                 suffix);
+        names->paths[names->count++] = names->labelled;
     }
+    if (path && (names->count == 0 || job->sources.count == 1))
+        names->paths[names->count++] = path;
+}
+
+int bfs_check_batch_files(const bfs_job *job) {
+    const size_t count = bfs_has_file_per_source(job) ? job->sources.count : 0;
+    for (size_t s = 0; s < count; s++) {
+        table_names names;
+        name_table(&names, job, job->sources.ids[s]);
+        for (int i = 0; i < names.count; i++) {
+            const option file = {"-o", .value = names.paths[i]};
+            CHECK(task_check_inputs_kept(&job->base, &file));
+            CHECK(check_standard_streams(&file));
+        }
+    }
+    return EXIT_DONE;
+}
+
+int bfs_save(bfs_job *job, yoke_graph *searched, int64_t source) {
+    task *base = &job->base;
+    table_names names;
+    name_table(&names, job, source);
     const double started = clock_seconds();
-    const yoke_status status = yoke_bfs_save(searched, task_output(base, path), &base->error);
-    base->gather = clock_seconds() - started;
-    return task_check(base, status, "-o");
+    for (int i = 0; i < names.count && !base->is_wrong; i++) {
+        CHECK(
+            task_check(base, yoke_bfs_save(searched, task_output(base, names.paths[i]), &base->error), "-o"));
+        base->gather = clock_seconds() - started;
+    }
+    return EXIT_DONE;
+}
+
+void bfs_note_format(const bfs_job *job) {
+    const task *base = &job->base;
+    if (task_has(base, OUTPUT) && !base->is_wrong && !writes_npy(job))
+        task_note_format(base, &base->common[OUTPUT], ".csv", "plain CSV");
 }
 
 static void print_json_sources(const bfs_job *job, const yoke_bfs_result *result) {

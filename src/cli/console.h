@@ -24,7 +24,10 @@ void console_redirect(const console *target);
 /* NULL if the calling thread prints to stdout and stderr. */
 const console *console_redirected(void);
 
-/* To stdout, as they are. */
+/* From now on stdout carries data, and what would be printed there goes to stderr. */
+void console_yield_stdout(void);
+
+/* To stdout. Summaries, errors and notices quote users' text, so their control characters are masked. */
 PRINTF_LIKE void print_summary(const char *format, ...);
 PRINTF_LIKE void print_json(const char *format, ...);
 /* To stderr, as one line that starts with "yoke: ". */

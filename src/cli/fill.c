@@ -82,10 +82,9 @@ static int fill_array(task *job, const option *own, yoke_array **array) {
     CHECK(parse_spec(&own[SHAPE], &own[DTYPE], &spec));
     CHECK(parse_fill(own, spec.dtype, &fill));
     CHECK(check_array_name(job));
-    if (task_only_checks(job)) {
-        task_declare(job, (file_use){job->common[OUTPUT].value, USE_WRITE});
+    task_declare(job, (file_use){job->common[OUTPUT].value, USE_WRITE});
+    if (task_only_checks(job))
         return EXIT_DONE;
-    }
     CHECK(task_open_team(job));
 
     const double started = clock_seconds();

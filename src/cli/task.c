@@ -1,6 +1,5 @@
 #include "task.h"
 
-#include "base/output_file.h"
 #include "json.h"
 #include "launch.h"
 
@@ -8,13 +7,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static const option common_options[COMMON_OPTIONS + 1] = {
     [DEVICES] = {"--devices", "LIST", "all, or a list such as 0,2 or 0-3 or cpu",
                  "all (default, or $YOKE_DEVICES), 0,2 or 0-3, 0,0,0, cpu, 0,cpu"},
-    [OUTPUT] = {"-o", "FILE", "a file name", "write the result; an older file stays whole until then"},
+    [OUTPUT] = {"-o", "FILE", "a file name",
+                "write the result, or with - to stdout; an older file stays whole until then"},
     [VERIFY] = {"--verify", NULL, NULL, "check the result on the host; exit 3 if it is wrong"},
     [JSON] = {"--json", NULL, NULL, "print JSON, an object a line, instead of the summary"},
     [QUIET] = {"--quiet", NULL, NULL, "no progress and no notices"},
@@ -23,7 +21,7 @@ static const option common_options[COMMON_OPTIONS + 1] = {
 };
 
 static void declare_common(const task *job) {
-    task_needs *needs = job->host->needs;
+    task_needs *needs = job->needs;
     needs->devices = job->common[DEVICES].value;
     needs->wants_json = task_has(job, JSON);
     needs->is_quiet = task_has(job, QUIET);
@@ -32,15 +30,17 @@ static void declare_common(const task *job) {
 }
 
 int task_parse_hosted(task *job, const command *self, char **arguments, option *own, task_host *host) {
-    *job = (task){.name = self->name, .host = host, .started = clock_seconds()};
+    *job = (task){.name = self->name, .own = own, .host = host, .started = clock_seconds()};
+    job->needs = host && host->needs ? host->needs : &job->own_needs;
     memcpy(job->common, common_options, sizeof common_options);
     for (int i = 0; i < COMMON_OPTIONS; i++)
         job->common[i].name = self->lacks >> i & 1 ? "" : job->common[i].name;
     job->wants_help = asks_for_help(arguments);
     if (!job->wants_help) {
         CHECK(options_parse(arguments, own, job->common, &job->input));
-        if (task_only_checks(job))
-            declare_common(job);
+        if (!host && task_has(job, OUTPUT) && strcmp(job->common[OUTPUT].value, "-") == 0)
+            job->common[OUTPUT].value = "/proc/self/fd/1";
+        declare_common(job);
         return EXIT_DONE;
     }
     if (host)
@@ -60,34 +60,6 @@ int task_run_alone(const command *self, char **arguments) {
     return self->run_hosted(self, arguments, NULL);
 }
 
-void task_declare(const task *job, file_use use) {
-    task_needs *needs = job->host->needs;
-    if (use.path)
-        needs->files[needs->file_count++] = use;
-}
-
-const char *task_output(const task *job, const char *path) {
-    return job->host ? job->host->will_write(job->host, path) : path;
-}
-
-int check_written(const option *file, yoke_status status, const yoke_error *error) {
-    if (status != YOKE_OK)
-        print_error("%s: %s", file->name, error->message);
-    return exit_code_of(status);
-}
-
-int check_room(const option *file, uint64_t bytes) {
-    if (file->value && strcmp(file->value, "-") == 0)
-        return usage_error("%s takes a file name, not '-': stdout carries the summary", file->name);
-    yoke_error error;
-    return file->value ? check_written(file, output_check_room(file->value, bytes, &error), &error)
-                       : EXIT_DONE;
-}
-
-int task_check_room(const task *job, uint64_t bytes) {
-    return check_room(&job->common[OUTPUT], bytes);
-}
-
 device_choice task_devices(const task *job) {
     const char *usual = job->host ? job->host->devices : getenv("YOKE_DEVICES");
     if (!task_has(job, DEVICES) && usual && *usual)
@@ -95,16 +67,8 @@ device_choice task_devices(const task *job) {
     return (device_choice){job->common[DEVICES].value, "--devices"};
 }
 
-static bool traces_over_input(const task *job) {
-    const char *path = job->input;
-    struct stat files[2];
-    return path && task_has(job, TRACE) && stat(path, &files[0]) == 0 && S_ISREG(files[0].st_mode) &&
-           stat(job->common[TRACE].value, &files[1]) == 0 && is_same_file(&files[0], &files[1]);
-}
-
 static int prepare_opening(task *job) {
-    if (traces_over_input(job))
-        return usage_error("--trace would replace %s, which is the input", job->input);
+    CHECK(task_check_files(job));
     CHECK(task_check_room(job, 1));
     const device_choice devices = task_devices(job);
     /* A host keeps its teams from task to task, and does its own silencing. */
@@ -185,6 +149,8 @@ int task_check_result(task *job, yoke_status status, const char *blamed) {
 }
 
 int task_end(task *job, int code) {
+    if (code == EXIT_DONE && task_only_checks(job))
+        code = task_check_files(job);
     const yoke_status status = task_borrows_team(job) ? YOKE_OK : yoke_team_close(job->team, &job->error);
     if (code == EXIT_DONE)
         code = job->is_wrong ? EXIT_WRONG : task_check(job, status, NULL);

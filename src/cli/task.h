@@ -39,7 +39,11 @@ typedef struct team_opening {
 typedef struct task {
     const char *name;
     option common[COMMON_OPTIONS + 1];
+    const option *own;
     const char *input;
+    bool may_update_input; /* -o may name it */
+    task_needs *needs;     /* those of a host that only checks, or else `own_needs` */
+    task_needs own_needs;
     task_host *host; /* NULL outside a job file */
     bool wants_help;
     size_t most_partitions; /* applies only if the user gave no devices */
@@ -60,11 +64,6 @@ int task_parse_hosted(task *job, const command *self, char **arguments, option *
 /* The `run` of a command that has `run_hosted`. */
 int task_run_alone(const command *self, char **arguments);
 
-/* While only checking: adds a file to the host's `needs`, unless its path is NULL. */
-void task_declare(const task *job, file_use use);
-/* The name to write `path` under. Every output but snapshots goes through here. */
-const char *task_output(const task *job, const char *path);
-
 typedef struct device_choice {
     const char *list; /* NULL if the user gave none */
     const char *blamed;
@@ -76,12 +75,6 @@ int task_open_team(task *job);
 /* The same in two halves, with the opening on another thread. Between them, leave `meter` alone. */
 int task_start_team(task *job);
 int task_await_team(task *job);
-/* Prints a failure to write the option's file, and returns its exit code. */
-int check_written(const option *file, yoke_status status, const yoke_error *error);
-/* Refuses, before the computing, a file whose disk or size limit has no room for `bytes`. */
-int check_room(const option *file, uint64_t bytes);
-/* The same for -o. */
-int task_check_room(const task *job, uint64_t bytes);
 /* Closes the team, and returns `code` or a failure of its own. */
 int task_end(task *job, int code);
 
@@ -89,6 +82,26 @@ int task_end(task *job, int code);
 int task_check(task *job, yoke_status status, const char *blamed);
 /* The same for the call that computes, whose failed verification only sets `is_wrong`. */
 int task_check_result(task *job, yoke_status status, const char *blamed);
+
+/* task_files.c. Before its team opens, a task declares each file that it uses; a NULL path is none. */
+void task_declare(const task *job, file_use use);
+/* Refuses a declared output that would replace an input, another output or a log. Opening the team does it.
+ */
+int task_check_files(const task *job);
+/* Its parts, for a name that is known only later. The second also clears stdout for a file that goes there.
+ */
+int task_check_inputs_kept(const task *job, const option *output);
+int check_standard_streams(const option *file);
+/* Refuses, before the computing, a file whose disk or size limit has no room for `bytes`. */
+int check_room(const option *file, uint64_t bytes);
+/* The same for -o. */
+int task_check_room(const task *job, uint64_t bytes);
+/* The name to write `path` under. Every output but snapshots goes through here. */
+const char *task_output(const task *job, const char *path);
+/* Prints a failure to write the option's file, and returns its exit code. */
+int check_written(const option *file, yoke_status status, const yoke_error *error);
+/* Says what a file holds, if its name ends in something else than `usual_suffix`. */
+void task_note_format(const task *job, const option *file, const char *usual_suffix, const char *format);
 
 /* The JSON object's first fields, and its last. */
 void task_json_begin(task *job);

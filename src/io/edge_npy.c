@@ -19,6 +19,7 @@ static yoke_status read_pairs(graph_file *file, const npy_array *array) {
     file->items.size = total * sizeof(int64_t);
     const int64_t *ends = (const int64_t *)file->items.bytes;
     npy_read(array, own, YOKE_I64, file->items.bytes, omp_get_max_threads());
+    TRY(npy_check_intact(array, name, file->error));
     uint64_t first_bad = UINT64_MAX;
 #pragma omp parallel for reduction(min : first_bad) if (total > 100000)
     for (uint64_t i = 0; i < total; i++)

@@ -26,6 +26,8 @@ bool npy_is_recognised(const input_file *file);
 yoke_status npy_open(npy_array *array, input_file *file, yoke_error *error);
 /* Then the data: a plain file is mapped and any other read, and it must hold what it promises. */
 yoke_status npy_load(npy_array *array, input_file *file, yoke_error *error);
+/* For after reading: fails if the file lost data meanwhile, in place of which zeros were read. */
+yoke_status npy_check_intact(const npy_array *array, const char *name, yoke_error *error);
 /* Frees the data, and keeps the description. */
 void npy_release(npy_array *array);
 void npy_free(npy_array *array);

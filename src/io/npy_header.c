@@ -1,12 +1,12 @@
 /* The header of a .npy file (a magic string, a length, and a Python dictionary), and the data's place. */
 #include "core/host.h"
 #include "core/text.h"
+#include "io/mapping.h"
 #include "io/npy.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 static const char magic[] = "\x93NUMPY";
 
@@ -123,14 +123,13 @@ yoke_status npy_open(npy_array *array, input_file *file, yoke_error *error) {
     *array = (npy_array){0};
     if (!npy_is_recognised(file))
         return FAIL(error, YOKE_BAD_INPUT, "%s: it is not a .npy file", file->name);
-    void *mapped = file->plain_size
-                       ? mmap(NULL, file->plain_size, PROT_READ, MAP_PRIVATE, file->descriptor, 0)
-                       : MAP_FAILED;
-    array->has_ended = array->is_mapped = mapped != MAP_FAILED;
+    char *mapped = file->plain_size ? mapping_open(file->descriptor, (range){0, file->plain_size}) : NULL;
+    array->has_ended = array->is_mapped = mapped != NULL;
     if (array->is_mapped)
         array->held = (byte_buffer){mapped, file->plain_size, file->plain_size};
     TRY(read_up_to(array, file, LONGEST_HEADER, error));
     const char *problem = parse_header(array);
+    TRY(npy_check_intact(array, file->name, error));
     return problem ? FAIL(error, YOKE_BAD_INPUT, "%s: %s", file->name, problem) : YOKE_OK;
 }
 
@@ -178,9 +177,13 @@ yoke_status npy_load(npy_array *array, input_file *file, yoke_error *error) {
     return YOKE_OK;
 }
 
+yoke_status npy_check_intact(const npy_array *array, const char *name, yoke_error *error) {
+    return array->is_mapped ? mapping_check(array->held.bytes, name, error) : YOKE_OK;
+}
+
 void npy_release(npy_array *array) {
     if (array->is_mapped)
-        munmap(array->held.bytes, array->held.size);
+        mapping_close(array->held.bytes);
     else
         free(array->held.bytes);
     array->data = NULL;

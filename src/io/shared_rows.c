@@ -1,6 +1,7 @@
 #include "io/shared_rows.h"
 
 #include "core/host.h"
+#include "io/mapping.h"
 #include "io/pieces.h"
 #include "io/shared_input.h"
 
@@ -138,8 +139,8 @@ static yoke_status map_rows(npy_array *array, const input_file *file, yoke_error
                        array->header_bytes + array->rows.end * row_bytes(array)};
     const uint64_t before = own.begin % (uint64_t)sysconf(_SC_PAGESIZE);
     const uint64_t bytes = before + range_length(own);
-    char *mapped = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE, file->descriptor, (off_t)(own.begin - before));
-    array->is_mapped = mapped != MAP_FAILED;
+    char *mapped = mapping_open(file->descriptor, (range){own.begin - before, own.end});
+    array->is_mapped = mapped != NULL;
     if (array->is_mapped) {
         array->held = (byte_buffer){mapped, bytes, bytes};
         array->data = mapped + before;
@@ -180,7 +181,7 @@ static yoke_status read_chunk(dealer *self, npy_array *array, input_file *file, 
     if (copied > 0)
         memcpy(self->chunk.bytes, array->held.bytes + array->header_bytes + done, copied);
     if (array->has_ended)
-        return YOKE_OK;
+        return npy_check_intact(array, file->name, self->error);
     size_t got = 0;
     TRY(input_read(file, self->chunk.bytes + copied, asked - copied, &got, self->error));
     array->has_ended = copied + got < asked;

@@ -75,7 +75,8 @@ static yoke_status load(yoke_team *team, const char *path, npy_array *input, yok
     spec.rank = input->rank;
     memcpy(spec.shape, input->shape, sizeof spec.shape);
     TRY(array_create(team, spec, array));
-    return move_all(&(file_job){.array = *array, .input = input}, false, "reading");
+    TRY(move_all(&(file_job){.array = *array, .input = input}, false, "reading"));
+    return npy_check_intact(input, input_name(path), &team->error);
 }
 
 yoke_status yoke_array_load(yoke_team *team, const char *path, const yoke_array_spec *spec,

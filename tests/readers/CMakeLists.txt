@@ -26,6 +26,12 @@ if(COMMAND yoke_add_ranks_test)
   endforeach()
 endif()
 
+yoke_add_program(changing_files test_changing_files.c)
+target_sources(test_changing_files PRIVATE no_world.c trials.c)
+target_link_libraries(test_changing_files PRIVATE yoke_fuzz_targets)
+target_link_options(test_changing_files PRIVATE LINKER:--wrap=pwrite,--wrap=mmap)
+yoke_add_test(readers_changing_files cpu test_changing_files cpu)
+
 if(YOKE_FUZZ)
   target_compile_options(yoke_objects PRIVATE -fsanitize=fuzzer-no-link)
   foreach(name IN ITEMS mtx dimacs metis edges table npy decoders)

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { SOAK, MEMORY, JUNIT, OPTIONS };
 
@@ -132,9 +133,9 @@ static void announce(const checkup *run) {
 }
 
 static int check_devices(checkup *run, const option *own) {
+    CHECK(junit_check_file(&own[JUNIT]));
     CHECK(parse_duration(&own[SOAK], &run->soak_seconds));
     CHECK(parse_percent(&own[MEMORY], &run->memory_percent));
-    CHECK(junit_check_file(&own[JUNIT]));
     CHECK(survey_list(&run->base));
     CHECK(list_subjects(run));
     CHECK(prepare_tasks(run));
@@ -149,6 +150,16 @@ static int check_devices(checkup *run, const option *own) {
     return overall == FAILED ? EXIT_WRONG : overall == UNFINISHED ? EXIT_FAILED : saved;
 }
 
+/* A mistyped option must not leave an earlier pass either, and parsing may not have come to --junit. */
+static void void_older_report(option junit, char **arguments) {
+    const size_t length = strlen(junit.name);
+    for (char **word = arguments; *word && !junit.value; word++)
+        if (strcspn(*word, "=") == length && strncmp(*word, junit.name, length) == 0)
+            junit.value = (*word)[length] ? *word + length + 1 : word[1];
+    if (junit.value && access(junit.value, F_OK) == 0)
+        junit_check_file(&junit);
+}
+
 static int run_check(const command *self, char **arguments) {
     option own[OPTIONS + 1] = {
         [SOAK] = {"--soak", "DURATION", "a time of up to a year, such as 90s, 10m or 1h30m",
@@ -158,7 +169,11 @@ static int run_check(const command *self, char **arguments) {
         [JUNIT] = {"--junit", "FILE", "a file name", "also write the verdicts as JUnit XML"},
     };
     checkup run = {0};
-    CHECK(survey_parse(&run.base, self, arguments, own));
+    const int parsed = survey_parse(&run.base, self, arguments, own);
+    if (parsed != EXIT_DONE) {
+        void_older_report(own[JUNIT], arguments);
+        return parsed;
+    }
     const int code = run.base.job.wants_help ? EXIT_DONE : check_devices(&run, own);
     workloads_free(&run.tasks);
     free(run.subjects);

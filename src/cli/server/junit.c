@@ -63,15 +63,6 @@ static void write_report(FILE *file, const checkup *run) {
     fputs("</testsuites>\n", file);
 }
 
-int junit_check_file(const option *file) {
-    struct stat target;
-    struct stat output;
-    if (file->value && stat(file->value, &target) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
-        S_ISREG(target.st_mode) && is_same_file(&target, &output))
-        return usage_error("%s: %s is where stdout goes, which carries the report", file->name, file->value);
-    return check_room(file, 1);
-}
-
 int report_as_junit(const checkup *run, const option *file) {
     if (!file->value)
         return EXIT_DONE;
@@ -83,4 +74,23 @@ int report_as_junit(const checkup *run, const option *file) {
     status = status ? status : output_commit(&report, &error);
     output_close(&report);
     return check_written(file, status, &error);
+}
+
+/* The report that stands until the real one replaces it, so that no ending leaves an earlier pass. */
+static int report_as_unfinished(const option *file) {
+    subject whole = {SUBJECT_RUN, .label = "the server"};
+    verdict_set(&whole, TEST_GPUS, UNFINISHED, "the check is still running, or it ended without a verdict");
+    const int code = report_as_junit(&(checkup){.subjects = &whole, .subject_count = 1}, file);
+    /* A full disk has no room for it, but lets the older one be emptied. */
+    if (code != EXIT_DONE && truncate(file->value, 0) == 0)
+        print_notice("%s: the older report in %s was emptied", file->name, file->value);
+    return code;
+}
+
+int junit_check_file(const option *file) {
+    if (!file->value)
+        return EXIT_DONE;
+    CHECK(check_standard_streams(file));
+    const bool is_plain = strcmp(file->value, "-") != 0 && path_kind_of(file->value) == PATH_FILE;
+    return is_plain ? report_as_unfinished(file) : check_room(file, 1);
 }
