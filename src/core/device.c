@@ -25,9 +25,13 @@ void device_set_error(device *self, yoke_status status, const char *operation, c
               operation, text);
 }
 
+host_room device_room(const device *self) {
+    return self->ordinal == CPU_ORDINAL && !self->checker ? host_find_room() : (host_room){0};
+}
+
 yoke_status device_out_of_memory(device *self, uint64_t needed, uint64_t available) {
-    device_set_error(self, YOKE_OUT_OF_MEMORY, "allocate", "out of memory: %s needed, %s free",
-                     bytes_as_text(needed).text, bytes_as_text(available).text);
+    device_set_error(self, YOKE_OUT_OF_MEMORY, "allocate", "out of memory: %s needed, %s free%s",
+                     bytes_as_text(needed).text, bytes_as_text(available).text, device_room(self).limit);
     return YOKE_OUT_OF_MEMORY;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/backend.h"
+#include "core/host.h"
 
 /* Buffers that are released together. NULL is an empty pool. */
 typedef struct buffer *pool;
@@ -36,3 +37,7 @@ yoke_status device_copy(device *self, queue_id queue, copy_route route, void *ta
 yoke_status device_zero(device *self, void *target, size_t bytes);
 yoke_status device_read(device *self, void *host, const void *source, size_t bytes);
 yoke_status device_write(device *self, void *target, const void *host, size_t bytes);
+
+/* For the limit that a message names. There is none on a GPU, or where the checking mode may have set its
+ * own. */
+host_room device_room(const device *self);

@@ -1,5 +1,6 @@
 #include "io/input_file.h"
 
+#include "core/cores.h"
 #include "io/decoder.h"
 
 #include <errno.h>
@@ -98,6 +99,7 @@ const char *input_name(const char *path) {
 yoke_status input_open(input_file *file, const char *path, yoke_error *error) {
     const bool is_stdin = strcmp(path, "-") == 0;
     *file = (input_file){.name = input_name(path), .is_stdin = is_stdin, .read = read_stream};
+    TRY(cores_check_threads(error));
     file->descriptor = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
     if (file->descriptor < 0)
         return unreadable(file, errno, error);

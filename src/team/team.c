@@ -181,8 +181,9 @@ static yoke_status require_host_memory(yoke_team *team, const uint64_t bytes[], 
         needed = add_capped(needed, needs[r].host == needs[own].host ? needs[r].bytes : 0);
     if (needed > available)
         return FAIL(&team->error, YOKE_OUT_OF_MEMORY,
-                    "%s does not fit on a host with %d ranks: %s needed, %s free", job,
-                    team->ranks->host_size, bytes_as_text(needed).text, bytes_as_text(available).text);
+                    "%s does not fit on a host with %d ranks: %s needed, %s free%s", job,
+                    team->ranks->host_size, bytes_as_text(needed).text, bytes_as_text(available).text,
+                    host_find_room().limit);
     return YOKE_OK;
 }
 
@@ -192,9 +193,10 @@ yoke_status team_require_memory(yoke_team *team, const uint64_t bytes[], const c
     for (int p = team->first; p < team->end; p++) {
         const uint64_t needed = device_total(team, p, bytes);
         if (needed > available[p])
-            return FAIL(&team->error, YOKE_OUT_OF_MEMORY, "%s does not fit on device %s: %s needed, %s free",
-                        job, team->parts[p].device.name, bytes_as_text(needed).text,
-                        bytes_as_text(available[p]).text);
+            return FAIL(&team->error, YOKE_OUT_OF_MEMORY,
+                        "%s does not fit on device %s: %s needed, %s free%s", job, team->parts[p].device.name,
+                        bytes_as_text(needed).text, bytes_as_text(available[p]).text,
+                        device_room(&team->parts[p].device).limit);
     }
     return team->ranks ? require_host_memory(team, bytes, job) : YOKE_OK;
 }
