@@ -49,7 +49,7 @@ class compiler {
 };
 
 const compiler &nvrtc() {
-    static const compiler loaded;
+    static const compiler loaded{};
     return loaded;
 }
 
