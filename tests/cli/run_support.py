@@ -22,7 +22,8 @@ def random_job(draw, lines, names):
         if draw.random() < 0.25:
             job.append(f"fill --shape 12x12 --random {draw.randrange(3)} -o {output}")
         else:
-            forcing = f" --forcing {draw.choice(made)}" if draw.random() < 0.3 else ""
+            others = [name for name in made if name != output]
+            forcing = f" --forcing {draw.choice(others)}" if others and draw.random() < 0.3 else ""
             job.append(f"stencil {draw.choice(made)} {HEAT}{forcing} -o ./{output}")
         made = sorted({*made, output})
     return job

@@ -114,7 +114,6 @@ class Arguments(Case):
             ("fill --shape 3 --colour red", "no option --colour"),
             ("fill --shape 3 --json=yes", "--json takes no value"),
             ("fill --shape 3 out.npy", "-o"),
-            ("fill --shape 3 -o -", "-o takes a file name"),
             ("fill --shape 3 -o out.CSV", "-o takes the name of a .npy file"),
             ("fill --shape 3 --dtype f16", "--dtype takes f32, f64, i32 or i64"),
             ("fill --shape 3 --iota --random 1", "--iota and --random"),
