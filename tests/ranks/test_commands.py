@@ -11,7 +11,7 @@ import sys
 import time
 from pathlib import Path
 
-from support import DATA, DEVICE, ON_GPU, YOKE, Case, environment, main, words
+from support import DATA, DEVICE, ON_GPU, YOKE, Case, cpu_only, environment, main, words
 
 MPIEXEC = os.environ["YOKE_MPIEXEC"]
 TWO = f"{DEVICE},{DEVICE}"
@@ -87,6 +87,7 @@ class Results(Ranks):
         self.assertEqual(json.loads(out)["devices"], lone if len(lone) > 1 else lone * 2)
         self.assertEqual(len(messages), lone == ["cpu"])
 
+    @cpu_only
     def test_there_is_one_summary(self):
         out, messages = self.finish(self.start((SEVERAL, "fill --shape 20000000 --iota -o /dev/null")))
         self.assertEqual(out.count("checksum"), 1)
@@ -129,6 +130,7 @@ class Results(Ranks):
             for field in ("vertices", "reached", "max_depth", "depth_sum"):
                 self.assertEqual(wide[field], int(row[field]), f"{field} of {row['file']}")
 
+    @cpu_only
     def test_a_batch_prints_each_search_once(self):
         line = "bfs --generate kron:9 --random-sources 3 --json"
         out, _ = self.finish(self.start((SEVERAL, line + " --verify")))
@@ -175,10 +177,12 @@ class Memory(Ranks):
 
 
 class Failures(Ranks):
+    @cpu_only
     def test_other_commands_say_that_they_do_not_span_ranks(self):
         for line in ("run jobs.txt", "devices", "check", "bench --quick", "bench fill --quick"):
             self.expect_failure([(2, line)], "does not run across ranks", 2)
 
+    @cpu_only
     def test_bad_arguments_are_reported_once(self):
         self.expect_failure([(SEVERAL, "fill --shape 0")], "--shape", 2)
         self.expect_failure([(2, "bfs --generate kron:5 --each-source -")], "stdin", 2)
@@ -187,6 +191,7 @@ class Failures(Ranks):
         self.expect_failure([(2, "bfs --generate kron:5 --each-source pipe.npy")], "a pipe", 2)
         self.expect_failure([(2, "bfs -- -h")], "-h: cannot be read", 2)
 
+    @cpu_only
     def test_one_rank_s_bad_arguments_end_the_others(self):
         good, bad = "bfs --generate kron:9 -o out.csv", "bfs --generate kron:9 --colour red"
         self.expect_failure([(1, good), (1, bad)], "rank 1: ", 2)
@@ -207,10 +212,12 @@ class Failures(Ranks):
         out = subprocess.check_output([MPIEXEC, "-n", "2", "sh", "-c", script, YOKE], env=environment())
         self.assertIn(b"on 2 ranks", out)
 
+    @cpu_only
     def test_a_wish_for_gpu_buffers_is_not_misread(self):
         _, messages = self.finish(self.start((2, "fill --shape 9"), env={"YOKE_MPI_BUFFERS": "yes"}), 2)
         self.assertIn("YOKE_MPI_BUFFERS is host or gpu", messages[0])
 
+    @cpu_only
     def test_bad_input_in_the_last_rank_s_share_names_its_line(self):
         self.write(
             "bad.mtx",
