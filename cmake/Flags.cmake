@@ -6,7 +6,7 @@ function(yoke_set_flags target)
   # Back ends agree bit for bit only if no compiler fuses a multiply and an add by itself.
   set(c_flags -D_GNU_SOURCE -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2
               -Wstrict-prototypes -Wno-missing-field-initializers)
-  set(cuda_flags --fmad=false -Xcompiler=-Wall,-Wextra)
+  set(cuda_flags --fmad=false -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
   # An enclosing project with no build type would otherwise get unoptimised tasks.
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND NOT CMAKE_C_FLAGS MATCHES "(^| )-O")
     list(APPEND c_flags -O3)

@@ -23,9 +23,6 @@ function(add_example name source label)
   set_target_properties(example_${name} PROPERTIES CUDA_STANDARD 17)
   if(NOT PROJECT_IS_TOP_LEVEL)
     yoke_set_flags(example_${name})
-    # Fields that are left out are zero, which means the default.
-    target_compile_options(example_${name} PRIVATE
-      $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wno-missing-field-initializers>)
   endif()
   foreach(devices IN LISTS ARGN)
     set(test example_${name}.${devices})
