@@ -12,10 +12,15 @@ typedef enum use_kind {
     USE_PER_SOURCE, /* writes out.SOURCE.csv, or `path` if there proves to be one source */
 } use_kind;
 
+/* The multiples of `every` above `after`, up to `last`. */
+typedef struct snapshot_steps {
+    uint64_t every, after, last;
+} snapshot_steps;
+
 typedef struct file_use {
     const char *path;
     use_kind kind;
-    uint64_t every, last; /* the steps of the snapshots */
+    snapshot_steps steps;
     bool may_stop_early;
 } file_use;
 
@@ -52,5 +57,12 @@ typedef struct task_host {
     /* Hears of each file that is written. Beforehand, it may return another name to write it under. */
     const char *(*will_write)(struct task_host *self, const char *path);
     void (*has_written)(struct task_host *self, const char *path);
+    /* A hash of the line and of all that it reads; 0 without --results, or if it reads a pipe. */
+    uint64_t identity;
+    bool (*is_named)(struct task_host *self, const char *path); /* by any line */
+    bool resumes; /* the task may go on from what a run with the same identity left */
+    /* The path of the task's notes for that, if it keeps any. The host frees it, and deletes the file once
+     * the task's result is recorded. */
+    char *journal;
     yoke_status failure; /* the library's latest */
 } task_host;

@@ -1,42 +1,9 @@
 /* yoke stencil */
-#include "jobs/files.h"
 #include "json.h"
 #include "stencil_job.h"
 
 #include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-
-/* Snapshots are named after the file and go beside it, which makes no sense for a pipe or a device. */
-static int check_snapshot_path(const option *every, const option *file) {
-    if (every->value && file->value && path_is_special(file->value))
-        return usage_error("--every needs %s to name a plain file, and %s is not one", file->name,
-                           file->value);
-    return EXIT_DONE;
-}
-
-static int check_outputs_differ(const char *array, const char *picture) {
-    char names[2][PATH_MAX];
-    for (int i = 0; i < 2 && array && picture; i++)
-        if (!realpath(i ? picture : array, names[i]))
-            files_entry_name(names[i], i ? picture : array);
-    if (array && picture && strcmp(names[0], names[1]) == 0 && !path_is_special(array))
-        return usage_error("-o and --png both name %s, so one would replace the other", array);
-    return EXIT_DONE;
-}
-
-static void announce_snapshots(const stencil_job *job, const char *path) {
-    task_host *host = job->base.host;
-    const uint64_t every = job->stencil.snapshot_every;
-    for (uint64_t step = every; host && path && step <= job->result.steps; step += every) {
-        char numbered[PATH_MAX];
-        const char *suffix = path_suffix(path);
-        snprintf(numbered, sizeof numbered, "%.*s.%06" PRIu64 "%s", (int)(suffix - path), path, step, suffix);
-        host->has_written(host, numbered);
-    }
-}
 
 static int load(stencil_job *job, const char *path, yoke_array_spec *spec, yoke_array **array) {
     task *base = &job->base;
@@ -47,14 +14,15 @@ static int load(stencil_job *job, const char *path, yoke_array_spec *spec, yoke_
 
 static int make_field(stencil_job *job) {
     task *base = &job->base;
-    if (base->input) {
+    CHECK(stencil_resume(job));
+    if (!job->field && base->input) {
         CHECK(load(job, base->input, &job->spec, &job->field));
-    } else {
+    } else if (!job->field) {
         CHECK(task_check(base, yoke_array_create(base->team, &job->spec, &job->field, &base->error),
                          "--shape"));
         CHECK(task_check(base, yoke_fill(job->field, &job->fill, NULL, &base->error), NULL));
-        yoke_array_describe(job->field, &job->spec, NULL);
     }
+    yoke_array_describe(job->field, &job->spec, NULL);
     if (job->spec.rank > 3)
         return usage_error("%s: a stencil needs an array of 1 to 3 axes, not %d", base->input,
                            job->spec.rank);
@@ -63,10 +31,15 @@ static int make_field(stencil_job *job) {
 }
 
 static int load_weights(stencil_job *job) {
+    yoke_array_spec spec = {sizeof spec, YOKE_F64, .most_file_bytes = MOST_WEIGHTS_BYTES};
+    return load(job, job->own[WEIGHTS].value, &spec, &job->table);
+}
+
+static int fit_weights(stencil_job *job) {
     task *base = &job->base;
     const char *path = job->own[WEIGHTS].value;
-    yoke_array_spec spec = {sizeof spec, YOKE_F64};
-    CHECK(load(job, path, &spec, &job->table));
+    yoke_array_spec spec = {sizeof spec};
+    yoke_array_describe(job->table, &spec, NULL);
     /* A table in text has two axes, even if it is one row or column. */
     if (job->spec.rank == 1 && spec.rank == 2 && (spec.shape[0] == 1 || spec.shape[1] == 1))
         spec = (yoke_array_spec){sizeof spec, YOKE_F64, 1, .shape = {spec.shape[0] * spec.shape[1]}};
@@ -99,10 +72,13 @@ static void report(stencil_job *job) {
     task *base = &job->base;
     const yoke_stencil_result *result = &job->result;
     const double rate = spec_cells(&job->spec) * (double)result->steps / base->compute / 1e9;
+    const uint64_t steps = job->stencil.first_step - job->first_step + result->steps;
     if (task_wants_json(base)) {
         task_json_begin(base);
         json_spec(&job->spec);
-        json_count("steps", result->steps);
+        if (job->own[FIRST_STEP].value)
+            json_count("first_step", job->first_step);
+        json_count("steps", steps);
         json_count("steps_per_pass", result->steps_per_pass);
         json_count("non_finite", result->non_finite);
         json_real("gcells_per_s", rate);
@@ -116,7 +92,7 @@ static void report(stencil_job *job) {
         return;
     print_summary("stencil: %s on ", job->own[job->stencil.weights ? WEIGHTS : PRESET].value);
     print_spec(&job->spec);
-    print_summary(", %" PRIu64 " step%s, %.4g Gcell/s\n", result->steps, result->steps == 1 ? "" : "s", rate);
+    print_summary(", %" PRIu64 " step%s, %.4g Gcell/s\n", steps, steps == 1 ? "" : "s", rate);
     if (job->stencil.has_tolerance)
         print_summary("  residual  %.3g, %s\n", result->residual,
                       result->converged ? "converged" : "NOT converged");
@@ -125,22 +101,34 @@ static void report(stencil_job *job) {
     task_print_summary(base);
 }
 
+static int check_strictly(const stencil_job *job) {
+    const yoke_stencil_result *result = &job->result;
+    if (result->non_finite > 0)
+        print_error("--strict: the result is not finite after step %" PRIu64,
+                    job->stencil.first_step + result->steps);
+    else if (job->stencil.has_tolerance && !result->converged)
+        print_error("--strict: it did not converge: the residual is %.3g, and --tol is %s", result->residual,
+                    job->own[TOL].value);
+    else
+        return EXIT_DONE;
+    return EXIT_WRONG;
+}
+
 static int run_job(stencil_job *job) {
     task *base = &job->base;
     const option *own = job->own;
     CHECK(stencil_parse(job));
-    if (task_only_checks(base)) {
-        stencil_declare(job);
+    stencil_declare(job);
+    if (task_only_checks(base))
         return EXIT_DONE;
-    }
-    CHECK(check_snapshot_path(&own[EVERY], &base->common[OUTPUT]));
-    CHECK(check_snapshot_path(&own[EVERY], &own[PNG]));
-    CHECK(check_outputs_differ(base->common[OUTPUT].value, own[PNG].value));
+    CHECK(stencil_check_snapshots(job, &base->common[OUTPUT]));
+    CHECK(stencil_check_snapshots(job, &own[PNG]));
     CHECK(check_room(&own[PNG], 1));
     CHECK(task_open_team(base));
     double started = clock_seconds();
-    CHECK(make_field(job));
     CHECK(own[WEIGHTS].value ? load_weights(job) : EXIT_DONE);
+    CHECK(make_field(job));
+    CHECK(own[WEIGHTS].value ? fit_weights(job) : EXIT_DONE);
     CHECK(own[FORCING].value ? load_forcing(job) : EXIT_DONE);
     base->load += clock_seconds() - started;
 
@@ -151,17 +139,18 @@ static int run_job(stencil_job *job) {
     base->compute = job->result.compute_seconds;
     base->gather = job->result.snapshot_seconds;
     base->checksum = job->result.checksum;
-    announce_snapshots(job, job->stencil.snapshot_path);
-    announce_snapshots(job, job->stencil.snapshot_picture_path);
+    stencil_announce_snapshots(job, job->stencil.snapshot_path);
+    stencil_announce_snapshots(job, job->stencil.snapshot_picture_path);
     CHECK(save_array(base, job->field));
     if (own[PNG].value && !base->is_wrong) {
         started = clock_seconds();
         const char *path = task_output(base, own[PNG].value);
         CHECK(task_check(base, yoke_array_draw(job->field, path, &base->error), "--png"));
+        task_note_format(base, &own[PNG], ".png", "PNG");
         base->gather += clock_seconds() - started;
     }
     report(job);
-    return EXIT_DONE;
+    return own[STRICT].value ? check_strictly(job) : EXIT_DONE;
 }
 
 static int run(const command *self, char **arguments, task_host *host) {
@@ -184,6 +173,9 @@ static int run(const command *self, char **arguments, task_host *host) {
                   "the value outside a constant border (default 0)"},
         [FORCING] = {"--forcing", "F.npy", "an array of the field's shape",
                      "added to the field at every step"},
+        [FIRST_STEP] = {"--first-step", "K", "a whole number, 0 or more",
+                        "the input has taken K steps; number snapshots and checks from there"},
+        [STRICT] = {"--strict", NULL, NULL, "exit 3 if the result is not finite or did not converge"},
         [TOL] = {"--tol", "T", "a finite number, 0 or more",
                  "stop once a step changes no cell by more; checked every 100"},
         [EVERY] = {"--every", "K", "a whole number, 1 or more",
@@ -206,8 +198,8 @@ const command stencil_command = {
     .summary = "Step a 1-D, 2-D or 3-D field with a stencil.",
     .usage = "  yoke stencil (IN.npy | --shape S [--dtype TYPE] [--init KIND])\n"
              "               (--preset NAME [--coef A[,B[,C]]] | --weights FILE) --steps N\n"
-             "               [--boundary MODE] [--cval V] [--forcing F.npy] [--tol T]\n"
-             "               [--every K] [--fuse K] [-o out.npy] [--png out.png]\n",
+             "               [--boundary MODE] [--cval V] [--forcing F.npy] [--tol T] [--strict]\n"
+             "               [--first-step K] [--every K] [--fuse K] [-o out.npy] [--png out.png]\n",
     .examples = "  yoke stencil field.npy --preset heat --coef 0.2 --steps 500 --every 100 -o later.npy\n"
                 "  yoke stencil field.npy --weights weights.txt --steps 100000 --tol 1e-6\n"
                 "  yoke stencil --shape 512x512 --preset upwind --coef 0.4,-0.3 --boundary wrap --steps 100 "

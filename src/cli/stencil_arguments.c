@@ -55,6 +55,9 @@ static int parse_schedule(stencil_job *job) {
         return usage_error("stencil needs --steps: %s", own[STEPS].takes);
     uint64_t fuse = 0;
     CHECK(option_number(&own[STEPS], 0, INT64_MAX, &stencil->steps));
+    CHECK(option_number(&own[FIRST_STEP], 0, INT64_MAX, &job->first_step));
+    stencil->first_step = job->first_step;
+    stencil->stops_at_non_finite = own[STRICT].value != NULL;
     CHECK(option_number(&own[FUSE], 1, INT32_MAX, &fuse));
     stencil->fuse = (int)fuse;
     CHECK(option_reals(&own[TOL], &stencil->tolerance, 1, &stencil->has_tolerance));
@@ -107,7 +110,7 @@ void stencil_declare(const stencil_job *job) {
     task_declare(base, (file_use){job->own[FORCING].value, USE_READ});
     task_declare(base, (file_use){base->common[OUTPUT].value, USE_WRITE});
     task_declare(base, (file_use){job->own[PNG].value, USE_WRITE});
-    file_use snapshots = {stencil->snapshot_path, USE_SNAPSHOTS, stencil->snapshot_every, stencil->steps,
+    file_use snapshots = {stencil->snapshot_path, USE_SNAPSHOTS, stencil_snapshot_steps(job),
                           stencil->has_tolerance};
     task_declare(base, snapshots);
     snapshots.path = stencil->snapshot_picture_path;

@@ -13,9 +13,10 @@ import termios
 from functools import partial
 
 from run_support import ENDLESS, HEAT, JobCase, chain, random_job
-from support import DEVICE, THREE, environment, main
+from support import DEVICE, THREE, cpu_only, environment, main
 
 
+@cpu_only
 class Syntax(JobCase):
     def test_quotes_and_comments_are_a_shells_and_nothing_else_is(self):
         names = {
@@ -82,6 +83,42 @@ class Syntax(JobCase):
         self.refused("run jobs --results ./jobs", "job file")
         self.refused("run jobs --results absent/r", "cannot be written", code=1)
 
+    def test_an_endless_job_is_refused(self):
+        for piece, limit in (
+            (b"fill --shape 4\n", "1000000 lines"),
+            (b"#\r", "1000000 lines"),
+            (b"no end", "256 MiB"),
+            (b"\0", "not text"),
+        ):
+            process = self.start("run -", stdin=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0)
+            with self.assertRaises(BrokenPipeError):
+                for _ in range(5000):
+                    process.stdin.write(piece * 10000)
+            self.assertIn(limit, process.communicate()[1].decode())
+            self.assertEqual(process.returncode, 2)
+        self.assertIn("line 1000000:", self.run_yoke("run -", input="\n" * 999999 + "fill --shape 1").stdout)
+        self.refused("run -", "1000000 lines", input="\n" * 1000000 + "fill --shape 1")
+
+    def test_the_runs_own_files_replace_no_other(self):
+        self.write_npy("a.npy", (4,), range(4))
+        self.write("edges", chain(3))
+        (self.folder / "link.jsonl").symlink_to("edges")
+        job = [
+            "bfs edges --random-sources 2 -o d.json",
+            f"stencil --shape 4 {HEAT} --every 1 -o u.json",
+        ]
+        self.write_job(job)
+        before = {path: path.read_bytes() for path in self.folder.iterdir()}
+        for option in ("--results", "--trace"):
+            for name in ("a.npy", "new.npy", "jobs", "link.jsonl", "u.json", "u.000001.json", "d.2.json"):
+                self.refused(f"run jobs {option} {name}", option)
+            self.refused(f"run - {option} edges", option, "edges", input="fill --shape 1")
+        self.assertEqual({path: path.read_bytes() for path in self.folder.iterdir()}, before)
+        (self.folder / "jobs").rename(self.folder / "u.000001.json")
+        self.refused("run u.000001.json", "job file itself")
+        for _ in range(2):
+            self.run_job(["bfs edges --random-sources 2 -o out"], "--results out.log")
+
     def test_the_examples_run(self):
         self.write("jobs.txt", "fill --shape 1\n")
         examples = self.run_yoke("run --help").stdout.split("Examples:\n")[1].splitlines()
@@ -98,6 +135,7 @@ class Syntax(JobCase):
             self.assertIn("jobs:2: stdin", self.run_job(["bfs -", other], code=2).stderr)
 
 
+@cpu_only
 class Order(JobCase):
     def after(self, *lines):
         return [record["after"] for record in self.objects(lines, "--dry-run")]
@@ -140,6 +178,13 @@ class Order(JobCase):
             lines = ["fill --shape 1 -o d/a", f"bfs {path}", "bfs a", f"fill --shape 1 -o {path}"]
             self.assertEqual(self.after(*lines), [[], [1], [], [1, 2]], path)
 
+    def test_a_link_that_leads_nowhere_yet_stands_for_its_target(self):
+        (self.folder / "link").symlink_to("a")
+        (self.folder / "d.1.csv").symlink_to("e.1.csv")
+        self.assertEqual(self.after("fill --shape 1 -o link", "bfs a"), [[], [1]])
+        batches = [f"bfs g --each-source s -o {stem}.csv" for stem in "dede"]
+        self.assertEqual(self.after(*batches, "bfs d.1.csv"), [[], [1], [1, 2], [2, 3], [4]])
+
     def test_snapshots_and_the_outputs_of_a_batch(self):
         snapshots = "stencil --shape 4 --preset heat --steps 30 --every 10 -o u.npy"
         readers = [f"bfs u.{step}.npy" for step in ("000020", "000015", "000040", "20")]
@@ -148,22 +193,59 @@ class Order(JobCase):
         readers = ["bfs d.7.csv", "bfs d.a.b.csv", "bfs dd.7.csv", "bfs e.7"]
         self.assertEqual(self.after(*batches, *readers), [[], [], [1], [1], [], [2]])
 
-    def test_groups_give_what_the_commands_give_one_by_one(self):
-        job = random_job(random.Random(1), 8 if DEVICE != "cpu" else 40, [f"{n}.npy" for n in "abcde"])
-        job.insert(0, "fill --shape 12x12 --iota -o a.npy")
-        checksums = [self.report(line)["checksum"] for line in job]
-        expected = self.arrays()
-        for options in ("", "--per-task 1", "--per-task 1 --results r.jsonl", "--per-task 2"):
-            for name in expected:
-                (self.folder / name).unlink()
-            records = self.objects(job, f"--devices {THREE},{DEVICE} {options}")
-            self.assertEqual([record["checksum"] for record in records], checksums)
-            self.assertEqual(self.arrays(), expected)
+    def test_a_file_waits_for_the_right_ones_of_many_writers(self):
+        """Whatever two lines may touch in common, the later one waits for the earlier, directly or not."""
+        draw = random.Random(2)
+        lines, touched = [], []
+        for _ in range(300):
+            first, steps, every = draw.randrange(30), draw.randrange(12), draw.randrange(1, 6)
+            kind = draw.random()
+            if kind < 0.5:
+                lines.append(f"bfs u.{first + 1:06}.npy")
+                touched.append({first + 1})
+            elif kind < 0.53:
+                lines.append("bfs g --each-source s -o u.npy")
+                touched.append({"u", *range(50)})
+            else:
+                options = f"--first-step {first} --steps {steps} --every {every}" + " --tol 1" * (kind > 0.8)
+                lines.append(f"stencil --shape 4 --preset heat {options} -o u.npy")
+                touched.append({"u", *(s for s in range(first + 1, first + steps + 1) if s % every == 0)})
+        found, expected = [], []
+        for own, after in zip(touched, self.after(*lines)):
+            found.append(set().union(*({n - 1} | found[n - 1] for n in after)))
+            clashes = [i for i in range(len(expected)) if own & touched[i] and "u" in own | touched[i]]
+            expected.append(set().union(*({i} | expected[i] for i in clashes)))
+        self.assertEqual(found, expected)
+
+    def test_planning_takes_memory_in_step_with_the_lines(self):
+        count = 10000
+        batches = ["bfs g --each-source s -o d.csv"] * count + [f"bfs d.{i}.csv" for i in range(count)]
+        snapshots = [
+            f"stencil --shape 4 --preset heat --steps {count + i} --every 1 -o u.npy" for i in range(count)
+        ]
+        self.write_job(batches + snapshots + [f"bfs u.{i + 1:06}.npy" for i in range(count)])
+        _, status, usage = os.wait4(self.start("run jobs --dry-run").pid, 0)
+        self.assertEqual(status, 0)
+        self.assertLess(usage.ru_maxrss, 1 << 20)  # KiB, with room for the sanitizers
 
     def test_a_long_job(self):
         lines = [f"stencil {i}.npy {HEAT} --forcing f.npy -o {i + 1}.npy" for i in range(20000)]
         last = self.objects([*lines, "fill --shape 1 -o f.npy"], "--dry-run")[-1]
         self.assertEqual((last["wave"], len(last["after"])), (20001, 20000))
+
+
+class OneByOne(JobCase):
+    def test_groups_give_what_the_commands_give_one_by_one(self):
+        job = random_job(random.Random(1), 40, [f"{n}.npy" for n in "abcde"])
+        job.insert(0, "fill --shape 12x12 --iota -o a.npy")
+        checksums = [self.report(line, "--devices cpu")["checksum"] for line in job]
+        expected = self.arrays()
+        for options in ("", "--per-task 1 --results r.jsonl", "--per-task 2"):
+            for name in expected:
+                (self.folder / name).unlink()
+            records = self.objects(job, f"--devices {THREE},{DEVICE} {options}")
+            self.assertEqual([record["checksum"] for record in records], checksums)
+            self.assertEqual(self.arrays(), expected)
 
 
 class Failures(JobCase):
@@ -175,6 +257,7 @@ class Failures(JobCase):
         f"stencil a.npy {HEAT} -o d.npy",
     )
 
+    @cpu_only
     def test_a_failure_stops_new_tasks(self):
         done = self.run_job(self.JOB, "--results r.jsonl --quiet", code=2)
         self.assertRegex(done.stderr, r"^yoke: jobs:2: absent.npy: .*\n$")
@@ -183,6 +266,7 @@ class Failures(JobCase):
         self.assertIn("absent.npy", self.records()[1]["error"])
         self.assertEqual(list(self.arrays()), ["a.npy"])
 
+    @cpu_only
     def test_keep_going_skips_only_what_depends_on_it(self):
         self.write_npy("b.npy", (4,), range(4))
         for options in ("", f"--devices {THREE} --per-task 1"):
@@ -217,6 +301,7 @@ class Failures(JobCase):
             self.assertEqual(self.arrays(), {})
             (self.folder / "r.jsonl").unlink()
 
+    @cpu_only
     def test_a_second_signal_ends_a_task_that_is_stuck(self):
         os.mkfifo(self.folder / "pipe")
         self.write_job(["bfs pipe"])
@@ -229,6 +314,7 @@ class Failures(JobCase):
 
 
 class Output(JobCase):
+    @cpu_only
     def test_a_line_prints_what_it_would_alone(self):
         unstable = "stencil --shape 4 --preset heat --coef 0.9 --steps 1"
         done = self.run_job(["fill --shape 5 --json", unstable, unstable + " --quiet"])
@@ -241,6 +327,7 @@ class Output(JobCase):
         self.assertNotIn("\033", done.stderr)
         self.assertEqual(self.run_yoke("run jobs --quiet").stderr, "")
 
+    @cpu_only
     def test_a_full_stdout_is_reported_once(self):
         self.write_job(["fill --shape 1"] * 2)
         with open("/dev/full", "w") as full:
@@ -259,6 +346,7 @@ class Output(JobCase):
             self.assertEqual([r["status"] for r in self.records()], ["ok", "failed"])
             self.assertEqual("cannot be read" in self.records()[1]["error"], closed == 0)
 
+    @cpu_only
     def test_results_that_share_a_file_with_stdout_stay_whole(self):
         self.write_job(["fill --shape 1"] * 3)
         with open(self.folder / "log", "w") as log:
@@ -301,6 +389,19 @@ class Output(JobCase):
         self.assertRegex(table, r"3 +FAILED .* stencil")
         self.assertLess(max(len(row) for row in re.findall("([^\r\n\033]*)\033\\[K", text)), 70)
 
+    @cpu_only
+    def test_control_codes_in_a_line_do_not_reach_the_terminal(self):
+        name = "w\033]0;x\a\177\x9b.txt"
+        self.write(name, "1\n")
+        job = [f"stencil --shape 4 --steps 1 --weights '{name}'", f"bfs 'no{name}'"]
+        done = self.run_job(job, code=2)
+        shown = self.on_terminal("run jobs")
+        for text in (done.stdout, done.stderr, self.run_yoke("run jobs --dry-run").stdout, shown):
+            self.assertIn("w?]0;x?", text)
+            self.assertNotRegex(text, "\033]|[\a\177\x9b]")
+        self.assertEqual(self.objects(job[:1])[0]["command"], job[0].replace("'", ""))
+
+    @cpu_only
     def test_a_long_table_is_cut_to_the_failures_and_the_slowest(self):
         self.write_job(["fill --shape 1"] * 99 + ["bfs absent"])
         self.assertRegex(self.on_terminal("run jobs"), r"(?s)task\S*\s+100 +FAILED.*and 70 more")

@@ -4,12 +4,13 @@ import os
 import threading
 
 from run_support import JobCase, chain
-from support import DEVICE, THREE, main
+from support import DEVICE, THREE, cpu_only, main
 
 CHECKED = {"YOKE_CHECK": "seed=1"}
 
 
 class Groups(JobCase):
+    @cpu_only
     def test_each_task_gets_all_the_devices_or_its_groups(self):
         job = ["fill --shape 9", "bfs --generate grid:3x3"]
         for options, size in (("", 3), ("--per-task 1", 1), ("--per-task 2", 2), ("--per-task 3", 3)):
@@ -27,6 +28,7 @@ class Groups(JobCase):
         self.assertEqual(process.wait(), 0)
         self.assertEqual([record["line"] for record in self.records()], [2, 1])
 
+    @cpu_only
     def test_cpu_groups_share_the_cores(self):
         done = self.run_job(
             ["fill --shape 1"], "--devices cpu,cpu,cpu --per-task 1", env={"OMP_NUM_THREADS": "6"}
@@ -64,6 +66,7 @@ class Graphs(JobCase):
         records = self.objects(["bfs pipe --source 1"] * 6, f"--devices {THREE} --per-task 1")
         self.assertEqual([record["reached"] for record in records], [9] * 6)
 
+    @cpu_only
     def test_other_options_make_another_graph(self):
         self.write("g", "1 2 3\n2 3 4\n")
         job = [f"bfs g --source 3 {options}" for options in ("", "--directed", "--columns 1,3", "--header")]
@@ -71,6 +74,7 @@ class Graphs(JobCase):
         alone = [self.report(line)["checksum"] for line in job]
         self.assertEqual([record["checksum"] for record in self.objects(job * 2)], alone * 2)
 
+    @cpu_only
     def test_a_rewritten_graph_is_read_again(self):
         self.write("g.csv", chain(3))
         search = "bfs g.csv --columns 1,2"
@@ -84,6 +88,7 @@ class Graphs(JobCase):
         records = self.objects(job, f"--devices {THREE} --per-task 1")
         self.assertEqual([record["vertices"] for record in records[::2]], [3, 7, 9])
 
+    @cpu_only
     def test_a_graph_that_changes_during_the_run_is_read_again(self):
         os.mkfifo(self.folder / "pipe")
         self.write("g", chain(3))

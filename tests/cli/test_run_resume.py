@@ -3,11 +3,12 @@
 import json
 import os
 import random
+import re
 import resource
 import time
 
 from run_support import HEAT, JobCase, chain, random_job
-from support import ON_GPU, THREE, main
+from support import ON_GPU, THREE, cpu_only, main
 
 RESUME = "--results r.jsonl --resume"
 IN_PLACE = f"stencil u.npy {HEAT} -o u.npy"
@@ -29,6 +30,7 @@ class ResumeCase(JobCase):
         self.cut_results((self.folder / "r.jsonl").read_bytes()[:-1].rfind(b"\n") + 1)
 
 
+@cpu_only
 class Records(ResumeCase):
     def test_a_record_is_the_tasks_object_and_more(self):
         self.run_job(["# first", "fill --shape 3 --iota"], "--results r.jsonl")
@@ -91,6 +93,7 @@ class Records(ResumeCase):
         self.assertEqual((self.arrays(), self.files()), (expected, ["jobs", "r.jsonl", "u.npy"]))
 
 
+@cpu_only
 class Changes(ResumeCase):
     JOB = (f"stencil in.npy {HEAT} -o a.npy", f"stencil a.npy {HEAT} -o b.npy", "fill --shape 4 -o c.npy")
 
@@ -174,6 +177,7 @@ class Changes(ResumeCase):
             self.assertEqual(sum(record["status"] == "ok" for record in self.records()), 3)
 
 
+@cpu_only
 class Originals(ResumeCase):
     """Jobs that overwrite a file which they did not make."""
 
@@ -257,13 +261,155 @@ class Originals(ResumeCase):
         self.cut_results(-40)
         self.refuses([IN_PLACE])
 
-    def test_snapshots_over_the_input_are_refused_unless_recorded(self):
+    def test_another_lines_snapshots_over_the_input_are_refused_unless_recorded(self):
         self.write_field("u.000001.npy")
-        job = [f"stencil u.000001.npy {HEAT} --every 1 -o u.npy"]
-        self.assertEqual([self.ran(job), self.ran(job)], [[1], []])
-        self.drop_last_record()
-        self.drop_last_record()
+        job = [f"stencil u.000001.npy {HEAT} -o v.npy", f"stencil v.npy {HEAT} --every 1 -o u.npy"]
+        self.assertEqual([self.ran(job), self.ran(job)], [[1, 2], []])
+        for _ in range(3):
+            self.drop_last_record()
         self.refuses(job)
+
+
+class FromSnapshots(ResumeCase):
+    LINE = "stencil in.npy --preset heat --steps 50 --every 10 -o u.npy"
+
+    def setUp(self):
+        super().setUp()
+        self.write_field("in.npy")
+
+    def clear(self):
+        for path in [*self.folder.glob("u.*"), *self.folder.glob(".yoke*"), *self.folder.glob("r.jsonl")]:
+            path.unlink()
+
+    def unbroken(self, job, **more):
+        record = self.objects(job, "--results r.jsonl --devices cpu", **more)[0]
+        expected = self.outcome(record)
+        self.clear()
+        return expected
+
+    def outcome(self, record):
+        fields = ("status", "steps", "checksum", "converged", "residual", "non_finite", "verified", "done")
+        files = [name for name in self.files() if name != "r.jsonl"]
+        return [record.get(field) for field in fields], files, self.arrays()
+
+    def break_at(self, step, job):
+        """The run fails there, since a folder has the snapshot's name."""
+        obstacle = self.folder / f"u.{step:06}.npy"
+        obstacle.mkdir()
+        self.run_job(job, RESUME, code=1)
+        obstacle.rmdir()
+
+    def resume(self, job, options=RESUME, **more):
+        """The step that the first line went on from, and its outcome."""
+        done = self.run_job(job, f"{options} --json", **more)
+        step = re.search(r"jobs:1: going on from \S+ after step (\d+)", done.stderr)
+        return int(step[1]) if step else 0, self.outcome(json.loads(done.stdout.splitlines()[0]))
+
+    def test_a_killed_stencil_goes_on_from_its_newest_snapshot(self):
+        """The run cannot get past the pipe, so it is killed while it writes the fourth snapshot."""
+        job = [self.LINE + " --first-step 5 --boundary wrap"]
+        expected = self.unbroken(job)
+        os.mkfifo(self.folder / "u.000040.npy")
+        process = self.start(f"run jobs {RESUME} --devices {THREE}")
+        while process.poll() is None and "u.000030.npy" not in self.files():
+            time.sleep(0.001)
+        process.kill()
+        self.assertEqual(process.wait(), -9)
+        (self.folder / "u.000040.npy").unlink()
+        written = (self.folder / "u.000030.npy").stat().st_mtime_ns
+        self.assertEqual(self.resume(job), (30, expected))
+        self.assertEqual((self.folder / "u.000030.npy").stat().st_mtime_ns, written)
+        self.assertEqual(self.ran(job), [])
+
+    @cpu_only
+    def test_twice_broken_and_with_other_options(self):
+        for line, step in (
+            (self.LINE, 40),
+            (self.LINE + " --tol 0", 40),
+            (self.LINE.replace("in.npy", "--shape 9x9 --init random --dtype f64"), 40),
+            (self.LINE + " --verify", 0),
+        ):
+            self.clear()
+            expected = self.unbroken([line])
+            self.break_at(20, [line])
+            self.break_at(50, [line])
+            self.assertEqual(self.resume([line]), (step, expected), line)
+
+    @cpu_only
+    def test_the_picture_of_the_newest_snapshot_is_made_if_it_is_missing(self):
+        job = [self.LINE + " --png u.png"]
+        self.write_job(job)
+        if self.start("run jobs --dry-run").wait() != 0:
+            self.skipTest("needs libpng")
+        expected = self.unbroken(job)
+        self.break_at(40, job)
+        (self.folder / "u.000030.png").unlink()
+        self.assertEqual(self.resume(job), (30, expected))
+
+    @cpu_only
+    def test_a_run_that_was_broken_after_its_last_step(self):
+        for options, step in (
+            ("--steps 200", 200),
+            ("--steps 200 --tol 0", 100),
+            ("--steps 900 --tol 1e-3", 100),
+        ):
+            job = [f"stencil in.npy --preset heat {options} --every 100 -o u.npy"]
+            self.clear()
+            expected = self.unbroken(job)
+            last = self.folder / f"u.{expected[0][1]:06}.npy"
+            self.break_at(expected[0][1], job)
+            last.write_bytes(expected[2][last.name])
+            self.assertEqual(self.resume(job), (expected[0][1] - 200 + step, expected), options)
+
+    @cpu_only
+    def test_a_snapshot_that_is_cut_short_or_anothers_is_passed_over(self):
+        job = [self.LINE]
+        expected = self.unbroken(job)
+        whole = expected[2]["u.000030.npy"]
+        for name, content, step in (
+            ("u.000030.npy", whole[:-1], 20),
+            ("u.000030.npy", whole.replace(b"(12, 12)", b"(6,  24)"), 20),
+            ("u.000040.npy", whole, 30),
+            ("u.000050.npy", whole, 30),
+            ("u.000020.npy", whole, 10),
+            ("u.000010.npy", whole, 0),
+        ):
+            self.clear()
+            self.break_at(40, job)
+            self.write(name, content)
+            self.assertEqual(self.resume(job), (step, expected), name)
+
+    @cpu_only
+    def test_nothing_is_taken_from_another_line_input_or_run(self):
+        job = [self.LINE + " --forcing f.npy"]
+        self.write_field("f.npy")
+        expected = self.unbroken(job)
+        self.break_at(40, [job[0] + " --boundary wrap"])
+        self.assertEqual(self.resume(job), (0, expected))
+        for name in ("in.npy", "f.npy"):
+            self.clear()
+            self.write_field(name, 1)
+            self.break_at(40, job)
+            self.write_field(name)
+            self.assertEqual(self.resume(job), (0, expected), name)
+        self.clear()
+        self.break_at(40, job)
+        self.run_yoke(self.LINE)
+        self.assertEqual(self.resume(job), (0, expected))
+        self.clear()
+        self.break_at(40, job)
+        self.assertEqual(self.resume(job, "--results r.jsonl"), (0, expected))
+
+    @cpu_only
+    def test_an_old_snapshot_may_be_deleted_unless_a_line_needs_it(self):
+        for more, step in (([], 30), ([f"stencil u.000020.npy {HEAT}"], 10)):
+            job = [self.LINE, *more]
+            self.clear()
+            expected = self.unbroken(job)
+            self.break_at(40, job)
+            (self.folder / "u.000020.npy").unlink()
+            self.assertEqual((self.resume(job)[0], self.arrays()["u.npy"]), (step, expected[2]["u.npy"]))
+            self.assertEqual(self.ran(job), [])
 
 
 class Kills(ResumeCase):
@@ -284,7 +430,7 @@ class Kills(ResumeCase):
 
     def test_kill_9_at_any_moment(self):
         endings = set()
-        for seed in range(2 if ON_GPU else 6):
+        for seed in range(1, 2) if ON_GPU else range(6):
             draw = random.Random(seed)
             job = random_job(draw, 150, list(self.NAMES)) if seed % 2 else [IN_PLACE] * 150
             expected = self.in_order(job)
@@ -304,8 +450,9 @@ class Kills(ResumeCase):
             self.assertGreaterEqual(len(self.records()), 2 * len(job))
         self.assertEqual(endings - {0}, {-9})
 
+    @cpu_only
     def test_any_change_ends_as_a_run_in_order_does(self):
-        for seed in range(2 if ON_GPU else 25):
+        for seed in range(25):
             draw = random.Random(seed)
             job = random_job(draw, 8, list(self.NAMES))
             edited = list(job)

@@ -1,13 +1,15 @@
 """yoke stencil: against SciPy, and its snapshots, pictures and refusals."""
 
+import gzip
 import itertools
+import os
 import signal
 import subprocess
 import time
 import unittest
 import zlib
 
-from support import THREE, YOKE, Case, environment, main
+from support import THREE, YOKE, Case, cpu_only, environment, main
 
 try:
     import numpy
@@ -23,6 +25,7 @@ class AgainstScipy(Case):
     def test_any_weights_border_and_rank(self):
         random = numpy.random.default_rng(1)
         modes = ["fixed", "wrap", "nearest", "reflect", "mirror", "constant"]
+        lines, expected = [], []
         for number, (mode, rank) in enumerate(itertools.product(modes, (1, 2, 3))):
             dtype = numpy.float32 if number % 2 else numpy.float64
             field = random.random(random.integers(2, 14, rank)).astype(dtype)
@@ -30,11 +33,10 @@ class AgainstScipy(Case):
             weights = random.normal(size=2 * random.integers(0, 4, rank) + 1)
             weights *= (random.random(weights.shape) < 0.7) / numpy.abs(weights).sum()
             for name, array in (("u", field), ("f", forcing), ("w", weights)):
-                numpy.save(self.folder / name, array)
+                numpy.save(self.folder / f"{name}{number}", array)
             border = f"--boundary {mode}" + (" --cval 2.5" if mode == "constant" else "")
-            self.run_yoke(
-                "stencil u.npy --weights w.npy --forcing f.npy --steps 3 -o out.npy --devices", THREE, border
-            )
+            files = f"u{number}.npy --weights w{number}.npy --forcing f{number}.npy -o out{number}.npy"
+            lines.append(f"stencil {files} --steps 3 {border}")
 
             is_held = ndimage.correlate(numpy.zeros(field.shape), abs(weights), mode="constant", cval=1) > 0
             for _ in range(3):
@@ -42,10 +44,13 @@ class AgainstScipy(Case):
                     ndimage.correlate(field, weights, mode=mode.replace("fixed", "wrap"), cval=2.5) + forcing
                 )
                 field = numpy.where(is_held, field, stepped) if mode == "fixed" else stepped
-            result = numpy.load(self.folder / "out.npy")
-            self.assertEqual(result.dtype, dtype)
+            expected.append(field)
+        self.batch(lines, "--devices", THREE)
+        for number, field in enumerate(expected):
+            result = numpy.load(self.folder / f"out{number}.npy")
+            self.assertEqual(result.dtype, numpy.float32 if number % 2 else numpy.float64)
             numpy.testing.assert_allclose(
-                result, field, rtol=0, atol=200 * numpy.finfo(dtype).eps, err_msg=mode
+                result, field, rtol=0, atol=200 * numpy.finfo(result.dtype).eps, err_msg=lines[number]
             )
 
 
@@ -53,20 +58,63 @@ class Options(Case):
     def test_weights_in_text_equal_the_preset(self):
         self.write("jacobi.txt", "0 0.25 0\n0.25 0 0.25\n0 0.25 0\n")
         self.write("row.txt", "0.5 0 0.5\n")
-        for shape, table in (("40x40", "jacobi.txt"), ("40", "row.txt")):
-            start = f"stencil --shape {shape} --init random --steps 9 --fuse 3"
-            own = self.report(start, "--boundary periodic --weights", table)
-            preset = self.report(start, "--boundary wrap --preset jacobi")
-            self.assertEqual(
-                (own["checksum"], own["steps_per_pass"]), (preset["checksum"], preset["steps_per_pass"])
-            )
+        reports = self.batch(
+            [
+                f"stencil --shape {shape} --init random --steps 9 --fuse 3 --boundary {rule}"
+                for shape, table in (("40x40", "jacobi.txt"), ("40", "row.txt"))
+                for rule in (f"periodic --weights {table}", "wrap --preset jacobi")
+            ]
+        )
+        found = [(report["checksum"], report["steps_per_pass"]) for report in reports]
+        self.assertEqual(found[::2], found[1::2])
+
+    @cpu_only
+    def test_weights_over_the_limit_are_refused_unread(self):
+        start = "stencil --shape 5 --steps 1 --weights"
+        most = 16 << 20
+        self.write("most.txt", "1\n#".ljust(most))
+        self.run_yoke(start, "most.txt")
+        self.write("long.txt", "1\n#".ljust(most + 1))
+        self.write("long.gz", gzip.compress(b"1 2 3\n" * (most // 4), 1))
+        self.write_npy("long.npy", (most,), [1])
+        os.truncate(self.folder / "long.npy", 9 * most)
+        self.write("long.npy.gz", gzip.compress((self.folder / "long.npy").read_bytes()[: 2 * most], 1))
+        for name in ("long.txt", "long.gz", "long.npy", "long.npy.gz"):
+            self.refused(f"{start} {name}", name, "limit of 16")
+        for piece in (b"1 2 3\n", b"1 2 3 "):
+            command = [YOKE, *start.split(), "-"]
+            pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "bufsize": 0}
+            with subprocess.Popen(command, env=environment(), **pipes) as process:
+                with self.assertRaises(BrokenPipeError):
+                    for _ in range(20):
+                        process.stdin.write(piece * (1 << 18))
+                self.assertIn(b"limit of 16", process.stderr.read())
+                self.assertEqual(process.wait(), 2)
+
+    def test_strict_fails_what_is_not_finite_or_not_converged(self):
+        start = "stencil --shape 20x20 --preset heat --strict"
+        cases = {
+            "--steps 7": ("ok", 7),
+            "--steps 900 --tol 1": ("ok", 100),
+            "--steps 7 --tol 0 -o kept.npy": ("failed", 7),
+            "--steps 500 --coef 0.9": ("failed", 500),
+            "--steps 500 --coef 0.9 --tol 0": ("failed", 100),
+            "--steps 500 --coef 0.9 --tol 0 --first-step 130": ("failed", 70),
+        }
+        reports = self.batch([f"{start} {options}" for options in cases], "--keep-going", code=3)
+        self.assertEqual([(report["status"], report["steps"]) for report in reports], list(cases.values()))
+        self.assertIn("did not converge", reports[2]["error"])
+        self.assertIn("not finite after step 200", reports[5]["error"])
+        self.assertIn("kept.npy", self.files())
+        self.assertFalse(self.report(start, "--steps 7 --tol 0 --devices cpu", code=3)["converged"])
 
     def test_convergence_is_reported(self):
-        settled = self.report("stencil --shape 20x20 --preset jacobi --steps 100000 --tol 1e-5 --verify")
+        start = "stencil --shape 20x20 --preset jacobi --tol 1e-5"
+        settled, capped = self.batch([f"{start} --steps 100000 --verify", f"{start} --steps 7"])
         self.assertTrue(settled["converged"] and settled["residual"] <= 1e-5 and settled["steps"] < 100000)
-        capped = self.report("stencil --shape 20x20 --preset jacobi --steps 7 --tol 1e-5")
         self.assertEqual((capped["converged"], capped["steps"]), (False, 7))
 
+    @cpu_only
     def test_a_blown_up_run_is_announced_and_never_converges(self):
         command = "stencil --shape 20x20 --preset heat --coef 0.9 --steps 500 --tol 1e30"
         self.assertRegex(self.run_yoke(command).stderr, r"(?s)at most 0\.5.*NaN or infinite")
@@ -76,6 +124,7 @@ class Options(Case):
             "at most 1", self.run_yoke("stencil --shape 9x9 --preset upwind --coef 0.6 --steps 1").stderr
         )
 
+    @cpu_only
     def test_bad_arguments_name_the_option(self):
         self.write_npy("even.npy", (2, 3), [1] * 6)
         self.write_npy("wide.npy", (1, 11), [1] * 11)
@@ -96,6 +145,7 @@ class Options(Case):
             (f"{start} --preset heat --coef nan", "--coef takes"),
             (f"{start} --preset box --coef 1", "--coef", "only upwind and heat"),
             (f"{start} --preset box --fuse 0", "--fuse takes"),
+            (f"{start} --preset box --first-step -1", "--first-step takes"),
             (f"{start} --preset box --tol -1", "--tol takes"),
             (f"{start} --preset box --every 5", "--every needs -o"),
             (f"{start} --preset box --every 5 -o /dev/null", "--every needs -o to name a plain file"),
@@ -116,11 +166,46 @@ class Options(Case):
 
 class Snapshots(Case):
     def test_going_on_from_a_snapshot_gives_the_same_bits(self):
-        whole = self.report(NOISE, f"--steps 25 --every 10 --fuse 4 -o out.npy --devices {THREE}")
-        self.assertEqual(self.files(), ["out.000010.npy", "out.000020.npy", "out.npy"])
-        rest = self.report("stencil out.000010.npy --steps 15", NOISE[NOISE.index("--preset") :])
-        self.assertEqual(rest["checksum"], whole["checksum"])
+        rule = NOISE[NOISE.index("--preset") :]
+        whole, _, rest = self.batch(
+            [
+                f"{NOISE} --steps 35 --every 10 --fuse 4 -o one.npy",
+                f"{NOISE} --steps 13 --every 10 -o two.npy",
+                f"stencil two.000010.npy {rule} --first-step 10 --steps 25 --every 10 -o two.npy",
+            ],
+            f"--devices {THREE}",
+        )
+        self.assertEqual((rest["checksum"], rest["first_step"], rest["steps"]), (whole["checksum"], 10, 25))
+        one, two = (
+            {path.name[3:]: path.read_bytes() for path in self.folder.glob(f"{stem}.*")}
+            for stem in ("one", "two")
+        )
+        self.assertEqual(sorted(one), [".000010.npy", ".000020.npy", ".000030.npy", ".npy"])
+        self.assertEqual(two, one)
 
+    @cpu_only
+    def test_snapshots_never_replace_an_input(self):
+        self.run_yoke("stencil --shape 3x3 --preset box --steps 200 --every 100 -o out.npy")
+        (self.folder / "last.npy").symlink_to("out.000200.npy")
+        (self.folder / "link.000100.npy").symlink_to("out.npy")
+        before = {path: path.read_bytes() for path in self.folder.iterdir()}
+        for arguments, phrase in (
+            ("out.000200.npy --preset box --steps 200 -o out.npy", "--first-step 200"),
+            ("last.npy --preset box --steps 100 -o ./out.npy", "--first-step 200"),
+            ("out.000200.npy --preset box --steps 200 --first-step 100 -o out.npy", "--first-step"),
+            ("out.npy --weights out.000100.npy --steps 200 -o out.npy", "out.000100.npy, which is an input"),
+            ("out.npy --preset box --forcing last.npy --steps 1000000000 -o out.npy", "last.npy, which is"),
+            ("out.npy --preset box --steps 200 -o link.npy", "out.npy, which is an input"),
+        ):
+            self.refused(f"stencil {arguments} --every 100", phrase)
+        with open(self.folder / "last.npy") as piped:
+            self.refused(
+                "stencil - --preset box --steps 200 --every 100 -o out.npy", "--first-step", stdin=piped
+            )
+        self.assertEqual({path: path.read_bytes() for path in self.folder.iterdir()}, before)
+        self.run_yoke("stencil out.npy --preset box --forcing last.npy --steps 199 --every 100 -o out.npy")
+
+    @cpu_only
     def test_a_snapshot_that_cannot_be_written_fails_the_run(self):
         (self.folder / "out.000002.npy").mkdir()
         self.refused(f"{NOISE} --steps 2 --every 1 -o out.npy", "out.000002.npy: cannot be written", code=1)
@@ -169,6 +254,7 @@ class Pictures(Case):
             for y in range(0, len(data), pitch)
         ]
 
+    @cpu_only
     def test_lightness_rises_evenly_and_nan_is_red(self):
         self.write_npy("ramp.npy", (1, 18), [*range(17), float("nan")])
         (row,) = self.draw("ramp.npy --steps 0")
@@ -178,6 +264,20 @@ class Pictures(Case):
         ]
         rises = [b ** (1 / 3) - a ** (1 / 3) for a, b in zip(luminances, luminances[1:])]
         self.assertTrue(0 < max(rises) < 1.5 * min(rises), rises)
+
+    @cpu_only
+    def test_a_picture_replaces_no_array(self):
+        self.draw("--shape 3x3 --steps 0 -o a.npy")
+        before = (self.folder / "a.npy").read_bytes()
+        for arguments in (
+            "a.npy --preset box",
+            "--shape 3x3 --weights a.npy",
+            "--shape 3x3 --preset box -o a.npy",
+        ):
+            self.refused(f"stencil {arguments} --steps 1 --png a.npy", "--png", "would replace")
+        self.refused("stencil --shape 3x3 --weights a.npy --steps 1 -o a.npy", "input of --weights")
+        self.assertEqual((self.folder / "a.npy").read_bytes(), before)
+        self.assertIn("as PNG", self.run_yoke("stencil a.npy --preset box --steps 1 --png a.jpg").stderr)
 
     def test_3d_shows_the_middle_slice(self):
         self.write_npy("cube.npy", (3, 2, 2), [9, 0, 0, 0] + [0, 0, 5, 0] + [0, 9, 0, 0])

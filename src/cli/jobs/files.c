@@ -1,11 +1,12 @@
 #include "files.h"
 
+#include "base/paths.h"
 #include "heap.h"
+#include "options.h"
 
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MOST_LINKS = 40 };
@@ -57,16 +58,11 @@ job_file *files_add(file_set *set, const char *path, bool is_written) {
     files_entry_name(name, path);
     job_file *entry = add_entry(set, name);
     job_file *file = entry;
-    for (int links = 0; links < MOST_LINKS && !is_stdin && !file->is_written && follow(name); links++)
+    for (int links = 0; links < MOST_LINKS && !is_stdin && follow(name); links++)
         file = add_entry(set, name);
-    struct stat facts;
-    const bool exists = !is_stdin && stat(path, &facts) == 0;
-    /* Writing to a link that leads nowhere replaces the link. */
-    if (is_written && !exists && !file->is_written)
-        file = entry;
     entry->target = file;
-    file->is_stream = is_stdin || (exists && !S_ISREG(facts.st_mode));
-    file->is_written |= is_written;
+    /* Through /dev/stdout, even a plain file is written in place. */
+    file->is_stream |= is_stdin || (is_written ? path_kind_of(path) != PATH_FILE : path_is_special(path));
     return unless_null_device(file);
 }
 

@@ -12,10 +12,10 @@
 #include <unistd.h>
 
 /* The same in every run, so that a killed run's draft is replaced. The suffix picks the format. */
-char *draft_name(const job_file *file, const char *suffix) {
-    const char *slash = strrchr(file->name, '/');
-    const char *name = slash ? slash + 1 : file->name;
-    return formatted("%.*s.yoke-%016" PRIx64 "%s", (int)(name - file->name), file->name,
+char *draft_name(const char *path, const char *suffix) {
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    return formatted("%.*s.yoke-%016" PRIx64 "%s", (int)(name - path), path,
                      hash_bytes(0, name, strlen(name)), suffix);
 }
 
@@ -31,7 +31,7 @@ const char *outputs_add(output_list *list, const file_set *files, const char *pa
         list->capacity = 2 * list->capacity + 4;
         list->items = must(reallocarray(list->items, list->capacity, sizeof *list->items));
     }
-    char *draft = may_wait && file && file->is_rewritten ? draft_name(file, path_suffix(path)) : NULL;
+    char *draft = may_wait && file && file->is_rewritten ? draft_name(file->name, path_suffix(path)) : NULL;
     list->items[list->count++] = (task_output_file){must(strdup(path)), file, draft};
     return draft ? draft : path;
 }

@@ -29,4 +29,4 @@ int outputs_commit(output_list *list);
 void outputs_clear(output_list *list);
 
 /* To be freed. */
-char *draft_name(const job_file *file, const char *suffix);
+char *draft_name(const char *path, const char *suffix);

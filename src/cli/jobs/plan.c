@@ -2,9 +2,9 @@
 
 #include "families.h"
 #include "heap.h"
+#include "job_text.h"
 #include "order.h"
 
-#include <errno.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +19,7 @@ typedef struct checker {
     size_t wrong;
     char message[LONGEST_MESSAGE];
     void *device_lists; /* that have passed */
-    const job_file *job_file, *results, *trace;
+    job_file *job_file, *results, *trace;
     const job_line *stdin_user;
 } checker;
 
@@ -38,6 +38,10 @@ int line_check(const job_line *line, task_needs *needs) {
 file_access *line_add_access(job_line *line, job_file *file, const char *path, access_kind kind) {
     file_access *access = allocate(1, sizeof *access);
     *access = (file_access){.next = line->accesses, .line = line, .file = file, .path = path, .kind = kind};
+    if (path) {
+        access->earlier_named = file->named;
+        file->named = access;
+    }
     return line->accesses = access;
 }
 
@@ -57,24 +61,6 @@ int check_devices(const char *list, const char *blamed) {
                           try_devices(list, &error) == YOKE_BAD_ARGUMENT;
     free(behind_cpu);
     return is_wrong ? usage_error("%s: %s", blamed, error.message) : EXIT_DONE;
-}
-
-static int read_text(job_plan *plan, const char *path) {
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
-    if (!file)
-        return usage_error("%s: cannot be read: %s", plan->name, strerror(errno));
-    size_t capacity = 0;
-    const ssize_t length = getdelim(&plan->text, &capacity, '\0', file);
-    const int cause = length < 0 && !feof(file) ? errno : ferror(file) ? EIO : 0;
-    if (file != stdin)
-        fclose(file);
-    if (cause != 0)
-        return usage_error("%s: cannot be read: %s", plan->name, strerror(cause));
-    if (length > 0 && plan->text[length - 1] == '\0')
-        return usage_error("%s: it is compressed, UTF-16 or not text; save it as UTF-8", plan->name);
-    plan->text = must(realloc(plan->text, length > 0 ? (size_t)length + 1 : 1));
-    plan->text[length > 0 ? length : 0] = '\0';
-    return EXIT_DONE;
 }
 
 static int find_command(job_line *line) {
@@ -140,11 +126,8 @@ static int check_line(checker *self, char *text) {
     self->plan->count++;
     line->wants_json = needs.wants_json;
     line->is_quiet = needs.is_quiet;
-    /* Inputs first, since a link that the line replaces still leads elsewhere for them. */
-    for (int writes = 0; writes < 2; writes++)
-        for (int i = 0; i < needs.file_count; i++)
-            if ((needs.files[i].kind != USE_READ) == writes)
-                CHECK(add_use(self, line, needs.files[i]));
+    for (int i = 0; i < needs.file_count; i++)
+        CHECK(add_use(self, line, needs.files[i]));
     return check_stdin(self, line, &needs);
 }
 
@@ -153,19 +136,14 @@ static void keep_message(void *context, const char *message) {
     snprintf(self->message, sizeof self->message, "%s", message);
 }
 
-static int check_lines(checker *self) {
+static int check_lines(checker *self, const job_text *text) {
     job_plan *plan = self->plan;
-    /* Lines that end in CR alone would otherwise pass for one, perhaps a comment. */
-    const char *ending = strchr(plan->text, '\n') ? "\n" : "\r";
-    size_t most = 1;
-    for (const char *end = strchr(plan->text, *ending); end; end = strchr(end + 1, *ending))
-        most++;
-    plan->lines = allocate(most, sizeof *plan->lines);
+    plan->lines = allocate(text->line_count + 1, sizeof *plan->lines);
     const console captured = {.error = keep_message, .context = self};
     for (char *rest = plan->text + (strncmp(plan->text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0); rest;) {
         self->number++;
         console_redirect(&captured);
-        const int code = check_line(self, strsep(&rest, ending));
+        const int code = check_line(self, strsep(&rest, text->line_end));
         console_redirect(NULL);
         if (code == EXIT_DONE)
             continue;
@@ -179,6 +157,24 @@ static int check_lines(checker *self) {
     return self->wrong ? usage_error("line %u is wrong, so nothing was run", self->first_wrong) : EXIT_DONE;
 }
 
+static int check_not_numbered(const job_plan *plan, job_file *file, const char *role) {
+    const job_line *line = file && !file->is_stream ? families_likely_writer(&plan->families, file) : NULL;
+    if (!line)
+        return EXIT_DONE;
+    return usage_error("%s:%u: one of its numbered outputs would replace %s, which is %s", plan->name,
+                       line->number, file->name, role);
+}
+
+static int order_plan(checker *self) {
+    job_plan *plan = self->plan;
+    families_apply(&plan->families, &plan->files);
+    CHECK(check_not_numbered(plan, self->job_file, "the job file itself"));
+    CHECK(check_not_numbered(plan, self->results, "the run's own --results"));
+    CHECK(check_not_numbered(plan, self->trace, "the run's own --trace"));
+    order_lines(plan);
+    return EXIT_DONE;
+}
+
 int plan_read(job_plan *plan, const char *path, const char *results, const char *trace) {
     *plan = (job_plan){.name = strcmp(path, "-") == 0 ? "stdin" : path};
     checker self = {.plan = plan, .job_file = files_add(&plan->files, path, false)};
@@ -189,14 +185,12 @@ int plan_read(job_plan *plan, const char *path, const char *results, const char 
                            self.results == self.trace ? "--trace" : "the job file");
     if (self.trace && self.trace == self.job_file)
         return usage_error("--trace: %s is also the job file", trace);
-    CHECK(read_text(plan, path));
-    const int code = check_lines(&self);
-    if (code == EXIT_DONE) {
-        families_apply(&plan->families, &plan->files);
-        order_lines(plan);
-    }
+    job_text text;
+    int code = job_text_read(&text, path, plan->name);
+    plan->text = text.bytes;
+    code = code ? code : check_lines(&self, &text);
     tdestroy(self.device_lists, free);
-    return code;
+    return code ? code : order_plan(&self);
 }
 
 static void free_graph(void *entry) {

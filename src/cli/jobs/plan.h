@@ -8,7 +8,7 @@
 typedef enum access_kind { ACCESS_READ, ACCESS_WRITE, ACCESS_MAY_WRITE } access_kind;
 
 typedef struct file_access {
-    struct file_access *next, *next_reader;
+    struct file_access *next, *next_reader, *earlier_named;
     struct job_line *line;
     job_file *file;
     const char *path; /* as the line spells it; NULL if it does not */

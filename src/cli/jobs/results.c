@@ -1,6 +1,6 @@
 #include "results.h"
 
-#include "draft.h"
+#include "base/paths.h"
 #include "heap.h"
 #include "json_scan.h"
 #include "options.h"
@@ -20,10 +20,40 @@ static int unwritable(results_file *results) {
 }
 
 /* As in `--results /dev/stdout > log`, where the stream would write over the records. */
-static void append_if_shared(int stream, const struct stat *results) {
-    struct stat facts;
-    if (fstat(stream, &facts) == 0 && is_same_file(&facts, results))
+static void append_if_shared(int stream, const char *path) {
+    if (path_is_open_as(path, stream))
         fcntl(stream, F_SETFL, fcntl(stream, F_GETFL) | O_APPEND);
+}
+
+static bool has_suffix(const char *path, const char *const suffixes[]) {
+    while (*suffixes && strcasecmp(path_suffix(path), *suffixes) != 0)
+        suffixes++;
+    return *suffixes != NULL;
+}
+
+/* In a log that they share with other text, the records need not come first. */
+static bool holds_records(const char *path) {
+    char start[1 << 16] = "\n";
+    FILE *older = fopen(path, "re");
+    if (!older)
+        return false;
+    const size_t length = fread(start + 1, 1, sizeof start - 2, older);
+    fclose(older);
+    return strlen(start + 1) == length && strstr(start, "\n{");
+}
+
+/* `yoke run jobs --results a.npy` is easily typed, and appending to an array ruins it. */
+static int refuse_other_files(const char *path, const struct stat *older) {
+    const bool has_data = S_ISREG(older->st_mode) && older->st_size > 0;
+    if (has_data &&
+        (path_is_open_as(path, STDOUT_FILENO) || path_is_open_as(path, STDERR_FILENO) || holds_records(path)))
+        return EXIT_DONE;
+    if (has_suffix(path, (const char *const[]){".npy", ".png", NULL}))
+        return usage_error("--results writes JSON, so its file cannot be %s", path);
+    if (has_data && !has_suffix(path, (const char *const[]){".jsonl", ".json", NULL}))
+        return usage_error(
+            "--results would add to %s, which holds no records; name a new file, or one in .jsonl", path);
+    return EXIT_DONE;
 }
 
 int results_open(results_file *results, const char *path, bool will_append) {
@@ -32,8 +62,9 @@ int results_open(results_file *results, const char *path, bool will_append) {
         return EXIT_DONE;
     if (strcmp(path, "-") == 0)
         return usage_error("--results takes a file name, not '-'; --json prints the records");
-    struct stat facts;
+    struct stat facts = {0};
     results->is_new = stat(path, &facts) != 0;
+    CHECK(refuse_other_files(path, &facts));
     results->is_plain = results->is_new || S_ISREG(facts.st_mode);
     if (!will_append)
         return EXIT_DONE;
@@ -47,8 +78,8 @@ int results_open(results_file *results, const char *path, bool will_append) {
         return EXIT_FAILED;
     }
     if (results->is_plain && !results->is_new) {
-        append_if_shared(STDOUT_FILENO, &facts);
-        append_if_shared(STDERR_FILENO, &facts);
+        append_if_shared(STDOUT_FILENO, path);
+        append_if_shared(STDERR_FILENO, path);
     }
     return EXIT_DONE;
 }

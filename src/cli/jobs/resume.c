@@ -88,7 +88,7 @@ static bool is_in_doubt(const replay *self, const job_file *file) {
     if (file->is_recorded || self->torn_line != file->writer->number)
         return file->is_recorded;
     /* A kill that tears a record leaves the draft. Without one, something else cut the record. */
-    char *draft = draft_name(file, path_suffix(file->name));
+    char *draft = draft_name(file->name, path_suffix(file->name));
     const bool has_draft = access(draft, F_OK) == 0;
     free(draft);
     return !has_draft;

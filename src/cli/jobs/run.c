@@ -54,6 +54,7 @@ static int run_plan(run_job *job) {
         order_print(&job->plan, task_has(&job->base, JSON));
         return EXIT_DONE;
     }
+    job->runner.resumes = job->own[RESUME].value && !job->results.is_new;
     CHECK(results_mend(&job->results));
     trace_file **trace = &job->runner.devices.trace;
     CHECK(trace_open(trace, &job->base.common[TRACE]));

@@ -49,7 +49,7 @@ void runner_skip(runner *self, job_line *line, const char *why) {
     line->status = line->status == LINE_PENDING ? LINE_SKIPPED : line->status;
     int code = EXIT_DONE;
     char *records = runner_record(self, line, (line_report){.why = why}, &code);
-    view_end(&self->view, self->prints_json ? records : NULL);
+    view_end(&self->view, self->prints_json ? records : NULL, true);
     free(records);
     runner_leave_graph(self, line);
 }

@@ -11,7 +11,7 @@ typedef struct runner {
     job_plan *plan;
     results_file *results;
     group_options devices;
-    bool keeps_going, prints_json, is_quiet;
+    bool resumes, keeps_going, prints_json, is_quiet;
 
     group_set groups;
     task_queue queue;

@@ -29,10 +29,15 @@ PRINTF_LIKE static void print_row(const char *format, ...) {
     size_t length = strnlen(row, (columns < WIDEST ? columns : WIDEST) - 1);
     while (length > 0 && (row[length] & 0xc0) == 0x80)
         length--;
-    for (size_t i = 0; i < length; i++)
-        if ((unsigned char)row[i] < ' ')
-            row[i] = '?';
-    print_progress("%.*s\033[K\n", (int)length, row);
+    for (char *tab = row; (tab = strchr(tab, '\t'));)
+        *tab = ' ';
+    /* As a summary, so that the control characters of a line are masked. */
+    const console *before = console_redirected();
+    const console terminal = {.summary = stderr};
+    console_redirect(&terminal);
+    print_summary("%.*s", (int)length, row);
+    console_redirect(before);
+    print_progress("\033[K\n");
 }
 
 static int devices_width(const job_view *view) {
@@ -122,12 +127,15 @@ void view_progress(job_view *view, int index, const char *stage, double fraction
     pthread_mutex_unlock(&view->lock);
 }
 
-void view_end(job_view *view, const char *text) {
+void view_end(job_view *view, const char *text, bool is_json) {
     const console *before = enter(view);
     view->ended++;
     if (text && *text && view->code == EXIT_DONE) {
         erase(view);
-        print_summary("%s", text);
+        if (is_json)
+            print_json("%s", text);
+        else
+            print_summary("%s", text);
         view->code = flush_output(EXIT_DONE);
         draw(view);
     }

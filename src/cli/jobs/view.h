@@ -28,7 +28,7 @@ void view_show_groups(job_view *view, const group_set *groups);
 void view_begin(job_view *view, int index, const job_line *line);
 void view_progress(job_view *view, int index, const char *stage, double fraction);
 /* Counts a line as ended, and puts `text`, which may be NULL, on stdout. */
-void view_end(job_view *view, const char *text);
+void view_end(job_view *view, const char *text, bool is_json);
 /* `line` may be NULL. */
 void view_error(job_view *view, const job_line *line, const char *message);
 void view_notice(job_view *view, const job_line *line, const char *message);

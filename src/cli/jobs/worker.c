@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef struct worker {
     task_host host; /* first, so that the task's calls find the rest */
@@ -49,6 +50,11 @@ static void has_written(task_host *host, const char *path) {
         outputs_add(&self->outputs, &self->run->plan->files, path, false);
 }
 
+static bool is_named(task_host *host, const char *path) {
+    const job_file *file = files_find(&((worker *)host)->run->plan->files, path);
+    return file && file->named;
+}
+
 static void keep_error(void *context, const char *message) {
     worker *self = context;
     if (!self->error[0])
@@ -71,7 +77,8 @@ static void forget_attempt(worker *self) {
     outputs_clear(&self->outputs);
     free(self->summary);
     free(self->objects);
-    self->summary = self->objects = NULL;
+    free(self->host.journal);
+    self->summary = self->objects = self->host.journal = NULL;
     self->error[0] = '\0';
     self->lent = NULL;
     self->has_begun_writing = false;
@@ -183,10 +190,31 @@ static void show(worker *self, const char *name, const char *records) {
     runner *run = self->run;
     const job_line *line = self->line;
     char *headed = *self->summary ? formatted("%s\n%s", name, self->summary) : NULL;
-    view_end(&run->view, run->prints_json ? records : line->wants_json ? self->objects : headed);
+    view_end(&run->view,
+             run->prints_json   ? records
+             : line->wants_json ? self->objects
+                                : headed,
+             run->prints_json || line->wants_json);
     free(headed);
     if (line->status == LINE_FAILED)
         view_error(&run->view, line, self->error);
+}
+
+/* Returns the line's identity. Another release may compute other bits, so the version is part of it. */
+static uint64_t stamp_inputs(job_line *line) {
+    char *words = words_join(line->words);
+    uint64_t identity = hash_bytes(line->repeat, words, strlen(words));
+    identity = hash_bytes(identity, yoke_version(), strlen(yoke_version()));
+    free(words);
+    bool has_all_stamps = true;
+    for (file_access *access = line->accesses; access; access = access->next) {
+        if (access->kind != ACCESS_READ)
+            continue;
+        access->stamp = file_stamp_input(access->file);
+        has_all_stamps &= access->stamp != NO_STAMP;
+        identity = hash_bytes(identity, &access->stamp, sizeof access->stamp);
+    }
+    return has_all_stamps ? identity : 0;
 }
 
 static void run_line(worker *self, job_line *line) {
@@ -195,9 +223,10 @@ static void run_line(worker *self, job_line *line) {
     line->group = self->index;
     const double started = clock_seconds();
     view_begin(&run->view, self->index, line);
-    for (file_access *access = line->accesses; access && run->results->path; access = access->next)
-        access->stamp = access->kind == ACCESS_READ ? file_stamp_input(access->file) : NO_STAMP;
+    self->host.identity = run->results->path ? stamp_inputs(line) : 0;
     char *records = settle(self, attempt_with_room(self));
+    if (self->host.journal && (line->code == EXIT_DONE || line->code == EXIT_WRONG))
+        unlink(self->host.journal);
     if (line->status == LINE_FAILED && !run->keeps_going)
         queue_stop(&run->queue);
     line->seconds = clock_seconds() - started;
@@ -220,7 +249,9 @@ void worker_run(runner *run, int index) {
                             .lend_team = lend_team,
                             .lend_graph = lend_graph,
                             .will_write = will_write,
-                            .has_written = has_written},
+                            .has_written = has_written,
+                            .resumes = run->resumes,
+                            .is_named = is_named},
                    .run = run,
                    .index = index,
                    .own = own};
