@@ -56,6 +56,20 @@ class Inputs(Outputs):
         self.write("jobs", f"{FILL} -o b.npy\nbfs e.csv -o e.csv\n")
         self.keeps_all("run jobs", "jobs:2: -o would replace e.csv")
 
+    def test_a_stencil_keeps_its_weights_and_forcing(self):
+        self.write_npy("b.npy", (3,), [1, 1, 1])
+        self.link("soft.npy", "b.npy")
+        self.keeps_all("stencil a.npy --weights b.npy --steps 1 -o b.npy", "the input of --weights")
+        self.keeps_all(f"stencil a.npy {HEAT} --forcing b.npy -o soft.npy", "the input of --forcing")
+
+    def test_a_picture_replaces_no_array(self):
+        self.link("later", "new.npy")
+        for options in ("--png a.npy", "-o new.npy --png later"):
+            before = self.contents()
+            done = self.run_yoke(f"stencil a.npy {HEAT} {options}", code=2)
+            self.assertRegex(done.stderr, "would replace|without libpng")
+            self.assertEqual(self.contents(), before)
+
     def test_a_stencil_may_update_its_field(self):
         self.run_yoke(f"stencil a.npy {HEAT} -o a.npy")
         self.assertEqual(self.read_npy("a.npy"), ((3,), [1, 2.125, 4]))
@@ -82,6 +96,13 @@ class Streams(Outputs):
         with open(self.folder / "log", "a") as log:
             self.assertIn("where stdout goes", self.run_yoke(FILL, "-o log", code=2, stdout=log).stderr)
         self.assertEqual(self.read("log"), b"before\n")
+
+    def test_a_stencil_writes_its_result_there_but_no_snapshots(self):
+        with open(self.folder / "log", "wb") as log:
+            self.run_yoke(f"stencil a.npy {HEAT} --every 1 -o out", code=2, stdout=log)
+            self.run_yoke(f"stencil a.npy {HEAT} -o -", stdout=log)
+        self.run_yoke(f"stencil a.npy {HEAT} -o b.npy")
+        self.assertEqual(self.read("log"), self.read("b.npy"))
 
     def test_a_pipe_gets_only_the_data(self):
         self.write("jobs", f"{FILL}\nbfs e.csv --source 1 -o out\n")
@@ -126,6 +147,11 @@ class Names(Outputs):
             self.refused(f"{FILL} -o {name}", "cannot be written", code=1)
         for name in ("first", "d/second", "lost", "loop"):
             self.assertTrue((self.folder / name).is_symlink())
+
+    def test_a_job_file_knows_where_a_dangling_link_leads(self):
+        self.link("link.npy", "new.npy")
+        self.write("jobs", f"{FILL} -o link.npy\nstencil new.npy {HEAT}\n")
+        self.assertIn("# after 1", self.run_yoke("run jobs --dry-run").stdout)
 
     def test_a_name_that_promises_another_format_gets_a_notice(self):
         for name in ("o.h5", "o.nc", "o.parquet", "o.json"):

@@ -1,4 +1,0 @@
-#pragma once
-
-#include "base/paths.h"
-#include "options.h"
