@@ -1,8 +1,8 @@
 #include "tasks/snapshots.h"
 
+#include "base/output_file.h"
 #include "core/host.h"
 #include "io/npy.h"
-#include "io/output_file.h"
 #include "io/picture.h"
 
 #include <inttypes.h>
