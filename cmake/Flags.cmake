@@ -3,10 +3,12 @@ function(yoke_set_flags target)
   set_target_properties(${target} PROPERTIES
     C_STANDARD 11 C_STANDARD_REQUIRED ON C_EXTENSIONS OFF CUDA_STANDARD 17 CUDA_STANDARD_REQUIRED ON
     COMPILE_WARNING_AS_ERROR ${YOKE_WERROR})
-  # Back ends agree bit for bit only if no compiler fuses a multiply and an add by itself.
-  set(c_flags -D_GNU_SOURCE -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2
-              -Wstrict-prototypes -Wno-missing-field-initializers)
-  set(cuda_flags --fmad=false -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
+  # Back ends agree bit for bit only if no compiler fuses a multiply and an add by itself, whatever
+  # flags an enclosing project has.
+  set(c_flags -D_GNU_SOURCE -fno-fast-math -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wconversion
+              -Wformat=2 -Wstrict-prototypes -Wno-missing-field-initializers)
+  set(cuda_flags --fmad=false --ftz=false --prec-div=true --prec-sqrt=true
+                 -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
   # An enclosing project with no build type would otherwise get unoptimised tasks.
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND NOT CMAKE_C_FLAGS MATCHES "(^| )-O")
     list(APPEND c_flags -O3)

@@ -4,6 +4,8 @@
 #include <fenv.h>
 #include <math.h>
 #include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -96,6 +98,32 @@ static outcome decay_to_subnormals(int partitions) {
     yoke_array_destroy(array);
     close_team(team);
     return (outcome){result.checksum, result.residual, sum.value};
+}
+
+static uint64_t checksum_of_table(const char *path, yoke_dtype dtype) {
+    yoke_team *team = open_team(2, NULL);
+    const yoke_array_spec spec = {sizeof spec, dtype};
+    const yoke_stencil_options no_steps = {sizeof no_steps, YOKE_BOX};
+    yoke_stencil_result result = {.size = sizeof result};
+    yoke_array *array = NULL;
+    EXPECT_OK(yoke_array_load(team, path, &spec, &array, &last_error));
+    EXPECT_OK(yoke_stencil(array, &no_steps, &result, &last_error));
+    yoke_array_destroy(array);
+    close_team(team);
+    return result.checksum;
+}
+
+TEST(the_callers_floating_point_mode_changes_no_number_that_is_read) {
+    char path[] = "/tmp/yoke-table-XXXXXX";
+    const int file = mkstemp(path);
+    EXPECT(dprintf(file, "0.3 1e-42\n0.7 1e-310\n") > 0 && close(file) == 0);
+    for (yoke_dtype dtype = YOKE_F32; dtype <= YOKE_F64; dtype++) {
+        const uint64_t expected = checksum_of_table(path, dtype);
+        set_mode_of_all_threads(true);
+        EXPECT(checksum_of_table(path, dtype) == expected);
+        set_mode_of_all_threads(false);
+    }
+    unlink(path);
 }
 
 TEST(the_callers_floating_point_mode_changes_no_bit_and_is_kept) {

@@ -1,9 +1,11 @@
 // launch.cuh and the library beside a caller's own CUDA code.
+#include "../kernels/driver.cuh"
 #include "core/backend.h"
 #include "geometries.h"
 
 #include <algorithm>
 #include <cstdlib>
+#include <thread>
 #include <vector>
 
 static __global__ void count_visits(unsigned *visits, uint64_t count) {
@@ -131,6 +133,17 @@ TEST(the_callers_device_is_left_as_it_was) {
 }
 
 // Last, because it spoils CUDA for the rest of the process.
+// Restoring such a thread's "device" would start a context on GPU 0, whichever GPUs the team has.
+TEST(a_thread_that_had_no_context_is_left_with_none) {
+    std::thread([] {
+        yoke_team *team = open_team(1, nullptr);
+        CUcontext context = nullptr;
+        EXPECT(driver().get_context(&context) == CUDA_SUCCESS && !context);
+        close_team(team);
+        EXPECT(driver().get_context(&context) == CUDA_SUCCESS && !context);
+    }).join();
+}
+
 TEST(a_sticky_error_is_reported_once_and_for_all) {
     yoke_team *team = open_team(3, nullptr);
     const uint64_t shape[] = {1000};

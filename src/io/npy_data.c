@@ -1,5 +1,6 @@
 /* The elements of a .npy file, in any order and byte order, converted to one of our types. */
 #include "core/host.h"
+#include "core/process.h"
 #include "io/npy.h"
 
 #include <math.h>
@@ -75,17 +76,21 @@ static void convert(const npy_array *array, range elements, yoke_dtype dtype, vo
         host_copy(target, array->data + elements.begin * array->width, count * array->width, threads);
         return;
     }
-#pragma omp parallel for num_threads(threads) if (count > 10000)
-    for (uint64_t i = 0; i < count; i++) {
-        const uint64_t bits = stored_bits(array, elements.begin + i);
-        if (dtype == YOKE_F32)
-            ((float *)target)[i] = (float)as_double(array, bits);
-        else if (dtype == YOKE_F64)
-            ((double *)target)[i] = as_double(array, bits);
-        else if (dtype == YOKE_I32)
-            ((int32_t *)target)[i] = (int32_t)bits;
-        else
-            ((int64_t *)target)[i] = (int64_t)bits;
+#pragma omp parallel num_threads(threads) if (count > 10000)
+    {
+        USE_STANDARD_ARITHMETIC;
+#pragma omp for
+        for (uint64_t i = 0; i < count; i++) {
+            const uint64_t bits = stored_bits(array, elements.begin + i);
+            if (dtype == YOKE_F32)
+                ((float *)target)[i] = (float)as_double(array, bits);
+            else if (dtype == YOKE_F64)
+                ((double *)target)[i] = as_double(array, bits);
+            else if (dtype == YOKE_I32)
+                ((int32_t *)target)[i] = (int32_t)bits;
+            else
+                ((int64_t *)target)[i] = (int64_t)bits;
+        }
     }
 }
 

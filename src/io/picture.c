@@ -1,6 +1,7 @@
 #include "io/picture.h"
 
 #include "core/host.h"
+#include "core/process.h"
 #include "core/stencil_pattern.h"
 
 #include <stdlib.h>
@@ -26,6 +27,7 @@ yoke_status picture_open(picture *canvas, const yoke_array_spec *spec, yoke_erro
 }
 
 void picture_add(picture *canvas, const void *cells, uint64_t count) {
+    USE_STANDARD_ARITHMETIC;
     const uint64_t scale = canvas->scale;
     for (uint64_t i = 0; i < count;) {
         const uint64_t y = canvas->added / canvas->columns;

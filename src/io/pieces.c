@@ -1,5 +1,6 @@
 #include "io/pieces.h"
 
+#include "core/process.h"
 #include "io/shared_input.h"
 #include "io/shared_text.h"
 
@@ -67,8 +68,10 @@ static int parse_share(parsing *job, share_report *report) {
     silent.number = 0;
     silent.error = NULL;
 #pragma omp parallel for schedule(dynamic) if (count > 1)
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
+        USE_STANDARD_ARITHMETIC;
         parse_piece(&slots[i], job->parser, silent);
+    }
     *report = (share_report){0};
     for (int i = 0; i < count; i++) {
         piece *own = &slots[i].own;

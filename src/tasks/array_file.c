@@ -1,5 +1,6 @@
 /* Arrays to and from files, streamed a chunk at a time. */
 #include "core/abi.h"
+#include "core/process.h"
 #include "io/array_reader.h"
 #include "io/shared_output.h"
 #include "tasks/array.h"
@@ -87,6 +88,7 @@ yoke_status yoke_array_load(yoke_team *team, const char *path, const yoke_array_
     REQUIRE(path, error);
     yoke_array_spec given;
     TRY(abi_read(&given, sizeof given, spec, error));
+    USE_STANDARD_ARITHMETIC;
     npy_array input;
     const yoke_status status = team_conclude(team, load(team, path, &input, given, array), error);
     npy_free(&input);

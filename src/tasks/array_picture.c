@@ -1,4 +1,5 @@
 /* Draws an array that is on the devices, fetching only the cells that the picture shows. */
+#include "core/process.h"
 #include "io/picture.h"
 #include "tasks/array.h"
 #include "team/ring.h"
@@ -66,5 +67,6 @@ yoke_status array_draw(yoke_array *array, const char *path) {
 yoke_status yoke_array_draw(yoke_array *array, const char *path, yoke_error *error) {
     REQUIRE(array, error);
     REQUIRE(path, error);
+    USE_STANDARD_ARITHMETIC;
     return team_conclude(array->team, array_draw(array, path), error);
 }
