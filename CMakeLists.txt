@@ -27,19 +27,24 @@ include(cmake/Flags.cmake)
 
 # What the library and the command each have a copy of.
 file(GLOB sources CONFIGURE_DEPENDS src/base/*.c)
-add_library(yoke_base OBJECT ${sources} src/core/error.c)
+add_library(yoke_base OBJECT ${sources})
 target_include_directories(yoke_base PUBLIC include src)
+target_compile_definitions(yoke_base PRIVATE YOKE_VERSION_STRING="${PROJECT_VERSION}")
+target_link_libraries(yoke_base PUBLIC OpenMP::OpenMP_C Threads::Threads m)
 set_target_properties(yoke_base PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 yoke_set_flags(yoke_base)
 
 # The tests link these objects, to reach past the public header.
-file(GLOB sources CONFIGURE_DEPENDS
-  src/check/*.c src/core/*.c src/cpu/*.c src/server/*.c src/tasks/*.c src/team/*.c src/trace/*.c src/verify/*.c)
-list(FILTER sources EXCLUDE REGEX /src/core/error\\.c$)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c src/*.cu kernels/*.cu)
+list(FILTER sources EXCLUDE REGEX "^src/(base|cli|ranks/mpi)/")
+if(YOKE_HAS_CUDA)
+  list(FILTER sources EXCLUDE REGEX "^src/device/cuda/.*[.]c$")
+else()
+  list(FILTER sources EXCLUDE REGEX "[.]cu$")
+endif()
 add_library(yoke_objects OBJECT ${sources})
-target_link_libraries(yoke_objects PUBLIC yoke_base INTERFACE $<TARGET_OBJECTS:yoke_base>)
+target_link_libraries(yoke_objects PUBLIC yoke_base ${CMAKE_DL_LIBS} INTERFACE $<TARGET_OBJECTS:yoke_base>)
 target_compile_definitions(yoke_objects PRIVATE YOKE_VERSION_STRING="${PROJECT_VERSION}")
-target_link_libraries(yoke_objects PUBLIC OpenMP::OpenMP_C Threads::Threads m)
 set_target_properties(yoke_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
 yoke_set_flags(yoke_objects)
@@ -47,17 +52,11 @@ add_subdirectory(src/io)
 
 if(YOKE_HAS_CUDA)
   yoke_embed_text(stencil_fused_source
-    kernels/fused/launch.cuh kernels/fused/patch.cuh kernels/fused/taps.cuh kernels/fused/single.cuh
-    kernels/fused/several.cuh)
-  file(GLOB sources CONFIGURE_DEPENDS kernels/*.cu)
-  target_sources(yoke_objects PRIVATE ${sources})
-  target_include_directories(yoke_objects PRIVATE ${PROJECT_BINARY_DIR}/generated)
+    kernels/stencil/fused/launch.cuh kernels/stencil/fused/patch.cuh kernels/stencil/fused/taps.cuh
+    kernels/stencil/fused/single.cuh kernels/stencil/fused/several.cuh)
+  target_include_directories(yoke_objects PUBLIC ${PROJECT_SOURCE_DIR} PRIVATE ${PROJECT_BINARY_DIR}/generated)
   target_compile_definitions(yoke_objects PRIVATE
     YOKE_CUDA_ARCHITECTURES="${YOKE_CUDA_ARCHITECTURES}" YOKE_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
-  target_link_libraries(yoke_objects PUBLIC ${CMAKE_DL_LIBS})
-else()
-  file(GLOB sources CONFIGURE_DEPENDS src/no_cuda/*.c)
-  target_sources(yoke_objects PRIVATE ${sources})
 endif()
 
 add_library(yoke SHARED)
@@ -70,14 +69,13 @@ yoke_set_flags(yoke)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(yoke_cli ${sources})
-target_include_directories(yoke_cli PRIVATE src/cli)
-target_link_libraries(yoke_cli PRIVATE yoke yoke_base OpenMP::OpenMP_C Threads::Threads m)
+target_link_libraries(yoke_cli PRIVATE yoke yoke_base)
 target_compile_definitions(yoke_cli PRIVATE $<$<BOOL:${PNG_FOUND}>:YOKE_HAS_PNG>)
 set_target_properties(yoke_cli PROPERTIES OUTPUT_NAME yoke BUILD_RPATH_USE_ORIGIN ON)
 yoke_set_flags(yoke_cli)
 
-add_subdirectory(src/server)
-add_subdirectory(src/mpi)
+add_subdirectory(src/team)
+add_subdirectory(src/ranks/mpi)
 include(cmake/Commit.cmake)
 
 if(TARGET yoke_mpi)

@@ -1,6 +1,6 @@
 """The graph of `yoke bfs --generate kron:SCALE`, edge for edge, so that a peer can search the same one.
 
-src/core/generator.h defines it. If the two drift apart, the peer's depths stop agreeing with yoke's.
+src/io/graph/generator.h defines it. If the two drift apart, the peer's depths stop agreeing with yoke's.
 """
 
 from __future__ import annotations

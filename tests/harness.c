@@ -1,7 +1,7 @@
 #include "harness.h"
 
-#include "core/backend.h"
-#include "core/host.h"
+#include "base/host.h"
+#include "device/backend.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

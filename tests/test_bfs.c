@@ -1,7 +1,7 @@
 /* BFS against a plain serial search.
  * ctest: cpu=1 gpu=2 */
+#include "graph/graph.h"
 #include "harness.h"
-#include "tasks/graph.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* Fill, scatter and gather. */
+#include "array/array.h"
 #include "geometries.h"
-#include "tasks/array.h"
 
 static uint64_t filled_checksum(yoke_team *team, const yoke_array_spec *spec, yoke_fill_options options) {
     yoke_array *array = make_array(team, spec->dtype, spec->rank, spec->shape);

@@ -1,10 +1,10 @@
 // The fused stencil kernel compiles for each kind of pattern. This needs NVRTC, but no GPU.
-#include "../kernels/nvrtc.cuh"
-#include "../kernels/stencil_tiling.cuh"
+#include "device/cuda/compiler.cuh"
 #include "harness.h"
+#include "kernels/stencil/tiling.cuh"
 
 extern "C" {
-#include "tasks/stencil_weights.h"
+#include "stencil/weights.h"
 }
 
 constexpr int SHARED_BYTES = 227 * 1024;

@@ -1,6 +1,6 @@
 // launch.cuh and the library beside a caller's own CUDA code.
-#include "../kernels/driver.cuh"
-#include "core/backend.h"
+#include "device/backend.h"
+#include "device/cuda/driver.cuh"
 #include "geometries.h"
 
 #include <algorithm>

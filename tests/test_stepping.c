@@ -1,7 +1,7 @@
 /* Where a stencil's run starts, stops and reports. */
 #include "harness.h"
-#include "tasks/stencil_passes.h"
-#include "tasks/stencil_weights.h"
+#include "stencil/passes.h"
+#include "stencil/weights.h"
 
 #include <math.h>
 #include <stdio.h>

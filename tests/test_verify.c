@@ -1,7 +1,7 @@
 /* The checks behind `verify` can fail, in each way that they are meant to.
  * ctest: cpu=1 */
 #include "harness.h"
-#include "verify/verify.h"
+#include "stencil/verify.h"
 
 #include <math.h>
 #include <string.h>

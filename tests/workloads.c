@@ -1,6 +1,6 @@
 #include "workloads.h"
 
-#include "tasks/graph.h"
+#include "graph/graph.h"
 
 static yoke_status step_with_forcing(yoke_array *array, yoke_array *forcing, yoke_stencil_result *stepped) {
     const yoke_stencil_options stencil = {sizeof stencil, YOKE_HEAT,          .steps = 7,        .fuse = 2,

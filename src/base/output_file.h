@@ -2,8 +2,8 @@
  * and through a link it is the file that is replaced or made. Anything else is a stream, written in place. */
 #pragma once
 
+#include "base/error.h"
 #include "base/paths.h"
-#include "core/error.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 /* yoke: picks the command. */
-#include "launch.h"
-#include "openmp.h"
+#include "cli/common/launch.h"
+#include "cli/common/openmp.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,10 +1,3 @@
-target_sources(yoke_objects PRIVATE
-  array_reader.c bfs_table.c byte_buffer.c counted_graph.c decoder.c dimacs.c edge_layout.c edge_npy.c
-  edge_text.c graph_reader.c header_words.c input_file.c lines.c mapping.c matrix_market.c metis.c npy_data.c
-  npy_header.c number_table.c numbers.c pieces.c table_sample.c text_input.c utf8.c
-  vertex_ids.c vertex_names.c picture.c picture_png.c
-  shared_input.c shared_keys.c shared_output.c shared_rows.c shared_text.c)
-
 find_package(ZLIB QUIET)
 if(ZLIB_FOUND)
   target_compile_definitions(yoke_objects PUBLIC YOKE_HAS_ZLIB)

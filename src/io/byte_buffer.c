@@ -1,7 +1,7 @@
 #include "io/byte_buffer.h"
 
-#include "core/host.h"
-#include "core/sizes.h"
+#include "base/host.h"
+#include "base/sizes.h"
 
 #include <malloc.h>
 #include <stdlib.h>

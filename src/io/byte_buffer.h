@@ -1,7 +1,7 @@
 /* Memory that grows with what a file holds, and never with what it promises. */
 #pragma once
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <string.h>
 

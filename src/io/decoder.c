@@ -1,7 +1,7 @@
 #include "io/decoder.h"
 
-#include "core/sizes.h"
-#include "io/utf8.h"
+#include "base/sizes.h"
+#include "io/text/utf8.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "io/input_file.h"
 
-#include "core/cores.h"
+#include "base/cores.h"
 #include "io/decoder.h"
 
 #include <errno.h>

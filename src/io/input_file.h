@@ -1,8 +1,8 @@
 /* A file or stdin as a stream of bytes, with gzip, zstd and UTF-16 undone. */
 #pragma once
 
-#include "core/error.h"
-#include "core/sizes.h"
+#include "base/error.h"
+#include "base/sizes.h"
 
 #include <stdbool.h>
 

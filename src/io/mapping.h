@@ -4,8 +4,8 @@
  * mapping into zeros and marks it, so reading pays nothing, and asks at its end whether all was well. */
 #pragma once
 
-#include "core/error.h"
-#include "core/sizes.h"
+#include "base/error.h"
+#include "base/sizes.h"
 
 /* `bytes` of the file begin at a page. NULL if they cannot be mapped. */
 char *mapping_open(int descriptor, range bytes);

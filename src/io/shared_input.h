@@ -2,8 +2,8 @@
  * if it is a plain regular file, and otherwise get their shares from rank 0. */
 #pragma once
 
-#include "core/ranks.h"
 #include "io/input_file.h"
+#include "ranks/ranks.h"
 
 /* input_open, after which every rank has the name and the head. Only rank 0 may call input_read. */
 yoke_status shared_open(input_file *file, const char *path, yoke_ranks *ranks, yoke_error *error);

@@ -1,6 +1,6 @@
 #include "io/shared_output.h"
 
-#include "core/host.h"
+#include "base/host.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/output_file.h"
-#include "core/ranks.h"
+#include "ranks/ranks.h"
 
 enum { LARGEST_PAGE = 1 << 16 };
 

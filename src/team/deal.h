@@ -1,7 +1,7 @@
 /* Deals the GPUs out among the ranks that see them. */
 #pragma once
 
-#include "core/backend.h"
+#include "device/backend.h"
 
 /* What one rank sees, by its own numbering. */
 typedef struct gpu_view {

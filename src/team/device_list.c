@@ -1,6 +1,6 @@
 #include "team/device_list.h"
 
-#include "core/text.h"
+#include "base/text.h"
 
 #include <stdio.h>
 

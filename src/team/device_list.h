@@ -1,7 +1,7 @@
 /* The syntax of --devices. */
 #pragma once
 
-#include "core/backend.h"
+#include "device/backend.h"
 
 typedef struct device_list {
     int count;

@@ -1,7 +1,7 @@
 #include "team/exchange.h"
 
-#include "core/host.h"
-#include "trace/tracer.h"
+#include "base/host.h"
+#include "device/traced/tracer.h"
 
 #include <stdlib.h>
 

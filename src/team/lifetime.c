@@ -1,12 +1,12 @@
 /* Opening and closing a team. */
-#include "check/checker.h"
-#include "core/abi.h"
-#include "core/host.h"
-#include "core/process.h"
-#include "server/placement.h"
+#include "base/abi.h"
+#include "base/host.h"
+#include "base/process.h"
+#include "device/checked/checker.h"
+#include "device/traced/tracer.h"
 #include "team/peers.h"
+#include "team/placement.h"
 #include "team/roster.h"
-#include "trace/tracer.h"
 
 #include <yoke/trace.h>
 
@@ -196,6 +196,10 @@ yoke_status yoke_team_open(const yoke_team_options *options, yoke_team **team, y
     }
     *team = made;
     return YOKE_OK;
+}
+
+const char *yoke_version(void) {
+    return YOKE_VERSION_STRING;
 }
 
 int yoke_team_size(const yoke_team *team) {

@@ -1,6 +1,6 @@
 #include "team/peers.h"
 
-#include "core/hash.h"
+#include "base/hash.h"
 
 enum { PROBE_WORDS = 2048 };
 

@@ -1,6 +1,6 @@
 #include "team/ring.h"
 
-#include "core/host.h"
+#include "base/host.h"
 
 enum { SLOTS = 2 };
 

@@ -1,10 +1,10 @@
 #include "team/roster.h"
 
-#include "core/cores.h"
-#include "core/gpu_facts.h"
-#include "core/hash.h"
-#include "core/host.h"
-#include "server/facts.h"
+#include "base/cores.h"
+#include "base/hash.h"
+#include "base/host.h"
+#include "device/gpu_facts.h"
+#include "probe/facts.h"
 #include "team/deal.h"
 
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* Which devices a team will have, on this rank and on the others. */
 #pragma once
 
-#include "check/settings.h"
-#include "core/ranks.h"
+#include "device/checked/settings.h"
+#include "ranks/ranks.h"
 #include "team/device_list.h"
 
 typedef struct roster {

@@ -1,9 +1,9 @@
 #include "team/team.h"
 
-#include "core/host.h"
-#include "core/process.h"
-#include "server/placement.h"
-#include "trace/tracer.h"
+#include "base/host.h"
+#include "base/process.h"
+#include "device/traced/tracer.h"
+#include "team/placement.h"
 
 #include <math.h>
 #include <omp.h>

@@ -9,8 +9,8 @@
  * What one partition's phase finds out reaches the other ranks through team_gather or core/ranks.h. */
 #pragma once
 
-#include "core/device.h"
-#include "core/ranks.h"
+#include "device/device.h"
+#include "ranks/ranks.h"
 
 enum { SUMS_BYTES = 64 };
 

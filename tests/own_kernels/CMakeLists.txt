@@ -10,7 +10,7 @@ yoke_add_test(for_each_few_threads.cpu cpu
 if(YOKE_HAS_CUDA)
   # On the shared library, as users' programs are, and so with a CUDA runtime apart from yoke's.
   add_executable(test_lambdas test_lambdas.cu plain_callback.c ../harness.c
-    ${PROJECT_SOURCE_DIR}/src/core/error.c ${PROJECT_SOURCE_DIR}/src/core/host.c)
+    ${PROJECT_SOURCE_DIR}/src/base/error.c ${PROJECT_SOURCE_DIR}/src/base/host.c)
   target_include_directories(test_lambdas PRIVATE .. ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(test_lambdas PRIVATE yoke::yoke OpenMP::OpenMP_C)
   yoke_set_flags(test_lambdas)

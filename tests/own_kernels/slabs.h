@@ -1,8 +1,8 @@
 /* Arrays with halos, and callbacks in C that reach a slab on any device. */
 #pragma once
 
+#include "array/array.h"
 #include "harness.h"
-#include "tasks/array.h"
 
 yoke_array *make_haloed(yoke_team *team, yoke_dtype dtype, uint64_t rows, uint64_t columns, uint64_t halo);
 yoke_status call_on(yoke_array *array, yoke_callback callback, void *context);

@@ -1,5 +1,5 @@
 // for_each.cuh, in a program on the shared library. The tests named "anywhere" need no GPU.
-#include "core/backend.h"
+#include "device/backend.h"
 #include "plain_callback.h"
 
 #include <yoke/for_each.cuh>

@@ -79,10 +79,10 @@ class Fetching(Case):
         env = without_nvcc(self.folder)
         folder = self.configure("cpu", self.url, "-DYOKE_CUDA=OFF", env=env)
         self.assert_nothing_leaks(folder)
-        self.assertIn("-O3", self.flags(folder, "src/cpu/stencil.c"))
+        self.assertIn("-O3", self.flags(folder, "src/stencil/cpu.c"))
         # The user's own choice holds, and builds sooner.
         self.configure("cpu", "-DCMAKE_C_FLAGS=-O0", env=env)
-        self.assertNotIn("-O3", self.flags(folder, "src/cpu/stencil.c"))
+        self.assertNotIn("-O3", self.flags(folder, "src/stencil/cpu.c"))
         self.assert_builds_and_runs(folder, env=env)
         if HAS_MPI:
             self.assertIn("2 ranks", run(CACHE["MPIEXEC_EXECUTABLE"], "-n", "2", folder / "plain"))
@@ -94,17 +94,17 @@ class Fetching(Case):
         settings = ["-DCMAKE_C_FLAGS=-O0", "-DYOKE_MPI=OFF"]
         folder = self.configure("cuda", self.url, *settings, env={"CUDAARCHS": None})
         self.assert_nothing_leaks(folder, *settings)
-        chosen = targets("kernels/fill.cu")
+        chosen = targets("kernels/array/fill.cu")
 
         # A project that enables CUDA afterwards gets nvcc's default, and yoke keeps its own choice.
         self.configure("cuda", "-DOWN_KERNEL=ON", env={"CUDAARCHS": None})
         default = run(NVCC, "--dryrun", "-c", "own.cu", cwd=folder)
         self.assertEqual(targets("own.cu"), set(re.findall(r"compute_\d+", default)))
-        self.assertEqual(targets("kernels/fill.cu"), chosen)
+        self.assertEqual(targets("kernels/array/fill.cu"), chosen)
         self.assertNotRegex(" ".join(self.flags(folder, "own.cu")), "-Wall|fmad")
 
         self.configure("cuda", "-DOWN_KERNEL=OFF", "-DCMAKE_CUDA_ARCHITECTURES=89-virtual")
-        self.assertEqual(targets("kernels/fill.cu"), {"compute_89"})
+        self.assertEqual(targets("kernels/array/fill.cu"), {"compute_89"})
         self.assert_builds_and_runs(folder)
 
 

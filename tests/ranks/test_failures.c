@@ -2,7 +2,7 @@
 #include "workloads.h"
 #include "world.h"
 
-#include "core/host.h"
+#include "base/host.h"
 #include "team/team.h"
 
 #include <yoke/ranks.h>

@@ -1,8 +1,8 @@
 /* A team across ranks gives what one partition of one process gives. */
 #include "world.h"
 
-#include "core/host.h"
-#include "tasks/graph.h"
+#include "base/host.h"
+#include "graph/graph.h"
 
 #include <yoke/mpi.h>
 

@@ -3,7 +3,7 @@
 
 #include "harness.h"
 
-#include "core/ranks.h"
+#include "ranks/ranks.h"
 
 /* Starts MPI at the first call. */
 yoke_ranks *world(void);

@@ -1,9 +1,9 @@
 #include "agreement.h"
 
-#include "core/hash.h"
+#include "base/hash.h"
 #include "insist.h"
-#include "io/array_reader.h"
-#include "io/graph_reader.h"
+#include "io/array/reader.h"
+#include "io/graph/reader.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

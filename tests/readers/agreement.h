@@ -1,7 +1,7 @@
 /* What ranks must get from a file: all that a lone process gets from it, between them. */
 #pragma once
 
-#include "io/text_input.h"
+#include "io/text/text_input.h"
 #include "thread_ranks.h"
 
 enum { PATH_BYTES = 32 };

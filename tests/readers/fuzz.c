@@ -2,9 +2,9 @@
 
 #include "agreement.h"
 #include "insist.h"
-#include "io/array_reader.h"
-#include "io/graph_reader.h"
-#include "io/shared_keys.h"
+#include "io/array/reader.h"
+#include "io/graph/reader.h"
+#include "io/graph/shared_keys.h"
 
 #include <unistd.h>
 

@@ -1,8 +1,8 @@
 /* Files far longer than a window, against the edges and numbers that they were written from. */
 #include "../harness.h"
-#include "core/hash.h"
-#include "io/array_reader.h"
-#include "io/graph_reader.h"
+#include "base/hash.h"
+#include "io/array/reader.h"
+#include "io/graph/reader.h"
 
 #include <inttypes.h>
 #include <omp.h>

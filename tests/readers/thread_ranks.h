@@ -1,7 +1,7 @@
 /* Ranks that are threads of one process, for running many small cases without MPI. */
 #pragma once
 
-#include "core/ranks.h"
+#include "ranks/ranks.h"
 
 enum { MOST_THREAD_RANKS = 8 };
 

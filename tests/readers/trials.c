@@ -1,7 +1,7 @@
 #include "trials.h"
 
-#include "core/hash.h"
-#include "io/graph_reader.h"
+#include "base/hash.h"
+#include "io/graph/reader.h"
 
 #include <stdarg.h>
 

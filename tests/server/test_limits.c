@@ -1,7 +1,7 @@
 /* Memory and cores, on made-up machines. */
-#include "core/cores.h"
-#include "core/host.h"
-#include "core/sizes.h"
+#include "base/cores.h"
+#include "base/host.h"
+#include "base/sizes.h"
 #include "harness.h"
 
 #include <ftw.h>

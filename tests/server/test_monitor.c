@@ -1,6 +1,6 @@
 /* Health readings, from the NVML in mock_nvml.c. */
 #include "harness.h"
-#include "server/monitor.h"
+#include "probe/monitor.h"
 
 #include <yoke/server.h>
 

@@ -1,7 +1,7 @@
 /* Placement on a made-up machine whose two nodes, in one package, have one of this process's cores each. The
  * bindings are real. */
 #include "harness.h"
-#include "server/placement.h"
+#include "team/placement.h"
 
 #include <sched.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* What a team's `trace` callback gets. */
-#include "core/host.h"
-#include "trace/span_log.h"
-#include "trace/tracer.h"
+#include "base/host.h"
+#include "device/traced/span_log.h"
+#include "device/traced/tracer.h"
 #include "workloads.h"
 
 #include <stdio.h>

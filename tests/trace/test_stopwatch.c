@@ -1,7 +1,7 @@
 /* The stopwatch on a pretended device, whose clock does what a GPU's takes hours to do. */
-#include "core/host.h"
+#include "base/host.h"
+#include "device/traced/stopwatch.h"
 #include "harness.h"
-#include "trace/stopwatch.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* yoke bench: its options, and the choice of benchmark. */
-#include "graph500.h"
-#include "suite.h"
+#include "cli/bench/graph500.h"
+#include "cli/bench/suite.h"
 
 #include <string.h>
 

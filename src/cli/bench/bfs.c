@@ -1,5 +1,5 @@
 /* The BFS benchmark. A run is one search from each of a few random sources. */
-#include "suite.h"
+#include "cli/bench/suite.h"
 
 #include <inttypes.h>
 #include <stdio.h>

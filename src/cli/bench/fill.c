@@ -1,6 +1,6 @@
 /* The fill benchmark, beside memset. */
-#include "arrays.h"
-#include "suite.h"
+#include "cli/bench/suite.h"
+#include "cli/tasks/arrays.h"
 
 static int time_fills(suite *job, yoke_array *array, measurement *result) {
     yoke_error *error = &job->base->error;

@@ -1,9 +1,9 @@
 /* yoke bench graph500: the BFS kernel of the Graph500 specification. */
-#include "graph500.h"
+#include "cli/bench/graph500.h"
 
-#include "json.h"
-#include "provenance.h"
-#include "statistics.h"
+#include "cli/bench/provenance.h"
+#include "cli/bench/statistics.h"
+#include "cli/common/json.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
-#include "measurement.h"
+#include "cli/bench/measurement.h"
 
-#include "statistics.h"
+#include "cli/bench/statistics.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* One result of the suite: a case, on some devices, at one size. */
 #pragma once
 
-#include "request.h"
+#include "cli/bench/request.h"
 
 enum { MOST_PARTITIONS = 64, MOST_SOURCES = 8 };
 

@@ -1,5 +1,5 @@
 /* What the devices do with no task in the way: their limits, and the copy matrix. */
-#include "suite.h"
+#include "cli/bench/suite.h"
 
 #include <yoke/server.h>
 

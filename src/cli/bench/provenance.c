@@ -1,7 +1,7 @@
-#include "provenance.h"
+#include "cli/bench/provenance.h"
 
+#include "cli/common/json.h"
 #include "commit.h"
-#include "json.h"
 
 #include <yoke/server.h>
 

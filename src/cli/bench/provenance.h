@@ -1,7 +1,7 @@
 /* Where a benchmark's figures came from. */
 #pragma once
 
-#include "task.h"
+#include "cli/common/task.h"
 
 /* The JSON fields command, date, commit, versions, host and hardware. */
 void provenance_json(const task *base, char **arguments);

@@ -1,7 +1,7 @@
-#include "arrays.h"
-#include "json.h"
-#include "provenance.h"
-#include "report.h"
+#include "cli/bench/provenance.h"
+#include "cli/bench/report.h"
+#include "cli/common/json.h"
+#include "cli/tasks/arrays.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,5 +1,5 @@
-#include "provenance.h"
-#include "report.h"
+#include "cli/bench/provenance.h"
+#include "cli/bench/report.h"
 
 #include <inttypes.h>
 #include <math.h>

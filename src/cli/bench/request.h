@@ -1,7 +1,7 @@
 /* What the user asked of yoke bench. */
 #pragma once
 
-#include "task.h"
+#include "cli/common/task.h"
 
 enum { MOST_REPEATS = 100 };
 

@@ -1,4 +1,4 @@
-#include "statistics.h"
+#include "cli/bench/statistics.h"
 
 #include <stdlib.h>
 

@@ -2,8 +2,8 @@
  *
  * The host would need hours to repeat a whole run. So it checks one unfused step of the whole field; that
  * kernel then takes all the steps; and every fused run must match it bit for bit. */
-#include "arrays.h"
-#include "suite.h"
+#include "cli/bench/suite.h"
+#include "cli/tasks/arrays.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
-#include "suite.h"
+#include "cli/bench/suite.h"
 
-#include "report.h"
+#include "cli/bench/report.h"
 
 #include <yoke/server.h>
 

@@ -1,7 +1,7 @@
 /* The suite behind yoke bench: which cases run, on which teams and at what size. */
 #pragma once
 
-#include "measurement.h"
+#include "cli/bench/measurement.h"
 
 /* The full size of a fill, and of the memset beside it. */
 #define SET_BYTES ((uint64_t)4 << 30)

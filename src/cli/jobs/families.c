@@ -1,10 +1,10 @@
 /* The lines that write one family all name the same -o, so each waits for the one before. A file of the
  * family therefore needs only a few of them: the first and the last between two lines that name it. Giving it
  * all of them would take memory for lines times files. */
-#include "families.h"
+#include "cli/jobs/families.h"
 
-#include "heap.h"
-#include "snapshot_names.h"
+#include "cli/common/snapshot_names.h"
+#include "cli/jobs/heap.h"
 
 #include <search.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Outputs that no line spells out: out.000100.npy of --every, and out.SOURCE.csv of a batch. */
 #pragma once
 
-#include "plan.h"
+#include "cli/jobs/plan.h"
 
 void families_add(family_set *set, job_line *line, file_use use);
 /* Once all lines are in: each named file that a family covers becomes one that its lines write, or may. */

@@ -1,8 +1,8 @@
-#include "files.h"
+#include "cli/jobs/files.h"
 
 #include "base/paths.h"
-#include "heap.h"
-#include "options.h"
+#include "cli/common/options.h"
+#include "cli/jobs/heap.h"
 
 #include <search.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
-#include "graphs.h"
+#include "cli/jobs/graphs.h"
 
-#include "stamps.h"
+#include "cli/jobs/stamps.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Graphs that outlive a task: the edges are read once for all groups, and each group keeps what it built. */
 #pragma once
 
-#include "plan.h"
+#include "cli/jobs/plan.h"
 
 enum { MOST_KEPT = 16 };
 

@@ -1,6 +1,6 @@
-#include "groups.h"
+#include "cli/jobs/groups.h"
 
-#include "heap.h"
+#include "cli/jobs/heap.h"
 
 #include <inttypes.h>
 #include <omp.h>

@@ -1,7 +1,7 @@
 /* The devices of a run, in groups. Each has a team that stays open, and a thread that takes tasks. */
 #pragma once
 
-#include "graphs.h"
+#include "cli/jobs/graphs.h"
 
 typedef struct group {
     char *devices; /* "0,1" */

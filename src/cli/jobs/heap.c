@@ -1,6 +1,6 @@
-#include "heap.h"
+#include "cli/jobs/heap.h"
 
-#include "options.h"
+#include "cli/common/options.h"
 
 #include <search.h>
 #include <stdarg.h>

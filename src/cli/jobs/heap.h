@@ -1,7 +1,7 @@
 /* Small allocations, without which a run cannot go on: these end the program if memory is short. */
 #pragma once
 
-#include "console.h"
+#include "cli/common/console.h"
 
 #include <stddef.h>
 

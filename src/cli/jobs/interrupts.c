@@ -1,4 +1,4 @@
-#include "interrupts.h"
+#include "cli/jobs/interrupts.h"
 
 #include <pthread.h>
 #include <signal.h>

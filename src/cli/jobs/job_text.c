@@ -1,7 +1,7 @@
-#include "job_text.h"
+#include "cli/jobs/job_text.h"
 
-#include "heap.h"
-#include "options.h"
+#include "cli/common/options.h"
+#include "cli/jobs/heap.h"
 
 #include <errno.h>
 #include <stdlib.h>

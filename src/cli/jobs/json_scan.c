@@ -1,6 +1,6 @@
-#include "json_scan.h"
+#include "cli/jobs/json_scan.h"
 
-#include "heap.h"
+#include "cli/jobs/heap.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
-#include "order.h"
+#include "cli/jobs/order.h"
 
-#include "heap.h"
-#include "json.h"
+#include "cli/common/json.h"
+#include "cli/jobs/heap.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

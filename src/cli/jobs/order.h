@@ -1,7 +1,7 @@
 /* Which lines wait for which, and which search the same graph. */
 #pragma once
 
-#include "plan.h"
+#include "cli/jobs/plan.h"
 
 /* From the lines' accesses. A line waits directly only for a file's latest writer and its readers since. */
 void order_lines(job_plan *plan);

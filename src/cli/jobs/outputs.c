@@ -1,8 +1,8 @@
-#include "outputs.h"
+#include "cli/jobs/outputs.h"
 
-#include "heap.h"
-#include "options.h"
-#include "stamps.h"
+#include "cli/common/options.h"
+#include "cli/jobs/heap.h"
+#include "cli/jobs/stamps.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "files.h"
+#include "cli/jobs/files.h"
 
 #include <stddef.h>
 

@@ -1,9 +1,9 @@
-#include "plan.h"
+#include "cli/jobs/plan.h"
 
-#include "families.h"
-#include "heap.h"
-#include "job_text.h"
-#include "order.h"
+#include "cli/jobs/families.h"
+#include "cli/jobs/heap.h"
+#include "cli/jobs/job_text.h"
+#include "cli/jobs/order.h"
 
 #include <search.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* A job file, checked: its tasks, the files that they use, and which must wait for which. */
 #pragma once
 
-#include "files.h"
-#include "task.h"
-#include "words.h"
+#include "cli/common/task.h"
+#include "cli/jobs/files.h"
+#include "cli/jobs/words.h"
 
 typedef enum access_kind { ACCESS_READ, ACCESS_WRITE, ACCESS_MAY_WRITE } access_kind;
 

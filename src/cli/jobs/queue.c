@@ -1,6 +1,6 @@
-#include "queue.h"
+#include "cli/jobs/queue.h"
 
-#include "heap.h"
+#include "cli/jobs/heap.h"
 
 #include <stdlib.h>
 

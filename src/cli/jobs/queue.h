@@ -1,7 +1,7 @@
 /* Hands the groups their tasks: always the first line that has nothing left to wait for. */
 #pragma once
 
-#include "plan.h"
+#include "cli/jobs/plan.h"
 
 typedef struct task_queue {
     pthread_mutex_t lock;

@@ -1,9 +1,9 @@
-#include "records.h"
+#include "cli/jobs/records.h"
 
-#include "heap.h"
-#include "json.h"
-#include "json_scan.h"
-#include "stamps.h"
+#include "cli/common/json.h"
+#include "cli/jobs/heap.h"
+#include "cli/jobs/json_scan.h"
+#include "cli/jobs/stamps.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

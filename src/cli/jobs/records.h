@@ -1,8 +1,8 @@
 /* The records of --results and --json. docs/jobs.md describes the format, which stays for good. */
 #pragma once
 
-#include "outputs.h"
-#include "plan.h"
+#include "cli/jobs/outputs.h"
+#include "cli/jobs/plan.h"
 
 typedef struct line_report {
     const char *objects;        /* the task's JSON, one a line; may be NULL */

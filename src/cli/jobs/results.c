@@ -1,9 +1,9 @@
-#include "results.h"
+#include "cli/jobs/results.h"
 
 #include "base/paths.h"
-#include "heap.h"
-#include "json_scan.h"
-#include "options.h"
+#include "cli/common/options.h"
+#include "cli/jobs/heap.h"
+#include "cli/jobs/json_scan.h"
 
 #include <errno.h>
 #include <fcntl.h>

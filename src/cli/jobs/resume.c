@@ -3,12 +3,12 @@
  * line that runs, or if it wrote something that is needed, at the end or by a line that runs, and is now
  * gone.
  */
-#include "resume.h"
+#include "cli/jobs/resume.h"
 
-#include "families.h"
-#include "heap.h"
-#include "json_scan.h"
-#include "stamps.h"
+#include "cli/jobs/families.h"
+#include "cli/jobs/heap.h"
+#include "cli/jobs/json_scan.h"
+#include "cli/jobs/stamps.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* --resume: which lines need not run again. */
 #pragma once
 
-#include "records.h"
-#include "results.h"
+#include "cli/jobs/records.h"
+#include "cli/jobs/results.h"
 
 /* Marks them LINE_DONE_BEFORE. Refuses if running the others could not give what running all in order would.
  */

@@ -1,7 +1,7 @@
 /* yoke run */
-#include "order.h"
-#include "resume.h"
-#include "runner.h"
+#include "cli/jobs/order.h"
+#include "cli/jobs/resume.h"
+#include "cli/jobs/runner.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
-#include "runner.h"
+#include "cli/jobs/runner.h"
 
-#include "heap.h"
+#include "cli/jobs/heap.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,11 +1,11 @@
 /* Running a plan: runner.c starts the groups' threads and reports each line; worker.c is one such thread. */
 #pragma once
 
-#include "interrupts.h"
-#include "queue.h"
-#include "records.h"
-#include "results.h"
-#include "view.h"
+#include "cli/jobs/interrupts.h"
+#include "cli/jobs/queue.h"
+#include "cli/jobs/records.h"
+#include "cli/jobs/results.h"
+#include "cli/jobs/view.h"
 
 typedef struct runner {
     job_plan *plan;

@@ -1,4 +1,4 @@
-#include "stamps.h"
+#include "cli/jobs/stamps.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* A stamp tells whether a file has changed. Records hold stamps, so how they are made must not change. */
 #pragma once
 
-#include "files.h"
+#include "cli/jobs/files.h"
 
 #include <stddef.h>
 

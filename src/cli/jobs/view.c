@@ -1,7 +1,7 @@
-#include "view.h"
+#include "cli/jobs/view.h"
 
-#include "heap.h"
-#include "launch.h"
+#include "cli/common/launch.h"
+#include "cli/jobs/heap.h"
 
 #include <stdarg.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
  * Any thread may call these. */
 #pragma once
 
-#include "groups.h"
+#include "cli/jobs/groups.h"
 
 typedef struct activity {
     const job_line *line; /* NULL while idle */

@@ -1,6 +1,6 @@
-#include "words.h"
+#include "cli/jobs/words.h"
 
-#include "heap.h"
+#include "cli/jobs/heap.h"
 
 #include <string.h>
 

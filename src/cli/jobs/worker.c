@@ -1,7 +1,7 @@
 /* One group's thread: it runs a task, lends it what it needs, and reports it. */
-#include "heap.h"
-#include "runner.h"
-#include "stamps.h"
+#include "cli/jobs/heap.h"
+#include "cli/jobs/runner.h"
+#include "cli/jobs/stamps.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,0 +1,108 @@
+// Fills and checksums.
+#include "device/cuda/gpu.cuh"
+#include "kernels/common/warp.cuh"
+
+#include <type_traits>
+
+namespace {
+
+template <yoke_dtype DTYPE>
+using word_of = std::conditional_t<DTYPE == YOKE_F64 || DTYPE == YOKE_I64, uint64_t, uint32_t>;
+
+template <typename Word, int COUNT>
+struct alignas(COUNT * sizeof(Word)) pack {
+    Word words[COUNT];
+};
+
+// A thread stores COUNT elements at once. Sixteen-byte stores are what reach the memory's limit; a
+// forced geometry gets the one element a thread that its user expects.
+template <yoke_fill_pattern PATTERN, yoke_dtype DTYPE, int COUNT>
+__global__ void fill(void *target, uint64_t first, uint64_t count, const __grid_constant__ fill_rule rule) {
+    using word = word_of<DTYPE>;
+    const uint64_t packs = count / COUNT;
+    for (uint64_t i = yoke_thread_index(); i < packs; i += yoke_thread_count()) {
+        pack<word, COUNT> values;
+#pragma unroll
+        for (int j = 0; j < COUNT; j++)
+            values.words[j] = word(fill_bits(&rule, PATTERN, DTYPE, first + i * COUNT + j));
+        static_cast<pack<word, COUNT> *>(target)[i] = values;
+    }
+    const uint64_t rest = packs * COUNT + yoke_thread_index();
+    if (COUNT > 1 && rest < count)
+        static_cast<word *>(target)[rest] = word(fill_bits(&rule, PATTERN, DTYPE, first + rest));
+}
+
+using fill_kernel = void (*)(void *, uint64_t, uint64_t, fill_rule);
+
+constexpr int PACK_BYTES = 16;
+constexpr int PACKS_PER_THREAD = 2;
+
+bool is_forced(const fill_step &work) {
+    return work.geometry.grid.x != 0;
+}
+
+template <yoke_dtype DTYPE, int COUNT>
+fill_kernel kernel_for_pattern(yoke_fill_pattern pattern) {
+    const fill_kernel kernels[] = {fill<YOKE_FILL_VALUE, DTYPE, COUNT>, fill<YOKE_FILL_IOTA, DTYPE, COUNT>,
+                                   fill<YOKE_FILL_RANDOM, DTYPE, COUNT>, fill<YOKE_FILL_PULSE, DTYPE, COUNT>};
+    return kernels[pattern];
+}
+
+template <yoke_dtype DTYPE>
+fill_kernel kernel_for_type(const fill_step &work) {
+    return is_forced(work)
+               ? kernel_for_pattern<DTYPE, 1>(work.rule.pattern)
+               : kernel_for_pattern<DTYPE, PACK_BYTES / sizeof(word_of<DTYPE>)>(work.rule.pattern);
+}
+
+fill_kernel kernel_for(const fill_step &work) {
+    switch (work.rule.dtype) {
+    case YOKE_F32:
+        return kernel_for_type<YOKE_F32>(work);
+    case YOKE_F64:
+        return kernel_for_type<YOKE_F64>(work);
+    case YOKE_I32:
+        return kernel_for_type<YOKE_I32>(work);
+    default:
+        return kernel_for_type<YOKE_I64>(work);
+    }
+}
+
+template <typename Word>
+__global__ void checksum(Word *data, range elements, yoke_dtype dtype, bool standardise_nans,
+                         array_sums *total) {
+    array_sums sums = {0, 0};
+    for (uint64_t i = yoke_thread_index(); i < range_length(elements); i += yoke_thread_count()) {
+        const Word bits = data[i];
+        const Word standard = Word(array_sums_add(&sums, dtype, elements.begin + i, bits));
+        if (standard != bits && standardise_nans)
+            data[i] = standard;
+    }
+    warp_add(&total->checksum, sums.checksum);
+    warp_add(&total->non_finite, sums.non_finite);
+}
+
+template <typename Word>
+cudaError_t launch_checksum_of(const device *self, cudaStream_t stream, const checksum_step &work) {
+    return yoke_launch(checksum<Word>, resident_geometry(self, range_length(work.elements)), stream,
+                       static_cast<Word *>(work.data), work.elements, work.dtype, work.standardise_nans,
+                       work.sums);
+}
+
+} // namespace
+
+cudaError_t prepare_fill(const fill_step &work) {
+    return preload(kernel_for(work));
+}
+
+cudaError_t launch_fill(cudaStream_t stream, const fill_step &work) {
+    const uint64_t count = range_length(work.elements);
+    const uint64_t threads = divide_up(count * dtype_size(work.rule.dtype), PACK_BYTES * PACKS_PER_THREAD);
+    return yoke_launch(kernel_for(work), is_forced(work) ? work.geometry : yoke_geometry_for(threads), stream,
+                       work.target, work.elements.begin, count, work.rule);
+}
+
+cudaError_t launch_checksum(const device *self, cudaStream_t stream, const checksum_step &work) {
+    return dtype_size(work.dtype) == 8 ? launch_checksum_of<uint64_t>(self, stream, work)
+                                       : launch_checksum_of<uint32_t>(self, stream, work);
+}

@@ -1,0 +1,176 @@
+// A run of narrow top-down levels, as on a road map, where a level's time is its chain of dependent
+// memory requests. Each block keeps what it finds: the frontier's arcs wait in shared memory, one to a
+// thread. So blocks share nothing but atomics, and their barrier needs no fence. It is one word, which
+// also adds up the frontier, and the next arcs are loaded while it completes.
+#pragma once
+
+#include "kernels/graph/bfs_frontier.cuh"
+
+#include <cuda/atomic>
+
+// What a block adds to the barrier's word, and so also the sum over the grid.
+struct roll_call {
+    uint64_t blocks : 10, crowded_blocks : 10, vertices : 20, arcs : 24;
+};
+
+constexpr unsigned MOST_SEARCH_BLOCKS = 1023; // that a roll_call can count
+
+// A block's shared memory. All zero at the start of a kernel, like the report's `roll_calls`.
+struct narrow_state {
+    uint64_t heard[2]; // each word after its latest call; they take turns, and only ever grow
+    uint32_t calls;
+    uint32_t arcs, fair_share;
+    bfs_cursor cursor;
+};
+
+struct narrow_arcs {
+    uint64_t places[SEARCH_BLOCK]; // in `neighbours`
+    uint32_t parents[SEARCH_BLOCK];
+};
+
+class narrow_levels {
+  public:
+    __device__ narrow_levels(const bfs_part &part, const bfs_rule &rule, narrow_state &state,
+                             narrow_arcs &listed)
+        : part(part), rule(rule), state(state), listed(listed) {}
+
+    __device__ static bool suit(const bfs_tally &frontier) {
+        return frontier.hubs == 0 && frontier.arcs <= gridDim.x * (SEARCH_BLOCK / 2);
+    }
+
+    // Takes over at a level that was decided to be top-down, and goes on until another kind is due or the
+    // blocks' shares grow uneven. Returns false, with nothing changed, if even the first does not fit.
+    __device__ bool run(bfs_cursor &cursor, uint32_t queued, uint32_t end_depth) {
+        const uint32_t place = threadIdx.x * gridDim.x + blockIdx.x;
+        has_row = place < queued;
+        if (has_row)
+            look_up(part.begin + part.queue[cursor.depth % 2][place]);
+        if (!start(cursor))
+            return false;
+        uint32_t *visited = part.visited[cursor.side];
+        uint32_t depth = cursor.depth;
+        do {
+            const uint32_t bit = 1U << vertex % WORD_BITS;
+            has_row = has_arc && !(atomicOr(&visited[vertex / WORD_BITS], bit) & bit);
+            depth++;
+            if (has_row)
+                part.labels[vertex] = {int32_t(depth), parent};
+            row = vertex;
+        } while (advance(end_depth));
+        cursor = state.cursor;
+        return true;
+    }
+
+    // Puts the last frontier where the other kinds of level expect it.
+    __device__ lane_tally hand_back(uint32_t depth, warp_space &space) const {
+        frontier_writer frontier(part, depth, space);
+        frontier.add(has_row, row);
+        frontier.finish();
+        return frontier.tally;
+    }
+
+  private:
+    const bfs_part &part; // a lone partition, so rows are vertices
+    const bfs_rule &rule;
+    narrow_state &state;
+    narrow_arcs &listed;
+    bool has_row = false, has_arc = false;
+    uint32_t row = 0;                // this thread's find
+    uint32_t vertex = 0, parent = 0; // this thread's arc
+    uint64_t begin = 0, end = 0;     // of `vertex`'s own arcs
+
+    // The last warp is the likeliest to have no arcs to load.
+    __device__ static bool is_caller() {
+        return threadIdx.x == SEARCH_BLOCK - 1;
+    }
+
+    __device__ void look_up(uint32_t found) {
+        vertex = found;
+        begin = __ldg(&part.out.offsets[found]);
+        end = __ldg(&part.out.offsets[found + 1]);
+    }
+
+    // Returns how many rows the block has. A hub is too long for one thread to list, and crowds its block.
+    __device__ uint32_t list_arcs() {
+        if (has_row) {
+            const uint32_t degree = end - begin < HUB_DEGREE ? uint32_t(end - begin) : SEARCH_BLOCK + 1;
+            const uint32_t at = atomicAdd(&state.arcs, degree);
+            for (uint32_t i = 0; i < degree && at + degree <= SEARCH_BLOCK; i++) {
+                listed.places[at + i] = begin + i;
+                listed.parents[at + i] = vertex;
+            }
+        }
+        return __syncthreads_count(has_row);
+    }
+
+    __device__ void load_arc() {
+        has_arc = threadIdx.x < state.arcs && state.arcs <= SEARCH_BLOCK;
+        if (has_arc) {
+            parent = listed.parents[threadIdx.x];
+            look_up(__ldg(&part.out.neighbours[listed.places[threadIdx.x]]));
+        }
+    }
+
+    __device__ roll_call call_roll(uint32_t rows, uint32_t most_arcs) {
+        const unsigned turn = state.calls++ % 2;
+        const roll_call own = {1, state.arcs > most_arcs, rows, min(state.arcs, SEARCH_BLOCK)};
+        cuda::atomic_ref<uint64_t, cuda::thread_scope_device> word(part.report->roll_calls[turn]);
+        const uint64_t before = state.heard[turn];
+        uint64_t added = 0;
+        memcpy(&added, &own, sizeof own);
+        atomic_add(&part.report->roll_calls[turn], added);
+        roll_call all;
+        do {
+            added = word.load(cuda::memory_order_relaxed) - before;
+            memcpy(&all, &added, sizeof all);
+        } while (all.blocks != gridDim.x);
+        state.heard[turn] = before + added;
+        // Dealing the frontier out again costs a few levels, so a block may run well over the mean.
+        state.fair_share = min(SEARCH_BLOCK / 4 + 2 * uint32_t(all.arcs) / gridDim.x, SEARCH_BLOCK);
+        return all;
+    }
+
+    // Ends a roll call for the whole block.
+    __device__ bool agree(bool goes_on) {
+        goes_on = __syncthreads_or(goes_on);
+        if (is_caller())
+            state.arcs = 0;
+        __syncthreads();
+        return goes_on;
+    }
+
+    __device__ bool start(const bfs_cursor &cursor) {
+        const uint32_t rows = list_arcs();
+        const bool fits = is_caller() && call_roll(rows, SEARCH_BLOCK).crowded_blocks == 0;
+        if (fits)
+            state.cursor = cursor;
+        // Every block has read its tally by now, and hand_back will need empty ones.
+        if (fits && blockIdx.x == 0) {
+            for (bfs_tally &tally : part.report->tallies)
+                tally = {};
+            __threadfence();
+        }
+        load_arc();
+        return agree(fits);
+    }
+
+    // The cursor takes in a frontier only if its level is to run here.
+    __device__ bool decide(roll_call all, uint32_t end_depth) {
+        bfs_descend(&state.cursor, false);
+        bfs_cursor next = state.cursor;
+        if (bfs_decide(&next, {all.vertices, all.arcs, 0, 0}, rule, part.vertices) || next.finished ||
+            all.crowded_blocks != 0 || next.depth == end_depth)
+            return false;
+        state.cursor = next;
+        if (blockIdx.x == 0)
+            part.report->level_sizes[next.depth % LEVELS_PER_STEP] = all.vertices;
+        return true;
+    }
+
+    __device__ bool advance(uint32_t end_depth) {
+        const uint32_t rows = list_arcs();
+        const bool goes_on = is_caller() && decide(call_roll(rows, state.fair_share), end_depth);
+        load_arc();
+        return agree(goes_on);
+    }
+};

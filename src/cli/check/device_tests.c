@@ -1,0 +1,123 @@
+/* The tests of one device alone. */
+#include "cli/check/checkup.h"
+
+#include <math.h>
+
+enum { MOST_REPEATS = 64, MIB = 1 << 20 };
+
+static const double gpu_memory_percent = 90;
+/* A CPU's memory is the host's, which has other work, so by default it gives only this much. */
+static const double cpu_memory_bytes = 128.0 * MIB;
+/* Left free whatever was asked for: drivers and kernels need some. The host, whose free memory is only an
+ * estimate and which pins buffers for the GPUs, keeps a share of it if that is more. */
+static const double spared_bytes = 1024.0 * MIB;
+static const double spared_host_share = 0.1;
+static const double gpu_copy_bytes = 2048.0 * MIB;
+
+void open_device(void *context, int position) {
+    checkup *run = context;
+    patient *one = &run->devices[position];
+    const double started = clock_seconds();
+    yoke_error error;
+    if (survey_open(&run->base, &position, 1, &one->team, &error) != YOKE_OK)
+        verdict_blame(one->verdicts, TEST_OPEN, &error);
+    one->is_broken = !one->team;
+    one->verdicts->tests[TEST_OPEN].seconds = clock_seconds() - started;
+}
+
+void plan_memory(checkup *run, int position) {
+    patient *one = &run->devices[position];
+    yoke_error error;
+    one->facts.size = sizeof one->facts;
+    if (one->is_broken)
+        return;
+    if (yoke_team_device(one->team, 0, &one->facts, &error) != YOKE_OK) {
+        verdict_blame(one->verdicts, TEST_OPEN, &error);
+        one->is_broken = true;
+        return;
+    }
+    verdict_set(one->verdicts, TEST_OPEN, PASSED, "%s", one->facts.name);
+    const double available = (double)one->facts.free_memory;
+    double bytes = available * (run->memory_percent > 0 ? run->memory_percent : gpu_memory_percent) / 100;
+    if (run->memory_percent == 0 && !patient_is_gpu(one))
+        bytes = fmin(bytes, cpu_memory_bytes);
+    const int sharers = survey_sharers(&run->base, position);
+    const double spared = fmax(spared_bytes, patient_is_gpu(one) ? 0 : spared_host_share * available);
+    const double room = fmax((available - fmin(spared, available / 2)) / sharers, 1);
+    one->room = (uint64_t)room;
+    one->memory_bytes = (uint64_t)ceil(fmin(bytes / sharers, room));
+}
+
+void close_device(patient *one) {
+    yoke_error error;
+    if (yoke_team_close(one->team, &error) != YOKE_OK && !one->is_broken)
+        verdict_blame(one->verdicts, TEST_OPEN, &error);
+    one->team = NULL;
+}
+
+/* A GPU mostly takes the library's amounts, which reach its limits. A CPU's would take too long. */
+static uint64_t amount_for(const patient *one, test_id test) {
+    if (test == TEST_MEMORY)
+        return one->memory_bytes;
+    if (!patient_is_gpu(one))
+        return 2 * MIB;
+    return test == TEST_COPY ? (uint64_t)fmin(gpu_copy_bytes, (double)one->room) : 0;
+}
+
+static yoke_probe_options probe_for(const patient *one, test_id test) {
+    static const yoke_probe_kind kinds[TESTS] = {[TEST_MEMORY] = YOKE_PROBE_MEMORY,
+                                                 [TEST_UPLOAD] = YOKE_PROBE_UPLOAD,
+                                                 [TEST_DOWNLOAD] = YOKE_PROBE_DOWNLOAD,
+                                                 [TEST_COPY] = YOKE_PROBE_COPY,
+                                                 [TEST_MULTIPLY_ADD] = YOKE_PROBE_FMA_F32};
+    return (yoke_probe_options){sizeof(yoke_probe_options), kinds[test], .amount = amount_for(one, test)};
+}
+
+double probe_device(patient *one, test_id test, int repeats) {
+    double seconds[MOST_REPEATS];
+    yoke_probe_options options = probe_for(one, test);
+    options.repeats = repeats;
+    options.seconds = seconds;
+    yoke_probe_result result = {.size = sizeof result};
+    yoke_error error;
+    const double started = clock_seconds();
+    const yoke_status status = yoke_probe(one->team, &options, &result, &error);
+    one->verdicts->tests[test].seconds += clock_seconds() - started;
+    if (status != YOKE_OK) {
+        verdict_blame(one->verdicts, test, &error);
+        one->is_broken = status == YOKE_DEVICE_FAILED;
+        return 0;
+    }
+    if (test == TEST_MEMORY)
+        verdict_set(one->verdicts, test, PASSED, "%.4g of %.4g GiB", (double)result.amount / 0x1p30,
+                    (double)one->facts.memory / 0x1p30);
+    else
+        verdict_set(one->verdicts, test, PASSED, "every word is right");
+    double best = INFINITY;
+    for (int i = 0; i < repeats; i++)
+        best = fmin(best, seconds[i]);
+    return (double)result.amount / best;
+}
+
+void test_device(void *context, int position) {
+    checkup *run = context;
+    patient *one = &run->devices[position];
+    for (test_id test = TEST_MEMORY; test <= TEST_BFS && !is_interrupted(); test++) {
+        if (test == TEST_PEER_COPY)
+            continue;
+        if (one->is_broken)
+            verdict_set(one->verdicts, test, SKIPPED, "the device cannot be used");
+        else if (test < TEST_FILL)
+            probe_device(one, test, 1);
+        else if (one->verdicts->tests[TEST_DOWNLOAD].outcome == FAILED)
+            verdict_set(one->verdicts, test, SKIPPED, "its results could not be read back");
+        else
+            one->is_broken = workloads_try(&run->tasks, test, one->team, one->verdicts) == YOKE_DEVICE_FAILED;
+    }
+}
+
+void load_device(patient *one) {
+    const int repeats = patient_is_gpu(one) ? MOST_REPEATS : 4;
+    if (probe_device(one, TEST_MULTIPLY_ADD, repeats) > 0)
+        probe_device(one, TEST_COPY, repeats);
+}

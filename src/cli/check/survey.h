@@ -1,0 +1,44 @@
+/* What yoke devices and yoke check share. Each device gets a team of its own, and so does each pair, because
+ * a team stops at its first failure, and one failure must not hide the state of the rest. */
+#pragma once
+
+#include "cli/common/task.h"
+
+#include <yoke/server.h>
+
+enum { MOST_DEVICES = 64 };
+enum { SURVEY_LACKS = 1 << OUTPUT | 1 << VERIFY | 1 << STAGE | 1 << TRACE };
+
+typedef struct survey {
+    task job;               /* for its options, clock and meter: it has no team */
+    yoke_device_names list; /* a position is an index into it */
+    const char *check;      /* the checking mode's settings, or NULL */
+    pthread_mutex_t meter_lock;
+} survey;
+
+typedef struct device_label {
+    char text[48];
+} device_label;
+
+/* Parses the arguments, or prints the help if that was asked for. */
+int survey_parse(survey *self, const command *about, char **arguments, option *own);
+/* Fills in `list`. */
+int survey_list(survey *self);
+
+/* These four may be called from any thread. */
+yoke_status survey_open(survey *self, const int positions[], int count, yoke_team **team, yoke_error *error);
+void survey_notice(void *self, const char *message);
+void survey_progress(survey *self, const char *stage, uint64_t done, uint64_t total);
+/* "device 0", and "device 0 (partition 2)" if the list has it more than once. */
+device_label survey_label(const survey *self, int position);
+
+/* Runs `work` for every position at once, and waits for all. */
+void survey_side_by_side(const survey *self, void (*work)(void *context, int position), void *context);
+/* The entries of the list that are the same device as this one, itself included. */
+int survey_sharers(const survey *self, int position);
+/* The library's message, without its name for the device, which counts within a smaller team. */
+const char *survey_cause(const yoke_error *error);
+
+/* The JSON object's first fields. */
+void survey_json_begin(const survey *self);
+void survey_json_facts(const yoke_device_info *facts);

@@ -1,0 +1,128 @@
+/* What the three task commands share: their common options, the team, and the report. */
+#pragma once
+
+#include "cli/common/host.h"
+#include "cli/common/options.h"
+#include "cli/common/progress.h"
+#include "cli/common/trace.h"
+
+#include <pthread.h>
+
+enum { DEVICES, OUTPUT, VERIFY, JSON, QUIET, STAGE, TRACE, COMMON_OPTIONS };
+
+enum { JSON_SCHEMA = 1 };
+
+typedef struct command {
+    const char *name, *summary;
+    const char *usage, *examples;
+    int (*run)(const struct command *self, char **arguments);
+    /* For a command that can be a line of a job file. With no host, it is `run`. */
+    int (*run_hosted)(const struct command *self, char **arguments, task_host *host);
+    unsigned lacks; /* a bit for each common option that it does not take */
+} command;
+
+extern const command fill_command, stencil_command, bfs_command, run_command, devices_command, check_command,
+    bench_command;
+
+/* A team on its way to being open, perhaps on another thread. */
+typedef struct team_opening {
+    yoke_team_options options;
+    const char *blamed;
+    pthread_t thread;
+    bool has_thread;
+    yoke_team *team;
+    yoke_status status;
+    yoke_error error;
+    double seconds;
+} team_opening;
+
+typedef struct task {
+    const char *name;
+    option common[COMMON_OPTIONS + 1];
+    const option *own;
+    const char *input;
+    bool may_update_input; /* -o may name it */
+    task_needs *needs;     /* those of a host that only checks, or else `own_needs` */
+    task_needs own_needs;
+    task_host *host; /* NULL outside a job file */
+    bool wants_help;
+    size_t most_partitions; /* applies only if the user gave no devices */
+    progress meter;
+    trace_file *trace;
+    team_opening opening;
+    yoke_team *team;
+    yoke_error error;
+
+    double started, load, setup, compute, gather;
+    uint64_t checksum;
+    bool is_wrong; /* `verify` failed; the task is still reported */
+} task;
+
+/* Parses the arguments into `own` and the common options, or prints the help if that was asked for. */
+int task_parse(task *job, const command *self, char **arguments, option *own);
+int task_parse_hosted(task *job, const command *self, char **arguments, option *own, task_host *host);
+/* The `run` of a command that has `run_hosted`. */
+int task_run_alone(const command *self, char **arguments);
+
+typedef struct device_choice {
+    const char *list; /* NULL if the user gave none */
+    const char *blamed;
+} device_choice;
+
+/* --devices, or else the host's list or YOKE_DEVICES. */
+device_choice task_devices(const task *job);
+int task_open_team(task *job);
+/* The same in two halves, with the opening on another thread. Between them, leave `meter` alone. */
+int task_start_team(task *job);
+int task_await_team(task *job);
+/* Closes the team, and returns `code` or a failure of its own. */
+int task_end(task *job, int code);
+
+/* Prints the library's error and returns its exit code. A bad argument is put down to `blamed`. */
+int task_check(task *job, yoke_status status, const char *blamed);
+/* The same for the call that computes, whose failed verification only sets `is_wrong`. */
+int task_check_result(task *job, yoke_status status, const char *blamed);
+
+/* task_files.c. Before its team opens, a task declares each file that it uses; a NULL path is none. */
+void task_declare(const task *job, file_use use);
+/* Refuses a declared output that would replace an input, another output or a log. Opening the team does it.
+ */
+int task_check_files(const task *job);
+/* Its parts, for a name that is known only later. The second also clears stdout for a file that goes there.
+ */
+int task_check_inputs_kept(const task *job, const option *output);
+int check_standard_streams(const option *file);
+/* Refuses, before the computing, a file whose disk or size limit has no room for `bytes`. */
+int check_room(const option *file, uint64_t bytes);
+/* The same for -o. */
+int task_check_room(const task *job, uint64_t bytes);
+/* The name to write `path` under. Every output but snapshots goes through here. */
+const char *task_output(const task *job, const char *path);
+/* Prints a failure to write the option's file, and returns its exit code. */
+int check_written(const option *file, yoke_status status, const yoke_error *error);
+/* Says what a file holds, if its name ends in something else than `usual_suffix`. */
+void task_note_format(const task *job, const option *file, const char *usual_suffix, const char *format);
+
+/* The JSON object's first fields, and its last. */
+void task_json_begin(task *job);
+void task_json_end(const task *job);
+/* The summary's last lines. */
+void task_print_summary(const task *job);
+
+/* A timeline belongs to a team from its opening on, so a traced task needs a team of its own. */
+static inline bool task_borrows_team(const task *job) {
+    return job->host && !job->common[TRACE].value;
+}
+
+static inline bool task_only_checks(const task *job) {
+    return job->host && job->host->needs;
+}
+
+/* A host gets the JSON object for its records, whether or not there is a summary too. */
+static inline bool task_wants_json(const task *job) {
+    return job->common[JSON].value || job->host;
+}
+
+static inline bool task_has(const task *job, int common) {
+    return job->common[common].value != NULL;
+}

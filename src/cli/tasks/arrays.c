@@ -1,0 +1,63 @@
+#include "cli/tasks/arrays.h"
+
+#include "cli/common/json.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+const char *const dtype_names[] = {"f32", "f64", "i32", "i64", NULL};
+
+int parse_spec(const option *shape, const option *dtype, yoke_array_spec *spec) {
+    *spec = (yoke_array_spec){.size = sizeof *spec};
+    int type = -1;
+    CHECK(option_choice(dtype, dtype_names, &type));
+    spec->dtype = (yoke_dtype)(type + 1);
+    CHECK(option_numbers(shape, "xX", 1, INT64_MAX, spec->shape, YOKE_MAX_RANK, &spec->rank));
+    if (spec_bytes(spec) >= 0x1p63)
+        return usage_error("%s: the array's size in bytes overflows 63 bits", shape->name);
+    return EXIT_DONE;
+}
+
+int check_array_name(task *job) {
+    job->may_update_input = true;
+    static const char *const others[] = {".csv", ".tsv", ".txt", ".png", ".npz", ".gz", ".zst", NULL};
+    const char *suffix = task_has(job, OUTPUT) ? path_suffix(job->common[OUTPUT].value) : "";
+    for (int i = 0; others[i]; i++)
+        if (strcasecmp(suffix, others[i]) == 0)
+            return usage_error("-o takes the name of a .npy file, since %s writes no %s", job->name, suffix);
+    return EXIT_DONE;
+}
+
+int save_array(task *job, yoke_array *array) {
+    if (!task_has(job, OUTPUT) || job->is_wrong)
+        return EXIT_DONE;
+    const double started = clock_seconds();
+    const yoke_status status =
+        yoke_array_save(array, task_output(job, job->common[OUTPUT].value), &job->error);
+    job->gather += clock_seconds() - started;
+    CHECK(task_check(job, status, "-o"));
+    task_note_format(job, &job->common[OUTPUT], ".npy", "NumPy's .npy");
+    return EXIT_DONE;
+}
+
+double spec_cells(const yoke_array_spec *spec) {
+    double cells = 1;
+    for (int axis = 0; axis < spec->rank; axis++)
+        cells *= (double)spec->shape[axis];
+    return cells;
+}
+
+double spec_bytes(const yoke_array_spec *spec) {
+    return spec_cells(spec) * (spec->dtype == YOKE_F64 || spec->dtype == YOKE_I64 ? 8 : 4);
+}
+
+void print_spec(const yoke_array_spec *spec) {
+    for (int axis = 0; axis < spec->rank; axis++)
+        print_summary("%s%" PRIu64, axis ? "x" : "", spec->shape[axis]);
+    print_summary(" %s", dtype_names[spec->dtype - 1]);
+}
+
+void json_spec(const yoke_array_spec *spec) {
+    json_counts("shape", spec->shape, (size_t)spec->rank);
+    json_word("dtype", dtype_names[spec->dtype - 1]);
+}

@@ -1,0 +1,21 @@
+/* What the two commands on arrays share. */
+#pragma once
+
+#include "cli/common/task.h"
+
+#define SHAPE_TAKES "sizes of 1 or more joined by x, such as 512x512"
+
+/* By yoke_dtype, less one. */
+extern const char *const dtype_names[];
+
+int parse_spec(const option *shape, const option *dtype, yoke_array_spec *spec);
+/* Refuses an -o whose name promises text or a picture. It may name the input, whose next state it is. */
+int check_array_name(task *job);
+/* Writes the file of -o, unless the result is wrong. */
+int save_array(task *job, yoke_array *array);
+
+double spec_cells(const yoke_array_spec *spec);
+double spec_bytes(const yoke_array_spec *spec);
+/* "512x512 f32" */
+void print_spec(const yoke_array_spec *spec);
+void json_spec(const yoke_array_spec *spec);

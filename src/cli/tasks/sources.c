@@ -1,0 +1,131 @@
+#include "cli/tasks/sources.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LARGEST_FILE = 1 << 28 };
+
+static int out_of_memory(void) {
+    print_error("out of host memory for the sources");
+    return EXIT_FAILED;
+}
+
+int sources_reserve(source_list *list, size_t capacity) {
+    int64_t *grown = reallocarray(list->ids, capacity, sizeof *grown);
+    if (!grown)
+        return out_of_memory();
+    list->ids = grown;
+    list->capacity = capacity;
+    return EXIT_DONE;
+}
+
+static int refuse_file(const source_list *list, const char *problem) {
+    return usage_error("%s: %s: %s", list->given->name, list->given->value, problem);
+}
+
+static int read_text(source_list *list, FILE *file) {
+    for (size_t size = 0, capacity = BUFSIZ; capacity <= LARGEST_FILE; capacity *= 2) {
+        char *grown = realloc(list->text, capacity + 1);
+        if (!grown)
+            return out_of_memory();
+        list->text = grown;
+        size += fread(grown + size, 1, capacity - size, file);
+        grown[size] = '\0';
+        if (ferror(file))
+            return refuse_file(list, strerror(errno));
+        if (strlen(grown) < size)
+            return refuse_file(list, "it is compressed, UTF-16 or not text; save it as UTF-8");
+        if (size < capacity)
+            return EXIT_DONE;
+    }
+    return refuse_file(list, "it is larger than the limit of 256 MiB");
+}
+
+int sources_take(source_list *list, const option *given, bool is_file) {
+    *list = (source_list){.given = given, .is_file = is_file};
+    if (!is_file) {
+        list->text = strdup(given->value);
+        return list->text ? EXIT_DONE : out_of_memory();
+    }
+    FILE *file = strcmp(given->value, "-") == 0 ? stdin : fopen(given->value, "re");
+    if (!file)
+        return usage_error("%s: %s: cannot be read: %s", given->name, given->value, strerror(errno));
+    const int code = read_text(list, file);
+    if (file != stdin)
+        fclose(file);
+    return code;
+}
+
+static char *trim(char *text) {
+    text += strspn(text, " \t");
+    for (char *end = text + strlen(text); end > text && (end[-1] == ' ' || end[-1] == '\t');)
+        *--end = '\0';
+    return text;
+}
+
+/* Cuts the next word from `*text`, in place, undoing a CSV's quotes. */
+static char *take_word(char **text, const char *separators) {
+    char *word = *text + strspn(*text, " \t");
+    char *from = word;
+    char *to = word;
+    if (*from == '"') {
+        for (from++; *from && (*from != '"' || from[1] == '"'); from += *from == '"' ? 2 : 1)
+            *to++ = *from;
+        from += *from == '"';
+    }
+    while (*from && !strchr(separators, *from))
+        *to++ = *from++;
+    *text = from + (*from != '\0');
+    *to = '\0';
+    return trim(word);
+}
+
+static int append(source_list *list, int64_t id) {
+    if (list->count == list->capacity)
+        CHECK(sources_reserve(list, 2 * list->capacity + 16));
+    list->ids[list->count++] = id;
+    return EXIT_DONE;
+}
+
+static int find_line(source_list *list, const yoke_graph *graph, bool has_names, char *line, size_t number) {
+    int64_t id = 0;
+    /* A name may have a comma in it, or begin like a comment. */
+    if (has_names && yoke_graph_find(graph, line, &id, NULL) == YOKE_OK)
+        return append(list, id);
+    while (*line) {
+        const char *word = take_word(&line, has_names ? ",\t" : ",; \t");
+        yoke_error error;
+        if (!*word)
+            continue;
+        if (yoke_graph_find(graph, word, &id, &error) == YOKE_OK)
+            CHECK(append(list, id));
+        else if (list->is_file && *word == '#')
+            break;
+        else if (list->is_file)
+            return usage_error("%s:%zu: %s", list->given->value, number, error.message);
+        else
+            return usage_error("%s: %s", list->given->name, error.message);
+    }
+    return EXIT_DONE;
+}
+
+int sources_find(source_list *list, const yoke_graph *graph, bool has_names) {
+    char *line = list->text + (strncmp(list->text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+    for (size_t number = 1; *line; number++) {
+        char *end = line + strcspn(line, "\r\n");
+        char *next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+        *end = '\0';
+        CHECK(find_line(list, graph, has_names, trim(line), number));
+        line = next;
+    }
+    if (list->count > 0)
+        return EXIT_DONE;
+    return list->is_file ? refuse_file(list, "it lists no vertex") : option_refuse(list->given);
+}
+
+void sources_free(source_list *list) {
+    free(list->text);
+    free(list->ids);
+}

@@ -1,0 +1,13 @@
+/* The checking mode: a back end in front of the real ones that makes the faults of a many-GPU run show
+ * on one GPU, or on none. docs/testing.md lists its settings. */
+#pragma once
+
+#include "device/checked/settings.h"
+
+typedef struct checker checker;
+
+yoke_status checker_open(checker **made, check_settings settings, yoke_error *error);
+/* Frees the checker. Returns YOKE_WRONG_RESULT if a buffer or an open device was left behind. */
+yoke_status checker_close(checker *check, yoke_error *error);
+
+const backend *checking_backend(void);

@@ -1,0 +1,101 @@
+#include "device/checked/ledger.h"
+
+#include <stdlib.h>
+
+/* As a float or an index the poison is huge, so it cannot vanish in a sum. */
+enum { GUARD_BYTES = MEMORY_ALIGNMENT, POISON = 0x7f };
+
+struct ledger_entry {
+    struct ledger_entry *next;
+    memory_kind kind;
+    char *memory;
+    size_t bytes;
+};
+
+static yoke_status run_now(device *self, const step *work) {
+    TRY(self->hardware->submit(self, QUEUE_MAIN, work));
+    return self->hardware->drain(self, QUEUE_MAIN);
+}
+
+static yoke_status poison(device *self, memory_kind kind, void *memory, size_t bytes) {
+    if (kind == MEMORY_DEVICE)
+        return run_now(self, &(step){STEP_SET, .set = {memory, POISON, bytes}});
+    memset(memory, POISON, bytes);
+    return YOKE_OK;
+}
+
+static yoke_status check_guard(device *self, const struct ledger_entry *entry, const char *guard) {
+    char seen[GUARD_BYTES] = {0};
+    if (entry->kind == MEMORY_DEVICE)
+        TRY(run_now(self, &(step){STEP_COPY, .copy = {COPY_TO_HOST, seen, guard, sizeof seen, NULL}}));
+    else
+        memcpy(seen, guard, sizeof seen);
+    for (size_t i = 0; i < sizeof seen; i++)
+        if (seen[i] != POISON)
+            return DEVICE_FAIL(self, "release", "something wrote %s a buffer of %zu bytes",
+                               guard < entry->memory ? "in front of" : "past the end of", entry->bytes);
+    return YOKE_OK;
+}
+
+yoke_status ledger_allocate(ledger *held, device *self, memory_kind kind, size_t bytes, void **memory) {
+    const size_t guarded = add_capped(bytes, (size_t)2 * GUARD_BYTES);
+    void *block = NULL;
+    TRY(self->hardware->allocate(self, kind, guarded, &block));
+    struct ledger_entry *entry = malloc(sizeof *entry);
+    const yoke_status status =
+        entry ? poison(self, kind, block, guarded) : FAIL_HOST_MEMORY(&self->error, sizeof *entry);
+    if (status != YOKE_OK) {
+        self->hardware->release(self, kind, block);
+        free(entry);
+        return status;
+    }
+    *memory = (char *)block + GUARD_BYTES;
+    pthread_mutex_lock(&held->lock);
+    *entry = (struct ledger_entry){held->entries, kind, *memory, bytes};
+    held->entries = entry;
+    held->device_bytes += kind == MEMORY_DEVICE ? bytes : 0;
+    pthread_mutex_unlock(&held->lock);
+    return YOKE_OK;
+}
+
+yoke_status ledger_release(ledger *held, device *self, memory_kind kind, void *memory) {
+    pthread_mutex_lock(&held->lock);
+    struct ledger_entry **link = &held->entries;
+    while (*link && ((*link)->memory != memory || (*link)->kind != kind))
+        link = &(*link)->next;
+    struct ledger_entry *entry = *link;
+    if (entry) {
+        *link = entry->next;
+        held->device_bytes -= kind == MEMORY_DEVICE ? entry->bytes : 0;
+    }
+    pthread_mutex_unlock(&held->lock);
+    if (!entry)
+        return DEVICE_FAIL(self, "release", "the buffer does not belong to this partition");
+
+    yoke_status status = check_guard(self, entry, entry->memory - GUARD_BYTES);
+    status = status ? status : check_guard(self, entry, entry->memory + entry->bytes);
+    const yoke_status released = self->hardware->release(self, kind, entry->memory - GUARD_BYTES);
+    free(entry);
+    return status ? status : released;
+}
+
+bool ledger_contains(ledger *held, const void *pointer, size_t bytes) {
+    bool is_found = false;
+    pthread_mutex_lock(&held->lock);
+    for (const struct ledger_entry *entry = held->entries; entry && !is_found; entry = entry->next) {
+        const uintptr_t offset = (uintptr_t)pointer - (uintptr_t)entry->memory;
+        is_found = entry->kind == MEMORY_DEVICE && offset <= entry->bytes && bytes <= entry->bytes - offset;
+    }
+    pthread_mutex_unlock(&held->lock);
+    return is_found;
+}
+
+int ledger_abandon(ledger *held) {
+    int count = 0;
+    for (; held->entries; count++) {
+        struct ledger_entry *entry = held->entries;
+        held->entries = entry->next;
+        free(entry);
+    }
+    return count;
+}

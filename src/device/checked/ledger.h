@@ -1,0 +1,20 @@
+/* The buffers that one partition holds in checking mode: poisoned when new, and guarded at both ends. */
+#pragma once
+
+#include "device/backend.h"
+
+#include <pthread.h>
+
+typedef struct ledger {
+    pthread_mutex_t lock; /* peers look buffers up too */
+    struct ledger_entry *entries;
+    uint64_t device_bytes;
+} ledger;
+
+yoke_status ledger_allocate(ledger *held, device *self, memory_kind kind, size_t bytes, void **memory);
+/* Releases the buffer, and fails if its guards were written to. */
+yoke_status ledger_release(ledger *held, device *self, memory_kind kind, void *memory);
+/* Whether `bytes` from `pointer` lie within one buffer of device memory. */
+bool ledger_contains(ledger *held, const void *pointer, size_t bytes);
+/* Forgets what was never released, and returns how many buffers that was. */
+int ledger_abandon(ledger *held);

@@ -1,0 +1,78 @@
+#include "device/checked/settings.h"
+
+#include "base/text.h"
+
+static bool accept_flag(const char **text, const char *word, bool *flag) {
+    const bool matches = accept_word(text, word);
+    *flag |= matches;
+    return matches;
+}
+
+/* ":N", which may be left out. */
+static bool accept_detail(const char **text, uint64_t *number, uint64_t usual) {
+    *number = usual;
+    return !accept_word(text, ":") || accept_number(text, number);
+}
+
+static bool accept_end(const char **text, uint64_t *end) {
+    *end = HOST_END;
+    return accept_word(text, "host") || accept_number(text, end);
+}
+
+static bool accept_positions(const char **text, uint64_t positions[MAX_PARTITIONS]) {
+    int count = 0;
+    do
+        if (count == MAX_PARTITIONS || !accept_number(text, &positions[count++]))
+            return false;
+    while (accept_word(text, ":"));
+    return true;
+}
+
+static bool accept_setting(const char **text, check_settings *settings) {
+    if (accept_word(text, "seed="))
+        return accept_number(text, &settings->seed);
+    if (accept_word(text, "memory="))
+        return accept_number(text, &settings->memory);
+    if (accept_word(text, "devices="))
+        return accept_number(text, &settings->devices);
+    if (accept_word(text, "fail="))
+        return accept_number(text, &settings->failing_partition) && accept_word(text, ":") &&
+               accept_number(text, &settings->failing_call);
+    if (accept_flag(text, "flip-bit=", &settings->flips_bit))
+        return accept_number(text, &settings->flipped_partition) &&
+               accept_detail(text, &settings->flipped_byte, 0);
+    if (accept_word(text, "drop-copy="))
+        return accept_end(text, &settings->dropped_from) && accept_word(text, ":") &&
+               accept_end(text, &settings->dropped_to) && accept_detail(text, &settings->first_dropped, 1);
+    if (accept_word(text, "slow="))
+        return accept_number(text, &settings->slow_partition) && accept_detail(text, &settings->slowdown, 10);
+    if (accept_word(text, "positions="))
+        return accept_positions(text, settings->positions);
+    return accept_flag(text, "flip-bit", &settings->flips_bit) ||
+           accept_flag(text, "corrupt-peers", &settings->corrupts_peers) ||
+           accept_flag(text, "no-peers", &settings->hides_peers) ||
+           accept_flag(text, "skip-bind", &settings->skips_bind) ||
+           accept_flag(text, "drop-wait=offered", &settings->drops_wait[EVENT_OFFERED]) ||
+           accept_flag(text, "drop-wait=taken", &settings->drops_wait[EVENT_TAKEN]) ||
+           accept_flag(text, "drop-wait=interior", &settings->drops_wait[EVENT_INTERIOR]) ||
+           accept_flag(text, "drop-wait=border", &settings->drops_wait[EVENT_BORDER]);
+}
+
+yoke_status check_settings_parse(check_settings *settings, const char *text, yoke_error *error) {
+    *settings = (check_settings){0};
+    for (int p = 0; p < MAX_PARTITIONS; p++)
+        settings->positions[p] = (uint64_t)p;
+    const char *rest = text;
+    bool is_valid = true;
+    do
+        is_valid = accept_setting(&rest, settings);
+    while (is_valid && accept_word(&rest, ","));
+    if (!is_valid || *rest)
+        return FAIL(
+            error, YOKE_BAD_ARGUMENT,
+            "the checking mode takes a list of seed=N, fail=PARTITION:CALL, memory=BYTES, "
+            "devices=N, flip-bit[=PARTITION[:BYTE]], drop-copy=FROM:TO[:FIRST], slow=PARTITION[:FACTOR], "
+            "positions=P[:P...], corrupt-peers, no-peers, skip-bind and drop-wait=EVENT, not '%s'",
+            text);
+    return YOKE_OK;
+}

@@ -1,0 +1,97 @@
+#include "device/cuda/compiler.cuh"
+
+#include "stencil_fused_source.h"
+
+#include <algorithm>
+#include <climits>
+#include <dlfcn.h>
+#include <nvrtc.h>
+
+namespace {
+
+class compiler {
+    void *library = open_library();
+
+    static void *open_library() {
+        const std::string name = "libnvrtc.so." + std::to_string(__CUDACC_VER_MAJOR__);
+        void *found = dlopen((YOKE_CUDA_LIBRARY_DIR "/" + name).c_str(), RTLD_NOW);
+        found = found ? found : dlopen(name.c_str(), RTLD_NOW);
+        // NVRTC opens its builtins by name alone, which fails in a folder that the loader does not search.
+        const std::string builtins = "/libnvrtc-builtins.so." + std::to_string(__CUDACC_VER_MAJOR__) + "." +
+                                     std::to_string(__CUDACC_VER_MINOR__);
+        char folder[PATH_MAX];
+        if (found && dlinfo(found, RTLD_DI_ORIGIN, folder) == 0)
+            dlopen((folder + builtins).c_str(), RTLD_NOW);
+        return found;
+    }
+
+    template <typename Function>
+    Function *find(const char *name) {
+        void *address = library ? dlsym(library, name) : nullptr;
+        is_complete = is_complete && address;
+        return reinterpret_cast<Function *>(address);
+    }
+
+  public:
+    bool is_complete = true;
+#define ENTRY(name) decltype(::name) *const name = find<decltype(::name)>(#name)
+    ENTRY(nvrtcGetNumSupportedArchs);
+    ENTRY(nvrtcGetSupportedArchs);
+    ENTRY(nvrtcCreateProgram);
+    ENTRY(nvrtcDestroyProgram);
+    ENTRY(nvrtcCompileProgram);
+    ENTRY(nvrtcGetProgramLogSize);
+    ENTRY(nvrtcGetProgramLog);
+    ENTRY(nvrtcGetCUBINSize);
+    ENTRY(nvrtcGetCUBIN);
+    ENTRY(nvrtcGetErrorString);
+#undef ENTRY
+};
+
+const compiler &nvrtc() {
+    static const compiler loaded{};
+    return loaded;
+}
+
+std::string log_of(nvrtcProgram program) {
+    size_t size = 0;
+    if (nvrtc().nvrtcGetProgramLogSize(program, &size) != NVRTC_SUCCESS)
+        return "";
+    std::vector<char> log(size + 1);
+    return nvrtc().nvrtcGetProgramLog(program, log.data()) == NVRTC_SUCCESS ? log.data() : "";
+}
+
+} // namespace
+
+std::string compiler_problem(int architecture) {
+    if (!nvrtc().is_complete)
+        return "libnvrtc.so." + std::to_string(__CUDACC_VER_MAJOR__) + " could not be loaded";
+    int count = 0;
+    nvrtc().nvrtcGetNumSupportedArchs(&count);
+    std::vector<int> known(count);
+    nvrtc().nvrtcGetSupportedArchs(known.data());
+    if (std::find(known.begin(), known.end(), architecture) == known.end())
+        return "this NVRTC does not know sm_" + std::to_string(architecture);
+    return "";
+}
+
+compiled compile_fused(const std::string &definitions, int architecture) {
+    compiled result{{}, compiler_problem(architecture)};
+    if (!result.problem.empty())
+        return result;
+    const std::string source = definitions + stencil_fused_source;
+    const std::string target = "--gpu-architecture=sm_" + std::to_string(architecture);
+    const char *const options[] = {target.c_str(), "--std=c++17", "--fmad=false", "-default-device"};
+    nvrtcProgram program = nullptr;
+    size_t size = 0;
+    nvrtcResult status =
+        nvrtc().nvrtcCreateProgram(&program, source.c_str(), "stencil.cu", 0, nullptr, nullptr);
+    status = status ? status : nvrtc().nvrtcCompileProgram(program, std::size(options), options);
+    status = status ? status : nvrtc().nvrtcGetCUBINSize(program, &size);
+    result.image.resize(size);
+    status = status ? status : nvrtc().nvrtcGetCUBIN(program, result.image.data());
+    if (status != NVRTC_SUCCESS)
+        result = {{}, nvrtc().nvrtcGetErrorString(status) + (": " + log_of(program))};
+    nvrtc().nvrtcDestroyProgram(&program);
+    return result;
+}

@@ -1,0 +1,101 @@
+#include "device/device.h"
+
+#include "base/host.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct buffer {
+    struct buffer *next;
+    device *owner;
+    memory_kind kind;
+    void *memory;
+};
+
+void device_set_error(device *self, yoke_status status, const char *operation, const char *cause, ...) {
+    if (self->error.status != YOKE_OK)
+        return;
+    char text[768];
+    va_list arguments;
+    va_start(arguments, cause);
+    vsnprintf(text, sizeof text, cause, arguments);
+    va_end(arguments);
+    error_set(&self->error, status, "device %s (partition %d): %s: %s", self->name, self->partition,
+              operation, text);
+}
+
+host_room device_room(const device *self) {
+    return self->ordinal == CPU_ORDINAL && !self->checker ? host_find_room() : (host_room){0};
+}
+
+yoke_status device_out_of_memory(device *self, uint64_t needed, uint64_t available) {
+    device_set_error(self, YOKE_OUT_OF_MEMORY, "allocate", "out of memory: %s needed, %s free%s",
+                     bytes_as_text(needed).text, bytes_as_text(available).text, device_room(self).limit);
+    return YOKE_OUT_OF_MEMORY;
+}
+
+yoke_status pool_allocate(pool *buffers, device *owner, memory_kind kind, uint64_t bytes, void *pointer) {
+    struct buffer *added = malloc(sizeof *added);
+    if (!added)
+        return FAIL_HOST_MEMORY(&owner->error, sizeof *added);
+    *added = (struct buffer){.next = *buffers, .owner = owner, .kind = kind};
+    const yoke_status status = owner->calls->allocate(owner, kind, max_u64(bytes, 1), &added->memory);
+    if (status != YOKE_OK) {
+        free(added);
+        return status;
+    }
+    *buffers = added;
+    memcpy(pointer, &added->memory, sizeof added->memory);
+    return YOKE_OK;
+}
+
+yoke_status pool_release(pool *buffers) {
+    yoke_status first = YOKE_OK;
+    while (*buffers) {
+        struct buffer *gone = *buffers;
+        const yoke_status status = gone->owner->calls->release(gone->owner, gone->kind, gone->memory);
+        first = first ? first : status;
+        *buffers = gone->next;
+        free(gone);
+    }
+    return first;
+}
+
+yoke_status pool_release_one(pool *buffers, const void *memory) {
+    while (*buffers && (*buffers)->memory != memory)
+        buffers = &(*buffers)->next;
+    pool gone = *buffers;
+    if (gone) {
+        *buffers = gone->next;
+        gone->next = NULL;
+    }
+    return pool_release(&gone);
+}
+
+yoke_status device_drain_all(device *self) {
+    const yoke_status border = device_drain(self, QUEUE_BORDER);
+    const yoke_status rest = device_drain(self, QUEUE_MAIN);
+    return border ? border : rest;
+}
+
+yoke_status device_copy(device *self, queue_id queue, copy_route route, void *target, const void *source,
+                        size_t bytes) {
+    if (bytes == 0)
+        return YOKE_OK;
+    return device_submit(self, queue, &(step){STEP_COPY, .copy = {route, target, source, bytes, NULL}});
+}
+
+yoke_status device_zero(device *self, void *target, size_t bytes) {
+    return device_submit(self, QUEUE_MAIN, &(step){STEP_SET, .set = {target, 0, bytes}});
+}
+
+yoke_status device_read(device *self, void *host, const void *source, size_t bytes) {
+    TRY(device_copy(self, QUEUE_MAIN, COPY_TO_HOST, host, source, bytes));
+    return device_drain(self, QUEUE_MAIN);
+}
+
+yoke_status device_write(device *self, void *target, const void *host, size_t bytes) {
+    TRY(device_copy(self, QUEUE_MAIN, COPY_FROM_HOST, target, host, bytes));
+    return device_drain(self, QUEUE_MAIN);
+}

@@ -1,0 +1,237 @@
+/* Breadth-first search on the CPU; core/bfs_state.h has the method. Hubs need no list of their own
+ * here: dynamic scheduling evens out the few threads. */
+#include "device/steps.h"
+
+enum { BATCH_ROWS = 256 };
+
+/* One thread's share of a frontier, handed over in batches to spare the shared counters. */
+typedef struct finder {
+    const bfs_part *part;
+    uint32_t depth;
+    uint64_t vertices, arcs;
+    uint32_t held;
+    uint32_t rows[BATCH_ROWS];
+} finder;
+
+static bfs_tally *tally_at(const bfs_part *part, uint32_t depth) {
+    return &part->report->tallies[depth % 3];
+}
+
+static uint64_t own_words(const bfs_part *part) {
+    return divide_up(part->rows, WORD_BITS);
+}
+
+static void flush(finder *found) {
+    bfs_tally *tally = tally_at(found->part, found->depth);
+    const uint64_t at = __atomic_fetch_add(&tally->queued, found->held, __ATOMIC_RELAXED);
+    memcpy(found->part->queue[found->depth % 2] + at, found->rows, found->held * sizeof *found->rows);
+    found->held = 0;
+}
+
+static void enqueue(finder *found, uint32_t row) {
+    found->rows[found->held++] = row;
+    if (found->held == BATCH_ROWS)
+        flush(found);
+}
+
+static void discover(finder *found, uint32_t row, uint32_t parent) {
+    found->part->labels[row] = (bfs_label){(int32_t)found->depth, parent};
+    found->vertices++;
+    found->arcs += row_length(found->part->out, row);
+    enqueue(found, row);
+}
+
+static void hand_over(finder *found) {
+    bfs_tally *tally = tally_at(found->part, found->depth);
+    flush(found);
+    __atomic_fetch_add(&tally->vertices, found->vertices, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&tally->arcs, found->arcs, __ATOMIC_RELAXED);
+}
+
+static bool claim(uint32_t *visited, uint32_t vertex) {
+    uint32_t *word = &visited[vertex / WORD_BITS];
+    const uint32_t bit = 1U << vertex % WORD_BITS;
+    return !(__atomic_load_n(word, __ATOMIC_RELAXED) & bit) &&
+           !(__atomic_fetch_or(word, bit, __ATOMIC_RELAXED) & bit);
+}
+
+static void send(const bfs_part *part, uint32_t vertex, uint32_t parent) {
+    const int owner = bfs_owner(part, vertex);
+    const uint32_t at = __atomic_fetch_add(&part->report->sent[owner], 1, __ATOMIC_RELAXED);
+    part->outbox[part->cuts[owner] + at] = (bfs_claim){vertex, parent};
+}
+
+static void queue_from_bitmaps(const device *self, const bfs_part *part, bfs_cursor cursor) {
+#pragma omp parallel num_threads(self->threads) if (own_words(part) > PARALLEL_ITEMS)
+    {
+        finder found = {.part = part, .depth = cursor.depth};
+#pragma omp for nowait
+        for (uint64_t word = 0; word < own_words(part); word++) {
+            const uint64_t global = part->begin / WORD_BITS + word;
+            for (uint32_t bits = part->visited[0][global] ^ part->visited[1][global]; bits; bits &= bits - 1)
+                enqueue(&found, (uint32_t)(word * WORD_BITS) + (uint32_t)__builtin_ctz(bits));
+        }
+        flush(&found);
+    }
+}
+
+static void expand(finder *found, uint32_t *visited, uint32_t row) {
+    const bfs_part *part = found->part;
+    for (uint64_t arc = part->out.offsets[row]; arc < part->out.offsets[row + 1]; arc++) {
+        const uint32_t vertex = part->out.neighbours[arc];
+        if (!claim(visited, vertex))
+            continue;
+        if (vertex - part->begin < part->rows)
+            discover(found, vertex - part->begin, part->begin + row);
+        else
+            send(part, vertex, part->begin + row);
+    }
+}
+
+static void top_down(const device *self, const bfs_part *part, bfs_cursor cursor) {
+    if (cursor.was_up)
+        queue_from_bitmaps(self, part, cursor);
+    const bfs_tally frontier = *tally_at(part, cursor.depth);
+#pragma omp parallel num_threads(self->threads) if (frontier.arcs + frontier.queued > PARALLEL_ITEMS / 4)
+    {
+        finder found = {.part = part, .depth = cursor.depth + 1};
+#pragma omp for schedule(guided, 4) nowait
+        for (uint64_t i = 0; i < frontier.queued; i++)
+            expand(&found, part->visited[cursor.side], part->queue[cursor.depth % 2][i]);
+        hand_over(&found);
+    }
+}
+
+/* Returns a visited in-neighbour. If there is none, adds the row's arcs to `unvisited_arcs`. */
+static uint32_t find_parent(const bfs_part *part, const uint32_t *visited, uint64_t row,
+                            uint64_t *unvisited_arcs) {
+    const uint32_t first = part->first[row];
+    if (first == NO_VERTEX)
+        return NO_VERTEX;
+    if (bit_is_set(visited, first & ~ONLY_NEIGHBOUR))
+        return first & ~ONLY_NEIGHBOUR;
+    if (first & ONLY_NEIGHBOUR) {
+        ++*unvisited_arcs;
+        return NO_VERTEX;
+    }
+    for (uint64_t arc = part->in.offsets[row] + 1; arc < part->in.offsets[row + 1]; arc++)
+        if (bit_is_set(visited, part->in.neighbours[arc]))
+            return part->in.neighbours[arc];
+    *unvisited_arcs += row_length(part->in, row);
+    return NO_VERTEX;
+}
+
+static void bottom_up(const device *self, const bfs_part *part, bfs_cursor cursor) {
+    const uint32_t *visited = part->visited[cursor.side];
+    uint64_t vertices = 0;
+    uint64_t arcs = 0;
+#pragma omp parallel for num_threads(self->threads) if (part->rows > PARALLEL_ITEMS) schedule(dynamic, 64) reduction(+ : vertices, arcs)
+    for (uint64_t word = 0; word < own_words(part); word++) {
+        const uint64_t global = part->begin / WORD_BITS + word;
+        uint32_t after = visited[global];
+        for (uint32_t open = ~after; open; open &= open - 1) {
+            const uint64_t row = word * WORD_BITS + (uint64_t)__builtin_ctz(open);
+            const uint32_t parent = find_parent(part, visited, row, &arcs);
+            if (parent == NO_VERTEX)
+                continue;
+            part->labels[row] = (bfs_label){(int32_t)cursor.depth + 1, parent};
+            after |= 1U << row % WORD_BITS;
+            vertices++;
+        }
+        part->visited[!cursor.side][global] = after;
+    }
+    *tally_at(part, cursor.depth + 1) = (bfs_tally){.vertices = vertices, .arcs = arcs};
+}
+
+static void run_level(const device *self, const bfs_part *part, bfs_cursor cursor, bool goes_up) {
+    *tally_at(part, cursor.depth + 2) = (bfs_tally){0};
+    if (goes_up)
+        bottom_up(self, part, cursor);
+    else
+        top_down(self, part, cursor);
+}
+
+static void run_levels(const device *self, const bfs_step *work) {
+    const bfs_part *part = &work->part;
+    bfs_cursor cursor = work->cursor;
+    for (int level = 0; level < LEVELS_PER_STEP; level++) {
+        const bfs_tally frontier = *tally_at(part, cursor.depth);
+        part->report->level_sizes[cursor.depth % LEVELS_PER_STEP] = (uint32_t)frontier.vertices;
+        const bool goes_up = bfs_decide(&cursor, frontier, work->rule, part->vertices);
+        if (cursor.finished)
+            break;
+        run_level(self, part, cursor, goes_up);
+        bfs_descend(&cursor, goes_up);
+    }
+    part->report->cursor = cursor;
+}
+
+static void index_rows(const device *self, const bfs_part *part) {
+#pragma omp parallel for num_threads(self->threads) if (part->rows > PARALLEL_ITEMS)
+    for (uint64_t row = 0; row < part->rows; row++) {
+        part->first[row] = first_neighbour(part->in, row);
+        if (row % WORD_BITS == 0)
+            part->isolated[row / WORD_BITS] = bfs_isolated_word(part, row / WORD_BITS);
+    }
+}
+
+static void reset(const device *self, const bfs_part *part) {
+#pragma omp parallel for num_threads(self->threads) if (part->rows > PARALLEL_ITEMS)
+    for (uint64_t row = 0; row < part->rows; row++)
+        part->labels[row] = (bfs_label){-1, NO_VERTEX};
+    for (uint64_t word = 0; word < divide_up(part->vertices, WORD_BITS); word++)
+        part->visited[0][word] = part->visited[1][word] = bfs_initial_word(part, word);
+    memset(part->report, 0, sizeof *part->report);
+}
+
+/* Sources are distinct, and an isolated one is marked visited already. */
+static void admit(const device *self, const bfs_step *work) {
+    const bfs_part *part = &work->part;
+    const bfs_claim *claims = work->claims ? work->claims : work->mail->incoming;
+#pragma omp parallel num_threads(self->threads) if (work->claim_count > PARALLEL_ITEMS)
+    {
+        finder found = {.part = part, .depth = work->cursor.depth};
+#pragma omp for nowait
+        for (uint64_t i = 0; i < work->claim_count; i++)
+            if (claim(part->visited[work->cursor.side], claims[i].vertex) || work->cursor.depth == 0)
+                discover(&found, claims[i].vertex - part->begin, claims[i].parent);
+        hand_over(&found);
+    }
+}
+
+static void mail_report(const bfs_part *part, bfs_mail *mail) {
+    bfs_report *report = part->report;
+    memcpy(&mail->report, report, bfs_report_bytes(part->partitions));
+    if (bfs_claims_sent(report, part->partitions) <= MAIL_CLAIMS) {
+        bfs_claim *next = mail->outgoing;
+        for (int p = 0; p < part->partitions; next += report->sent[p++])
+            memcpy(next, part->outbox + part->cuts[p], report->sent[p] * sizeof *next);
+    }
+    memset(report->sent, 0, (size_t)part->partitions * sizeof *report->sent);
+}
+
+void cpu_bfs(const device *self, step_kind kind, const bfs_step *work) {
+    const bfs_part *part = &work->part;
+    switch (kind) {
+    case STEP_BFS_INDEX:
+        index_rows(self, part);
+        break;
+    case STEP_BFS_RESET:
+        reset(self, part);
+        break;
+    case STEP_BFS_ADMIT:
+        admit(self, work);
+        break;
+    case STEP_BFS_LEVEL:
+        admit(self, work);
+        run_level(self, part, work->cursor, work->goes_up);
+        mail_report(part, work->mail);
+        break;
+    case STEP_BFS_LEVELS:
+        run_levels(self, work);
+        break;
+    default:
+        for (uint64_t row = 0; row < part->rows; row++)
+            bfs_sums_add(work->sums, part, row, work->rule.max_depth);
+    }
+}

@@ -1,0 +1,98 @@
+#include "io/array/picture.h"
+
+#include "base/host.h"
+#include "base/process.h"
+#include "stencil/pattern.h"
+
+#include <stdlib.h>
+
+enum { LONGEST_SIDE = 2048, BAND_HEIGHT = 32 };
+
+yoke_status picture_open(picture *canvas, const yoke_array_spec *spec, yoke_error *error) {
+    const uint64_t rows = spec->rank > 1 ? spec->shape[spec->rank - 2] : 1;
+    const uint64_t columns = spec->shape[spec->rank - 1];
+    const uint64_t first = spec->rank == 3 ? spec->shape[0] / 2 * rows * columns : 0;
+    const uint64_t scale = divide_up(max_u64(rows, columns), LONGEST_SIDE);
+    *canvas = (picture){.dtype = spec->dtype,
+                        .shown = {first, first + rows * columns},
+                        .rows = rows,
+                        .columns = columns,
+                        .scale = scale,
+                        .width = (uint32_t)divide_up(columns, scale),
+                        .height = (uint32_t)divide_up(rows, scale),
+                        .is_band = spec->rank == 1};
+    const size_t pixels = (size_t)canvas->width * canvas->height;
+    canvas->means = calloc(pixels, sizeof *canvas->means);
+    return canvas->means ? YOKE_OK : FAIL_HOST_MEMORY(error, pixels * sizeof *canvas->means);
+}
+
+void picture_add(picture *canvas, const void *cells, uint64_t count) {
+    USE_STANDARD_ARITHMETIC;
+    const uint64_t scale = canvas->scale;
+    for (uint64_t i = 0; i < count;) {
+        const uint64_t y = canvas->added / canvas->columns;
+        const uint64_t x = canvas->added % canvas->columns;
+        const uint64_t height = min_u64(scale, canvas->rows - y / scale * scale);
+        const uint64_t width = min_u64(scale, canvas->columns - x / scale * scale);
+        const uint64_t run = min_u64(width - x % scale, count - i);
+        const double share = 1 / (double)(width * height);
+        double *mean = &canvas->means[y / scale * canvas->width + x / scale];
+        for (const uint64_t end = i + run; i < end; i++)
+            *mean += share * cell_at(canvas->dtype, cells, (int64_t)i);
+        canvas->added += run;
+    }
+}
+
+static uint8_t encode_srgb(double linear) {
+    linear = fmin(fmax(linear, 0), 1);
+    return (uint8_t)lround(255 *
+                           (linear <= 0.0031308 ? 12.92 * linear : 1.055 * pow(linear, 1 / 2.4) - 0.055));
+}
+
+/* Violet through teal to yellow, in even steps of lightness and hue in the Oklab colour space. */
+void picture_palette(uint8_t colours[PALETTE_SIZE][3]) {
+    for (int shade = 0; shade < SHADES; shade++) {
+        const double along = (double)shade / (SHADES - 1);
+        const double lightness = 0.27 + 0.66 * along;
+        const double chroma = 0.095 + 0.07 * along * along * along;
+        const double hue = (305 - 200 * along) * M_PI / 180;
+        const double a = chroma * cos(hue);
+        const double b = chroma * sin(hue);
+        const double l = pow(lightness + 0.3963377774 * a + 0.2158037573 * b, 3);
+        const double m = pow(lightness - 0.1055613458 * a - 0.0638541728 * b, 3);
+        const double s = pow(lightness - 0.0894841775 * a - 1.2914855480 * b, 3);
+        colours[shade][0] = encode_srgb(4.0767416621 * l - 3.3077115913 * m + 0.2309699292 * s);
+        colours[shade][1] = encode_srgb(-1.2684380046 * l + 2.6097574011 * m - 0.3413193965 * s);
+        colours[shade][2] = encode_srgb(-0.0041960863 * l - 0.7034186147 * m + 1.7076147010 * s);
+    }
+    memcpy(colours[NON_FINITE_SHADE], (const uint8_t[]){255, 0, 0}, 3);
+}
+
+yoke_status picture_write(const picture *canvas, const char *path, yoke_error *error) {
+    const size_t pixels = (size_t)canvas->width * canvas->height;
+    double least = INFINITY;
+    double greatest = -INFINITY;
+    for (size_t i = 0; i < pixels; i++) {
+        if (isfinite(canvas->means[i])) {
+            least = fmin(least, canvas->means[i]);
+            greatest = fmax(greatest, canvas->means[i]);
+        }
+    }
+    const uint32_t height = canvas->is_band ? BAND_HEIGHT : canvas->height;
+    uint8_t *shades = NULL;
+    TRY(host_allocate(&shades, height, canvas->width, "the picture", error));
+    /* Halved, since the span of two finite numbers can overflow. */
+    const double span = greatest / 2 - least / 2;
+    for (size_t i = 0; i < (size_t)height * canvas->width; i++) {
+        const double mean = canvas->means[canvas->is_band ? i % canvas->width : i];
+        const double along = span > 0 ? (mean / 2 - least / 2) / span : 0;
+        shades[i] = isfinite(mean) ? (uint8_t)lround(along * (SHADES - 1)) : NON_FINITE_SHADE;
+    }
+    const yoke_status status = png_save(shades, canvas->width, height, path, error);
+    free(shades);
+    return status;
+}
+
+void picture_close(picture *canvas) {
+    free(canvas->means);
+}

@@ -1,0 +1,149 @@
+#include "io/graph/edge_list.h"
+
+#include "base/host.h"
+#include "base/sort.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define MAX_GENERATED_EDGES ((uint64_t)1 << 48)
+
+enum { MAX_KRONECKER_SCALE = 30 };
+
+static yoke_status set_vertices(edge_list *list, uint64_t vertices, yoke_error *error) {
+    if (vertices == 0 || vertices > MAX_VERTICES)
+        return FAIL(error, YOKE_BAD_ARGUMENT, "a graph has 1 to %u vertices, not %" PRIu64, MAX_VERTICES,
+                    vertices);
+    *list = (edge_list){.vertices = (uint32_t)vertices};
+    return YOKE_OK;
+}
+
+static yoke_status append_edge(edge_list *list, int64_t from, int64_t to, yoke_error *error) {
+    if ((uint64_t)from >= list->vertices || (uint64_t)to >= list->vertices)
+        return FAIL(error, YOKE_BAD_ARGUMENT,
+                    "edge %" PRIu64 " is (%" PRId64 ", %" PRId64 "), but the vertices are 0 to %u",
+                    list->count, from, to, list->vertices - 1);
+    list->edges[list->count++] = (edge){(uint32_t)from, (uint32_t)to};
+    return YOKE_OK;
+}
+
+yoke_status edge_list_from_pairs(edge_list *list, uint64_t vertices, const int64_t *ends, uint64_t count,
+                                 yoke_error *error) {
+    TRY(set_vertices(list, vertices, error));
+    TRY(host_allocate(&list->edges, count, sizeof(edge), "the edges", error));
+    for (uint64_t i = 0; i < count; i++)
+        TRY(append_edge(list, ends[2 * i], ends[2 * i + 1], error));
+    return YOKE_OK;
+}
+
+yoke_status edge_list_from_rows(edge_list *list, uint64_t vertices, const int64_t *offsets,
+                                const int64_t *neighbours, yoke_error *error) {
+    TRY(set_vertices(list, vertices, error));
+    for (uint64_t v = 0; v <= vertices; v++)
+        if (v == 0 ? offsets[0] != 0 : offsets[v] < offsets[v - 1])
+            return FAIL(error, YOKE_BAD_ARGUMENT,
+                        "offsets start at 0 and never fall, but number %" PRIu64 " is %" PRId64, v,
+                        offsets[v]);
+    if (!neighbours && offsets[vertices] > 0)
+        return FAIL(error, YOKE_BAD_ARGUMENT, "the graph's neighbours are NULL");
+    TRY(host_allocate(&list->edges, (uint64_t)offsets[vertices], sizeof(edge), "the edges", error));
+    for (int64_t v = 0; v < list->vertices && neighbours; v++)
+        for (int64_t i = offsets[v]; i < offsets[v + 1]; i++)
+            TRY(append_edge(list, v, neighbours[i], error));
+    return YOKE_OK;
+}
+
+/* Returns the number of vertices, or 0 if `text` describes no graph. */
+static uint64_t parse_generator(edge_list *list, const char *text) {
+    uint64_t a = 0;
+    uint64_t b = 0;
+    if (accept_word(&text, "kron:")) {
+        if (!accept_number(&text, &a) || *text || a > MAX_KRONECKER_SCALE)
+            return 0;
+        list->rule = (generator){.kind = GENERATOR_KRONECKER, .scale = (int)a};
+        list->count = (uint64_t)KRONECKER_EDGE_FACTOR << a;
+        return (uint64_t)1 << a;
+    }
+    const bool is_grid = accept_word(&text, "grid:");
+    if ((!is_grid && !accept_word(&text, "uniform:")) || !accept_number(&text, &a) ||
+        !accept_word(&text, is_grid ? "x" : ",") || !accept_number(&text, &b) || *text)
+        return 0;
+    list->rule = is_grid ? (generator){.kind = GENERATOR_GRID, .columns = (uint32_t)b}
+                         : (generator){.kind = GENERATOR_UNIFORM};
+    list->count = is_grid ? 2 * a * b - a - b : b;
+    return is_grid ? multiply_capped(a, b) : a;
+}
+
+yoke_status edge_list_from_generator(edge_list *list, const char *text, uint64_t seed, yoke_error *error) {
+    *list = (edge_list){0};
+    const uint64_t vertices = parse_generator(list, text);
+    if (vertices == 0 || vertices > MAX_VERTICES || list->count > MAX_GENERATED_EDGES)
+        return FAIL(error, YOKE_BAD_ARGUMENT,
+                    "a generator is kron:SCALE (up to %d), uniform:VERTICES,EDGES or grid:ROWSxCOLS, with 1 "
+                    "to %u vertices and up to 2^48 edges, not '%s'",
+                    MAX_KRONECKER_SCALE, MAX_VERTICES, text);
+    list->vertices = list->rule.vertices = (uint32_t)vertices;
+    list->rule.state = random_state(seed);
+    return YOKE_OK;
+}
+
+void edge_list_narrow(edge_list *list, range share) {
+    list->count = range_length(share);
+    list->first = share.begin;
+    if (list->edges)
+        list->edges += list->skipped = share.begin;
+}
+
+yoke_status edge_list_materialise(edge_list *list, yoke_error *error) {
+    if (list->edges || list->rule.kind == GENERATOR_NONE)
+        return YOKE_OK;
+    TRY(host_allocate(&list->edges, list->count, sizeof(edge), "the edges", error));
+#pragma omp parallel for if (list->count > 10000)
+    for (uint64_t i = 0; i < list->count; i++)
+        list->edges[i] = generated_edge(&list->rule, list->first + i);
+    return YOKE_OK;
+}
+
+yoke_status edge_list_allow_sharing(edge_list *list, yoke_error *error) {
+    /* A generated list has no arrays until a copy materialises its own. */
+    if (list->owners || (list->rule.kind != GENERATOR_NONE && !list->edges))
+        return YOKE_OK;
+    TRY(host_allocate(&list->owners, 1, sizeof *list->owners, "the edges", error));
+    *list->owners = 1;
+    return YOKE_OK;
+}
+
+edge_list edge_list_share(const edge_list *list) {
+    if (list->owners)
+        __atomic_add_fetch(list->owners, 1, __ATOMIC_RELAXED);
+    return *list;
+}
+
+void edge_list_free(edge_list *list) {
+    if (!list->owners || __atomic_sub_fetch(list->owners, 1, __ATOMIC_ACQ_REL) == 0) {
+        free(list->edges ? list->edges - list->skipped : NULL);
+        free(list->ids);
+        free(list->names);
+        free(list->name_offsets);
+        free(list->owners);
+    }
+    *list = (edge_list){0};
+}
+
+uint32_t edge_list_find_name(const edge_list *list, const char *name) {
+    for (range left = {0, list->vertices}; left.begin < left.end;) {
+        const uint64_t middle = left.begin + range_length(left) / 2;
+        const int order = strcmp(name, edge_list_name(list, middle));
+        if (order == 0)
+            return (uint32_t)middle;
+        left = order < 0 ? (range){left.begin, middle} : (range){middle + 1, left.end};
+    }
+    return NO_VERTEX;
+}
+
+uint32_t edge_list_find(const edge_list *list, int64_t id) {
+    const uint64_t position =
+        list->ids ? lower_bound_u64(list->ids, list->vertices, (uint64_t)id) : (uint64_t)id - list->first_id;
+    return position < list->vertices && edge_list_id(list, position) == id ? (uint32_t)position : NO_VERTEX;
+}

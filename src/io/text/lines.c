@@ -1,0 +1,130 @@
+#include "io/text/lines.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+bool span_is_empty_row(span line) {
+    for (const char *c = line.begin; c < line.end; c++)
+        if (!is_blank(*c) && *c != ',' && *c != ';' && *c != '|' && *c != '"')
+            return false;
+    return true;
+}
+
+bool starts_with_cell_error(const char *text) {
+    static const char *const errors[] = {"#N/A",  "#DIV/0!", "#VALUE!", "#REF!",  "#NAME?",
+                                         "#NUM!", "#NULL!",  "#SPILL!", "#ERROR!"};
+    for (size_t i = 0; i < COUNT_OF(errors); i++)
+        if (strncmp(text, errors[i], strlen(errors[i])) == 0)
+            return true;
+    return false;
+}
+
+void lines_enter_comment(line_reader *reader) {
+    const char *c = skip_blanks(reader->line.begin);
+    while (*c == '#' || *c == '%')
+        c++;
+    reader->line.begin = skip_blanks(c);
+}
+
+span span_trimmed(span text) {
+    static const char no_break[] = "\xc2\xa0";
+    for (;;) {
+        if (!span_is_empty(text) && is_blank(*text.begin))
+            text.begin++;
+        else if (!span_is_empty(text) && is_blank(text.end[-1]))
+            text.end--;
+        else if (span_length(text) >= 2 && memcmp(text.begin, no_break, 2) == 0)
+            text.begin += 2;
+        else if (span_length(text) >= 2 && memcmp(text.end - 2, no_break, 2) == 0)
+            text.end -= 2;
+        else
+            return text;
+    }
+}
+
+static const char *skip_padding(const char *text, char separator) {
+    while (is_blank(*text) && *text != separator)
+        text++;
+    return text;
+}
+
+static const char *find_separator(const char *text, const char *end, char separator) {
+    if (separator == BLANKS)
+        while (text < end && !is_blank(*text))
+            text++;
+    else
+        while (text < end && *text != separator)
+            text++;
+    return text;
+}
+
+/* The closing quote, or `end`. */
+static const char *find_quote(const char *text, const char *end) {
+    while (text < end && (*text != '"' || text[1] == '"'))
+        text += *text == '"' ? 2 : 1;
+    return text;
+}
+
+span lines_field(line_reader *reader) {
+    const char *end = reader->line.end;
+    const char *begin = skip_padding(reader->line.begin, reader->separator);
+    /* NetworkX ends a line with a dictionary, which may hold anything. */
+    const bool is_dictionary = *begin == '{' && (begin[1] == '\'' || begin[1] == '"');
+    reader->was_quoted = *begin == '"';
+    const char *quote = reader->was_quoted ? find_quote(begin + 1, end) : begin;
+    const char *stop = is_dictionary ? end : find_separator(quote, end, reader->separator);
+    reader->line.begin = stop + (stop < end);
+    if (reader->was_quoted) {
+        reader->is_misquoted |= quote == end || !span_is_empty(span_trimmed((span){quote + 1, stop}));
+        return span_trimmed((span){begin + 1, quote});
+    }
+    const span field = span_trimmed((span){begin, stop});
+    if (span_length(field) > 2 && *field.begin == '\'' && field.end[-1] == '\'')
+        return (span){field.begin + 1, field.end - 1};
+    return field;
+}
+
+__attribute__((format(printf, 4, 0))) static void locate(char *target, size_t size, const line_reader *reader,
+                                                         const char *format, va_list arguments) {
+    const int written = snprintf(target, size, "%s:%" PRIu64 ": ", reader->name, max_u64(reader->number, 1));
+    const size_t used = min_u64((uint64_t)written, size - 1);
+    vsnprintf(target + used, size - used, format, arguments);
+    /* A field that is shown must not send control codes to the terminal. */
+    for (char *c = target; *c; c++)
+        if ((unsigned char)*c < ' ')
+            *c = is_blank(*c) ? ' ' : '?';
+}
+
+void lines_set_error(const line_reader *reader, const char *format, ...) {
+    if (!reader->error)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    reader->error->status = YOKE_BAD_INPUT;
+    locate(reader->error->message, sizeof reader->error->message, reader, format, arguments);
+    va_end(arguments);
+}
+
+void lines_note(const line_reader *reader, note_list *notes, const char *format, ...) {
+    if (notes->count == MAX_NOTES)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    locate(notes->texts[notes->count++], NOTE_BYTES, reader, format, arguments);
+    va_end(arguments);
+}
+
+bool span_is(span field, const char *word) {
+    return span_length(field) == strlen(word) && strncasecmp(field.begin, word, strlen(word)) == 0;
+}
+
+bool span_is_any(span field, const char *words) {
+    while (*words) {
+        const size_t length = strcspn(words, " ");
+        if (span_length(field) == length && strncasecmp(field.begin, words, length) == 0)
+            return true;
+        words += length + (words[length] == ' ');
+    }
+    return false;
+}

@@ -1,0 +1,160 @@
+#include "stencil/weights.h"
+
+#include <stdlib.h>
+
+static const double default_upwind = 0.25;
+static const double default_heat = 0.125;
+
+typedef struct weights {
+    double at[MAX_SIDE][MAX_SIDE][MAX_SIDE]; /* z, y, x about the centre */
+} weights;
+
+/* The frame's axis for the array's, counted from its last: the first is always z. */
+static int frame_axis(int rank, int from_last) {
+    return from_last == rank - 1 ? AXIS_Z : AXIS_X - from_last;
+}
+
+static double *face(weights *table, int axis, int shift) {
+    return &table->at[MAX_RADIUS + (axis == AXIS_Z) * shift][MAX_RADIUS + (axis == AXIS_Y) * shift]
+                     [MAX_RADIUS + (axis == AXIS_X) * shift];
+}
+
+static yoke_status check_coefficients(const yoke_stencil_options *options, int rank, yoke_error *error) {
+    const int count = options->coefficient_count;
+    if (count != 0 && options->preset != YOKE_UPWIND && options->preset != YOKE_HEAT)
+        return FAIL(error, YOKE_BAD_ARGUMENT, "only upwind and heat take coefficients");
+    if (count != 0 && count != 1 && count != rank)
+        return FAIL(error, YOKE_BAD_ARGUMENT, "a %d-D array takes 1 coefficient or one per axis, not %d",
+                    rank, count);
+    for (int i = 0; i < count; i++)
+        if (!isfinite(options->coefficients[i]))
+            return FAIL(error, YOKE_BAD_ARGUMENT, "coefficient %d is not finite", i + 1);
+    return YOKE_OK;
+}
+
+static void transport_weights(weights *table, yoke_team *team, const yoke_stencil_options *options,
+                              int rank) {
+    const bool is_heat = options->preset == YOKE_HEAT;
+    const double usual = is_heat ? default_heat : default_upwind;
+    double centre = 1;
+    double sum = 0;
+    bool is_negative = false;
+    for (int i = 0; i < rank; i++) {
+        const int given = options->coefficient_count;
+        const double coefficient = given ? options->coefficients[given == 1 ? 0 : i] : usual;
+        const int axis = frame_axis(rank, i);
+        if (is_heat)
+            *face(table, axis, -1) = *face(table, axis, 1) = coefficient;
+        else
+            *face(table, axis, coefficient < 0 ? 1 : -1) = fabs(coefficient);
+        centre -= is_heat ? 2 * coefficient : fabs(coefficient);
+        sum += fabs(coefficient);
+        is_negative |= coefficient < 0;
+    }
+    *face(table, AXIS_Z, 0) = centre;
+    const double rounding = 1e-12;
+    if (is_heat && (is_negative || sum > 0.5 + rounding))
+        team_notice(team, "heat is unstable unless no coefficient is negative and their sum is at most 0.5");
+    if (!is_heat && sum > 1 + rounding)
+        team_notice(team, "upwind is unstable unless the coefficients' magnitudes sum to at most 1");
+}
+
+static void box_weights(weights *table, int rank) {
+    const int y_reach = rank == 3;
+    const int x_reach = rank >= 2;
+    for (int z = -1; z <= 1; z++)
+        for (int y = -y_reach; y <= y_reach; y++)
+            for (int x = -x_reach; x <= x_reach; x++)
+                table->at[MAX_RADIUS + z][MAX_RADIUS + y][MAX_RADIUS + x] = 1 / pow(3, rank);
+}
+
+static yoke_status preset_weights(weights *table, yoke_team *team, const yoke_stencil_options *options,
+                                  int rank) {
+    if (options->preset < YOKE_UPWIND || options->preset > YOKE_BOX)
+        return FAIL(&team->error, YOKE_BAD_ARGUMENT, "%d is not a yoke_preset", options->preset);
+    TRY(check_coefficients(options, rank, &team->error));
+    if (options->preset == YOKE_BOX)
+        box_weights(table, rank);
+    else if (options->preset != YOKE_JACOBI)
+        transport_weights(table, team, options, rank);
+    else
+        for (int i = 0; i < rank; i++)
+            *face(table, frame_axis(rank, i), -1) = *face(table, frame_axis(rank, i), 1) = 0.5 / rank;
+    return YOKE_OK;
+}
+
+static yoke_status own_weights(weights *table, const yoke_stencil_options *options, int rank,
+                               yoke_error *error) {
+    if (options->preset != YOKE_NO_PRESET || options->coefficient_count != 0)
+        return FAIL(error, YOKE_BAD_ARGUMENT, "weights take the place of a preset and its coefficients");
+    int sides[AXES] = {1, 1, 1};
+    for (int axis = 0; axis < AXES; axis++) {
+        const uint32_t side = options->weight_shape[axis];
+        if (axis < rank ? side == 0 : side != 0)
+            return FAIL(error, YOKE_BAD_ARGUMENT, "the weights of a %d-D array have %d axes too", rank, rank);
+        if (axis < rank && (side % 2 == 0 || side > MAX_SIDE))
+            return FAIL(error, YOKE_BAD_ARGUMENT,
+                        "each side of the weights is odd and at most %d (a radius of %d), not %u", MAX_SIDE,
+                        MAX_RADIUS, side);
+        if (axis < rank)
+            sides[frame_axis(rank, rank - 1 - axis)] = (int)side;
+    }
+    const double *next = options->weights;
+    for (int z = -sides[AXIS_Z] / 2; z <= sides[AXIS_Z] / 2; z++)
+        for (int y = -sides[AXIS_Y] / 2; y <= sides[AXIS_Y] / 2; y++)
+            for (int x = -sides[AXIS_X] / 2; x <= sides[AXIS_X] / 2; x++)
+                table->at[MAX_RADIUS + z][MAX_RADIUS + y][MAX_RADIUS + x] = *next++;
+    return YOKE_OK;
+}
+
+static void append_tap(stencil_pattern *pattern, stencil_tap tap) {
+    stencil_frame *frame = &pattern->frame;
+    const bool folds =
+        frame->boundary == YOKE_NEAREST || frame->boundary == YOKE_REFLECT || frame->boundary == YOKE_MIRROR;
+    for (int axis = 0; axis < AXES; axis++) {
+        const int reach = abs(tap.shift[axis]);
+        if ((folds || tap.shift[axis] < 0) && reach > frame->before[axis])
+            frame->before[axis] = reach;
+        if ((folds || tap.shift[axis] > 0) && reach > frame->after[axis])
+            frame->after[axis] = reach;
+        tap.offset = tap.offset * frame->extent[axis] + tap.shift[axis];
+    }
+    pattern->taps[frame->tap_count++] = tap;
+}
+
+static double rounded(yoke_dtype dtype, double number) {
+    return dtype == YOKE_F32 ? (float)number : number;
+}
+
+yoke_status stencil_pattern_make(stencil_pattern *pattern, const yoke_array *array,
+                                 const yoke_stencil_options *options) {
+    yoke_team *team = array->team;
+    const yoke_array_spec *spec = &array->spec;
+    TRY(array_require_field(array));
+    if ((unsigned)options->boundary > YOKE_CONSTANT)
+        return FAIL(&team->error, YOKE_BAD_ARGUMENT, "%d is not a yoke_boundary", options->boundary);
+    if (isfinite(options->cval) && !isfinite(rounded(spec->dtype, options->cval)))
+        return FAIL(&team->error, YOKE_BAD_ARGUMENT, "the border's value %g does not fit in f32",
+                    options->cval);
+    weights table = {0};
+    TRY(options->weights ? own_weights(&table, options, spec->rank, &team->error)
+                         : preset_weights(&table, team, options, spec->rank));
+
+    *pattern = (stencil_pattern){
+        spec->dtype,
+        options->forcing != NULL,
+        {{1, 1, 1}, .boundary = options->boundary, .cval = rounded(spec->dtype, options->cval)}};
+    for (int i = 0; i < spec->rank; i++)
+        pattern->frame.extent[frame_axis(spec->rank, i)] = (int64_t)spec->shape[spec->rank - 1 - i];
+    for (int i = 0; i < MAX_TAPS; i++) {
+        const int z = i / MAX_SIDE / MAX_SIDE;
+        const int y = i / MAX_SIDE % MAX_SIDE;
+        const int x = i % MAX_SIDE;
+        const double weight = rounded(spec->dtype, table.at[z][y][x]);
+        if (!isfinite(weight))
+            return FAIL(&team->error, YOKE_BAD_ARGUMENT, "a weight is not finite in the array's type");
+        if (weight != 0)
+            append_tap(pattern, (stencil_tap){weight, {z - MAX_RADIUS, y - MAX_RADIUS, x - MAX_RADIUS}});
+    }
+    return YOKE_OK;
+}
