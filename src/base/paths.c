@@ -69,3 +69,8 @@ bool path_is_open_as(const char *path, int descriptor) {
     return stat(path, &facts[0]) == 0 && fstat(descriptor, &facts[1]) == 0 &&
            is_same_file(&facts[0], &facts[1]);
 }
+
+const char *path_suffix(const char *path) {
+    const char *dot = strrchr(path, '.');
+    return dot && !strchr(dot, '/') ? dot : path + strlen(path);
+}

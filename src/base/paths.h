@@ -16,6 +16,8 @@ path_kind path_follow(char target[PATH_MAX], const char *path);
 path_kind path_kind_of(const char *path);
 /* The folder's name ends in a dot, and so is never empty. */
 void path_folder(char folder[PATH_MAX], const char *path);
+/* From the last dot of the file's name, or the empty string at its end. */
+const char *path_suffix(const char *path);
 /* Whether writing one path would replace the file at the other, or the one that is to be made there. */
 bool paths_collide(const char *one, const char *other);
 bool path_is_open_as(const char *path, int descriptor);

@@ -1,5 +1,7 @@
 #include "base/sort.h"
 
+#include <stdlib.h>
+
 enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS, MAX_SHARES = 32, KEYS_PER_SHARE = 1 << 15 };
 
 /* One stable pass of a radix sort. Each share of the keys gets its own range within each digit's. */
@@ -42,4 +44,25 @@ uint64_t sort_unique(uint64_t *keys, uint64_t *spare, uint64_t count, int bits, 
         if (kept == 0 || sorted[i] != keys[kept - 1])
             keys[kept++] = sorted[i];
     return kept;
+}
+
+static int by_value(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+void sort_reals(double values[], int count) {
+    qsort(values, (size_t)count, sizeof *values, by_value);
+}
+
+double quantile(const double sorted[], int count, double fraction) {
+    const double position = fraction * (count - 1);
+    const int below = (int)position;
+    if (below + 1 == count)
+        return sorted[below];
+    return sorted[below] + (position - below) * (sorted[below + 1] - sorted[below]);
+}
+
+double median(double values[], int count) {
+    sort_reals(values, count);
+    return quantile(values, count, 0.5);
 }

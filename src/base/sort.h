@@ -1,9 +1,10 @@
-/* Sorting 64-bit keys on the host. qsort is ten times slower at the sizes that graphs have. */
+/* Sorting on the host, and what sorted values give. */
 #pragma once
 
 #include "base/sizes.h"
 
-/* Sorts keys below 2^bits and drops repeats. `spare` is as long as `keys`. Returns how many remain. */
+/* Sorts keys below 2^bits and drops repeats. `spare` is as long as `keys`. Returns how many remain.
+ * qsort is ten times slower at the sizes that graphs have. */
 uint64_t sort_unique(uint64_t *keys, uint64_t *spare, uint64_t count, int bits, int threads);
 
 /* The position of the first sorted key that is not less than `key`. */
@@ -18,3 +19,9 @@ YOKE_INLINE uint64_t lower_bound_u64(const uint64_t *keys, uint64_t count, uint6
     }
     return low;
 }
+
+void sort_reals(double values[], int count);
+/* The value `fraction` of the way through `sorted`, interpolated. */
+double quantile(const double sorted[], int count, double fraction);
+/* Sorts `values`, of which there must be at least one. */
+double median(double values[], int count);

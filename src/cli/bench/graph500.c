@@ -1,8 +1,8 @@
 /* yoke bench graph500: the BFS kernel of the Graph500 specification. */
 #include "cli/bench/graph500.h"
 
+#include "base/sort.h"
 #include "cli/bench/provenance.h"
-#include "cli/bench/statistics.h"
 #include "cli/common/json.h"
 
 #include <inttypes.h>

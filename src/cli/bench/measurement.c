@@ -1,6 +1,6 @@
 #include "cli/bench/measurement.h"
 
-#include "cli/bench/statistics.h"
+#include "base/sort.h"
 
 #include <math.h>
 #include <stdio.h>

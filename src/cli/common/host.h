@@ -1,6 +1,8 @@
 /* What a task says to yoke run, and borrows from it, when it is a line of a job file. */
 #pragma once
 
+#include "base/snapshot_names.h"
+
 #include <yoke/yoke.h>
 
 #include <stdbool.h>
@@ -11,11 +13,6 @@ typedef enum use_kind {
     USE_SNAPSHOTS,  /* writes out.000100.npy and so on, and not `path` itself */
     USE_PER_SOURCE, /* writes out.SOURCE.csv, or `path` if there proves to be one source */
 } use_kind;
-
-/* The multiples of `every` above `after`, up to `last`. */
-typedef struct snapshot_steps {
-    uint64_t every, after, last;
-} snapshot_steps;
 
 typedef struct file_use {
     const char *path;

@@ -78,11 +78,6 @@ void options_print_help(const option *table) {
     }
 }
 
-const char *path_suffix(const char *path) {
-    const char *dot = strrchr(path, '.');
-    return dot && !strchr(dot, '/') ? dot : path + strlen(path);
-}
-
 bool path_is_special(const char *path) {
     struct stat facts;
     return stat(path, &facts) == 0 && !S_ISREG(facts.st_mode);

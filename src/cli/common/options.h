@@ -1,6 +1,7 @@
 /* The command line's syntax, and messages for what is wrong with it. */
 #pragma once
 
+#include "base/paths.h"
 #include "cli/common/console.h"
 
 #include <yoke/yoke.h>
@@ -39,9 +40,6 @@ void options_print_help(const option *table);
 /* Print the message and return EXIT_USAGE. */
 PRINTF_LIKE int usage_error(const char *format, ...);
 int option_refuse(const option *given);
-
-/* From the last dot of the file's name, or the empty string at its end. */
-const char *path_suffix(const char *path);
 
 /* Whether it exists, and is a pipe, a device or a folder. */
 bool path_is_special(const char *path);

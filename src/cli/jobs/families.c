@@ -3,7 +3,7 @@
  * all of them would take memory for lines times files. */
 #include "cli/jobs/families.h"
 
-#include "cli/common/snapshot_names.h"
+#include "base/snapshot_names.h"
 #include "cli/jobs/heap.h"
 
 #include <search.h>

@@ -1,7 +1,7 @@
 /* A stencil in a job file goes on from a snapshot only if it can prove that the file is its own. Before each
  * snapshot is written, a journal beside it gets the field's checksum and the identity of the line. */
 #include "base/paths.h"
-#include "cli/common/snapshot_names.h"
+#include "base/snapshot_names.h"
 #include "cli/jobs/outputs.h"
 #include "cli/jobs/stamps.h"
 #include "cli/tasks/stencil_job.h"

@@ -1,6 +1,6 @@
 /* The snapshots of yoke stencil as files: which it may not write, and which it has written. */
 #include "base/paths.h"
-#include "cli/common/snapshot_names.h"
+#include "base/snapshot_names.h"
 #include "cli/jobs/files.h"
 #include "cli/tasks/stencil_job.h"
 

@@ -1,8 +1,7 @@
-#include "cli/common/snapshot_names.h"
-
-#include "cli/common/options.h"
+#include "base/snapshot_names.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,9 +1,15 @@
 /* The names that --every gives: out.000100.npy for out.npy after 100 steps. */
 #pragma once
 
-#include "cli/common/host.h"
+#include "base/paths.h"
 
-#include <limits.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The multiples of `every` above `after`, up to `last`. */
+typedef struct snapshot_steps {
+    uint64_t every, after, last;
+} snapshot_steps;
 
 void snapshot_name(char name[PATH_MAX], const char *path, uint64_t step);
 /* 100 for "000100", and 0 for a label that no snapshot has. */
