@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 
 from support import DEVICE, ON_GPU, THREE, YOKE, Case, cpu_only, environment, main
 
-MOCK = Path(YOKE).parent / "tests/server/mock"
+MOCK = Path(YOKE).parent / "tests/probe/mock"
 TWO = f"{DEVICE},{DEVICE}"
 CHECK = "check --memory 1" if ON_GPU else "check --memory 0.01"
 ALONE = ["open", "memory", "upload", "download", "copy", "multiply-add", "fill", "stencil", "bfs"]

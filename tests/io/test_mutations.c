@@ -1,6 +1,6 @@
 /* The fuzzers' quick version: every target, on seeded mutations of its samples. */
-#include "../harness.h"
 #include "fuzz.h"
+#include "harness.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Files far longer than a window, against the edges and numbers that they were written from. */
-#include "../harness.h"
 #include "base/hash.h"
+#include "harness.h"
 #include "io/array/reader.h"
 #include "io/graph/reader.h"
 

@@ -1,6 +1,6 @@
 /* Callbacks, halos and reductions on teams that span processes. */
-#include "ranks/world.h"
 #include "slabs.h"
+#include "world.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* The public handle for a graph that has no team yet, and vertices by name. */
-#include "../harness.h"
+#include "harness.h"
 
 #include <stdio.h>
 #include <string.h>

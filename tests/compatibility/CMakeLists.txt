@@ -1,1 +1,0 @@
-yoke_add_folder(compatibility_)
