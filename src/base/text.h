@@ -1,9 +1,11 @@
-/* Scanning of short option strings. */
+/* Text as the library and the command both need it: short option strings, UTF-8 and CSV's quotes. */
 #pragma once
 
 #include "base/sizes.h"
 
 #include <string.h>
+
+enum { LONGEST_UTF8 = 4 };
 
 /* Each of these moves `*text` past what it accepts, and leaves it alone otherwise. */
 static inline bool accept_word(const char **text, const char *word) {
@@ -19,3 +21,18 @@ static inline bool accept_number(const char **text, uint64_t *number) {
         *number = add_capped(multiply_capped(*number, 10), (uint64_t)(**text - '0'));
     return *text != start;
 }
+
+/* The bytes of the UTF-8 character at `text`, or 0 if there is none. It never reads past a NUL. */
+int utf8_length(const char *text);
+bool utf8_is_valid(const char *text);
+
+/* The functions that write return the end of what they wrote, and add no NUL. */
+char *utf8_put(char *target, uint32_t code);
+
+/* Writes up to twice the length of `text`, and three bytes more. A spreadsheet would run a field such as =A1
+ * as a formula, quoted or not; with `guards_formulas`, an apostrophe keeps it text. */
+char *csv_put(char *target, const char *text, bool guards_formulas);
+/* For `text` just past an opening quote: the closing one, or `end`. */
+const char *csv_closing_quote(const char *text, const char *end);
+/* Copies what lay between the quotes, in which "" means ". It may write over its source. */
+char *csv_unquote(char *target, const char *text, const char *end);
