@@ -73,11 +73,11 @@ static yoke_status load(yoke_team *team, const char *path, npy_array *input, yok
     for (int i = 0; i < notes.count; i++)
         team_notice(team, "%s", notes.texts[i]);
     TRY(npy_choose_dtype(input, path, spec.for_stencil, &spec.dtype, &team->error));
-    spec.rank = input->rank;
+    spec.rank = input->axes;
     memcpy(spec.shape, input->shape, sizeof spec.shape);
     TRY(array_create(team, spec, array));
     TRY(move_all(&(file_job){.array = *array, .input = input}, false, "reading"));
-    return npy_check_intact(input, input_name(path), &team->error);
+    return npy_require_intact(input, input_name(path), &team->error);
 }
 
 yoke_status yoke_array_load(yoke_team *team, const char *path, const yoke_array_spec *spec,

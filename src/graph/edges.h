@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/graph/edge_list.h"
-#include "io/notes.h"
+#include "io/input_file.h"
 
 struct yoke_edges {
     edge_list list;

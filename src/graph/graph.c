@@ -146,7 +146,7 @@ yoke_status yoke_graph_find(const yoke_graph *graph, const char *text, int64_t *
     uint32_t position = NO_VERTEX;
     if (input->names)
         position = edge_list_find_name(input, text);
-    else if (!parse_whole(span_of(text), ';', &number))
+    else if (!parse_whole(substring_of(text), ';', &number))
         position = edge_list_find(input, (int64_t)number);
     if (position == NO_VERTEX && input->names)
         return FAIL(error, YOKE_BAD_ARGUMENT,

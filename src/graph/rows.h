@@ -3,8 +3,6 @@
 
 #include "io/graph/generator.h"
 
-#define MAX_VERTICES 0x7fffffffU
-#define NO_VERTEX 0xffffffffU
 #define ONLY_NEIGHBOUR 0x80000000U
 
 /* Partitions and build pieces begin on a bitmap word. */

@@ -4,9 +4,15 @@
 #include "base/error.h"
 #include "base/sizes.h"
 
-#include <stdbool.h>
+#include <iconv.h>
 
-enum { HEAD_BYTES = 512 };
+enum { HEAD_BYTES = 512, MAX_NOTES = 8, NOTE_BYTES = 512 };
+
+/* What a reader assumed about a file, kept until there is a team to tell the user. */
+typedef struct note_list {
+    int count;
+    char texts[MAX_NOTES][NOTE_BYTES];
+} note_list;
 
 typedef struct input_file {
     const char *name;      /* for messages */
@@ -30,6 +36,9 @@ yoke_status input_read(input_file *file, char *target, size_t wanted, size_t *go
 /* Any `bytes` of a file that has a plain_size. */
 yoke_status input_read_at(const input_file *file, range bytes, char *target, yoke_error *error);
 void input_close(input_file *file);
+
+/* For iconv, from the encoding `from` to UTF-8. */
+yoke_status converter_open(iconv_t *converter, const char *from, yoke_error *error);
 
 /* What messages call `path`. */
 const char *input_name(const char *path);

@@ -77,7 +77,7 @@ char *mapping_open(int descriptor, range bytes) {
 }
 
 /* A cut within the last page raises no signal. */
-yoke_status mapping_check(const char *start, const char *name, yoke_error *error) {
+yoke_status mapping_require_intact(const char *start, const char *name, yoke_error *error) {
     const mapping *entry = find(start);
     struct stat facts;
     if (!entry || entry->has_faulted || fstat(entry->descriptor, &facts) != 0 ||

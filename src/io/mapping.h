@@ -10,5 +10,5 @@
 /* `bytes` of the file begin at a page. NULL if they cannot be mapped. */
 char *mapping_open(int descriptor, range bytes);
 /* Fails if what was read from the mapping at `start` may not have been the file's. */
-yoke_status mapping_check(const char *start, const char *name, yoke_error *error);
+yoke_status mapping_require_intact(const char *start, const char *name, yoke_error *error);
 void mapping_close(char *start);

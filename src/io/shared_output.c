@@ -72,11 +72,11 @@ yoke_status shared_output_write(const shared_output *output, uint64_t offset, co
 
 /* The heads that come here, in the order of their senders, are the bytes that follow this rank's own. */
 static yoke_status complete_last_page(const shared_output *output, yoke_error *error) {
-    range spans[MAX_PARTITIONS] = {0};
-    spans[output->head_writer].end = range_length(output->head);
+    range shares[MAX_PARTITIONS] = {0};
+    shares[output->head_writer].end = range_length(output->head);
     char *heads = NULL;
     uint64_t bytes = 0;
-    yoke_status status = ranks_deal(output->ranks, output->head_bytes, spans, &heads, &bytes, error);
+    yoke_status status = ranks_deal(output->ranks, output->head_bytes, shares, &heads, &bytes, error);
     status = status ? status : output_write(&output->file, output->own.end, heads, bytes, error);
     free(heads);
     return status;

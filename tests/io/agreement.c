@@ -94,7 +94,7 @@ void agree_on_graph(yoke_ranks *ranks, void *context) {
 
 static void compare_rows(const npy_array *whole, const npy_array *part, const int *starts,
                          const yoke_ranks *ranks) {
-    INSIST(part->rank == whole->rank && memcmp(part->shape, whole->shape, sizeof whole->shape) == 0);
+    INSIST(part->axes == whole->axes && memcmp(part->shape, whole->shape, sizeof whole->shape) == 0);
     INSIST(part->kind == whole->kind && part->width == whole->width);
     const uint64_t length = npy_row_length(whole);
     uint64_t own_bytes = 0;

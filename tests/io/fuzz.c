@@ -3,8 +3,8 @@
 #include "agreement.h"
 #include "insist.h"
 #include "io/array/reader.h"
+#include "io/graph/numbering.h"
 #include "io/graph/reader.h"
-#include "io/graph/shared_keys.h"
 
 #include <unistd.h>
 
@@ -113,7 +113,7 @@ static uint64_t read_array(const char *path, text_sizes sizes) {
     const yoke_status status = array_read(&array, &notes, path, NULL, sizes, &error);
     INSIST(status == YOKE_OK || (status == YOKE_BAD_INPUT && strstr(error.message, path)));
     uint64_t count = status == YOKE_OK;
-    for (int axis = 0; axis < array.rank && status == YOKE_OK; axis++)
+    for (int axis = 0; axis < array.axes && status == YOKE_OK; axis++)
         count *= array.shape[axis];
     INSIST(status != YOKE_OK || count > 0);
     uint64_t hash = count;

@@ -13,7 +13,7 @@ typedef struct npy_array {
     char kind;        /* 'f', 'i', 'u' or 'b' */
     size_t width;
     bool is_big_endian, is_fortran;
-    int rank;
+    int axes;
     uint64_t shape[YOKE_MAX_RANK];
     byte_buffer held; /* the memory that `data` is in */
     bool is_mapped;
@@ -27,7 +27,7 @@ yoke_status npy_open(npy_array *array, input_file *file, yoke_error *error);
 /* Then the data: a plain file is mapped and any other read, and it must hold what it promises. */
 yoke_status npy_load(npy_array *array, input_file *file, yoke_error *error);
 /* For after reading: fails if the file lost data meanwhile, in place of which zeros were read. */
-yoke_status npy_check_intact(const npy_array *array, const char *name, yoke_error *error);
+yoke_status npy_require_intact(const npy_array *array, const char *name, yoke_error *error);
 /* Frees the data, and keeps the description. */
 void npy_release(npy_array *array);
 void npy_free(npy_array *array);
@@ -36,7 +36,8 @@ void npy_free(npy_array *array);
 uint64_t npy_row_length(const npy_array *array);
 uint64_t npy_promised_bytes(const npy_array *array);
 /* Fails unless the `held` bytes of data are those promised. */
-yoke_status npy_check_size(const npy_array *array, const input_file *file, uint64_t held, yoke_error *error);
+yoke_status npy_require_size(const npy_array *array, const input_file *file, uint64_t held,
+                             yoke_error *error);
 /* A stream is not followed for ever on the strength of a promise that could never be kept. */
 bool npy_can_hold(uint64_t bytes);
 yoke_status npy_refuse_stream(npy_array *array, input_file *file, yoke_error *error);
@@ -48,4 +49,4 @@ yoke_status npy_choose_dtype(const npy_array *array, const char *name, bool need
 void npy_read(const npy_array *array, range elements, yoke_dtype dtype, void *target, int threads);
 
 /* Returns the header's length. */
-size_t npy_header(char header[NPY_HEADER_BYTES], yoke_dtype dtype, int rank, const uint64_t *shape);
+size_t npy_header(char header[NPY_HEADER_BYTES], yoke_dtype dtype, int axes, const uint64_t *shape);

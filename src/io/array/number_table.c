@@ -1,8 +1,8 @@
-#include "io/array/number_table.h"
+#include "io/array/reader.h"
 
-#include "io/graph/header_words.h"
 #include "io/text/numbers.h"
 #include "io/text/pieces.h"
+#include "io/text/table_sample.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -16,20 +16,20 @@ typedef struct table_layout {
     char mark;    /* the decimal one, or 0 if the first rows show none */
 } table_layout;
 
-static bool has_mark(span cell, char mark) {
-    return memchr(cell.begin, mark, span_length(cell)) != NULL;
+static bool has_mark(substring cell, char mark) {
+    return memchr(cell.begin, mark, substring_length(cell)) != NULL;
 }
 
 /* Even a bad or a missing one, which must be refused and not passed over as text. */
-static bool stands_for_number(span cell) {
-    return span_looks_numeric(cell) || parse_real(cell, NULL) || span_means_missing(cell);
+static bool stands_for_number(substring cell) {
+    return substring_looks_numeric(cell) || parse_real(cell, NULL) || substring_means_missing(cell);
 }
 
 static int count_reals(const sample_row *row) {
     line_reader at = row->at;
     int count = 0;
     for (int column = 0; column < row->width; column++) {
-        const span cell = lines_field(&at);
+        const substring cell = lines_field(&at);
         count += stands_for_number(cell);
     }
     return count;
@@ -41,7 +41,7 @@ static bool counts_columns(const sample_row *row, int first) {
     for (int column = 0; column < first; column++)
         lines_field(&at);
     for (int column = first; column < row->width; column++) {
-        const span cell = lines_field(&at);
+        const substring cell = lines_field(&at);
         uint64_t number = 0;
         if (has_mark(cell, '.') || parse_whole(cell, BLANKS, &number) || number != (uint64_t)(column - first))
             return false;
@@ -52,7 +52,7 @@ static bool counts_columns(const sample_row *row, int first) {
 static bool is_all_fractions(const sample_row *row) {
     line_reader at = row->at;
     for (int column = 0; column < row->width; column++) {
-        const span cell = lines_field(&at);
+        const substring cell = lines_field(&at);
         if (!has_mark(cell, '.') && !has_mark(cell, ',') && !has_mark(cell, 'e'))
             return false;
     }
@@ -68,7 +68,7 @@ static int count_top_rows(const table_sample *sample) {
         const sample_row *next = row + 1;
         const int reals = count_reals(row);
         const bool is_above_labels = header_is_index(sample_cell(row, 0)) && counts_columns(row, 1) &&
-                                     row->width == next->width && !span_is_empty(sample_cell(next, 0));
+                                     row->width == next->width && !substring_is_empty(sample_cell(next, 0));
         if (is_above_labels || (row->width > 1 && counts_columns(row, 0) && is_all_fractions(next)))
             return r + 1;
         if (reals == row->filled)
@@ -82,8 +82,8 @@ static int count_top_rows(const table_sample *sample) {
 /* Under a header, a column with words in every row describes the rows. */
 static bool holds_text(const table_sample *sample, int top, int column) {
     for (int r = top; r < sample->count; r++) {
-        const span cell = sample_cell(&sample->rows[r], column);
-        if (span_is_empty(cell) || stands_for_number(cell))
+        const substring cell = sample_cell(&sample->rows[r], column);
+        if (substring_is_empty(cell) || stands_for_number(cell))
             return false;
     }
     return top > 0 && sample->count - top >= 2;
@@ -110,55 +110,56 @@ static char find_mark(const table_sample *sample, int top, const table_layout *l
     for (int r = top; r < sample->count; r++) {
         line_reader at = sample->rows[r].at;
         for (int column = 0; column < layout->margin + layout->columns; column++) {
-            const span cell = lines_field(&at);
+            const substring cell = lines_field(&at);
             if (column >= layout->margin && has_mark(cell, '.'))
                 return '.';
             if (column >= layout->margin && has_mark(cell, ',') &&
-                (at.separator == ';' || !span_is_grouped(cell, ',')))
+                (at.separator == ';' || !substring_is_grouped(cell, ',')))
                 return ',';
         }
     }
     return 0;
 }
 
-static yoke_status read_cell(const line_reader *reader, const table_layout *layout, span cell, int column,
-                             double *value) {
+static yoke_status read_cell(const line_reader *reader, const table_layout *layout, substring cell,
+                             int column, double *value) {
     if (!parse_real(cell, value))
-        return LINE_FAIL(reader, "column %d is '%.*s', not a number", column, SPAN_TEXT(cell));
+        return LINE_FAIL(reader, "column %d is '%.*s', not a number", column, SUBSTRING_TEXT(cell));
     if (isinf(*value) && is_digit(cell.end[-1]))
-        return LINE_FAIL(reader, "column %d is '%.*s', too large for f64", column, SPAN_TEXT(cell));
+        return LINE_FAIL(reader, "column %d is '%.*s', too large for f64", column, SUBSTRING_TEXT(cell));
     if (layout->mark && has_mark(cell, layout->mark == '.' ? ',' : '.'))
         return LINE_FAIL(reader, "column %d is '%.*s', but the decimal mark before it is '%c'", column,
-                         SPAN_TEXT(cell), layout->mark);
-    if (!layout->mark && reader->separator != ';' && span_is_grouped(cell, ','))
+                         SUBSTRING_TEXT(cell), layout->mark);
+    if (!layout->mark && reader->separator != ';' && substring_is_grouped(cell, ','))
         return LINE_FAIL(reader,
                          "column %d is '%.*s', whose comma could mark decimals or thousands; save the table "
                          "with decimal points, or with semicolons between the columns",
-                         column, SPAN_TEXT(cell));
+                         column, SUBSTRING_TEXT(cell));
     return YOKE_OK;
 }
 
 static yoke_status parse_row(piece *own, const void *context) {
     const table_layout *layout = context;
     line_reader *reader = &own->reader;
-    if (span_is_empty_row(reader->line) || lines_at_comment(reader))
+    if (substring_is_empty_row(reader->line) || lines_at_comment(reader))
         return YOKE_OK;
     int count = 0;
     for (int column = 1; !lines_at_end(reader); column++) {
-        const span cell = lines_field(reader);
+        const substring cell = lines_field(reader);
         if (column > 1 && starts_remark(reader, cell))
             break;
         const int beyond = column - layout->margin - layout->columns;
-        if (column <= layout->margin || (beyond > 0 && (beyond <= layout->trailing || span_is_empty(cell))))
+        if (column <= layout->margin ||
+            (beyond > 0 && (beyond <= layout->trailing || substring_is_empty(cell))))
             continue;
-        if (span_is_empty(cell))
+        if (substring_is_empty(cell))
             return LINE_FAIL(reader, "column %d is empty", column);
         double value = 0;
         TRY(read_cell(reader, layout, cell, column, &value));
         TRY(buffer_append(&own->items, &value, sizeof value, reader->error));
         count++;
     }
-    TRY(lines_check_quotes(reader));
+    TRY(lines_require_closed_quotes(reader));
     if (count != layout->columns)
         return LINE_FAIL(reader, "this row has %d numbers and the first has %d", count, layout->columns);
     return YOKE_OK;
@@ -198,7 +199,7 @@ static yoke_status read_rows(npy_array *array, table_layout *layout, text_input 
     array->data = array->held.bytes;
     array->kind = 'f';
     array->width = sizeof(double);
-    array->rank = 2;
+    array->axes = 2;
     array->shape[1] = (uint64_t)layout->columns;
     array->shape[0] = total.item_bytes / sizeof(double) / array->shape[1];
     return YOKE_OK;

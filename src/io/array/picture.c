@@ -1,12 +1,18 @@
 #include "io/array/picture.h"
 
 #include "base/host.h"
+#include "base/output_file.h"
 #include "base/process.h"
-#include "stencil/pattern.h"
+#include <math.h>
+#include <string.h>
 
 #include <stdlib.h>
+#ifdef YOKE_HAS_PNG
+#include <png.h>
+#endif
 
 enum { LONGEST_SIDE = 2048, BAND_HEIGHT = 32 };
+enum { SHADES = 255, NON_FINITE_SHADE = SHADES, PALETTE_SIZE = SHADES + 1 };
 
 yoke_status picture_open(picture *canvas, const yoke_array_spec *spec, yoke_error *error) {
     const uint64_t rows = spec->rank > 1 ? spec->shape[spec->rank - 2] : 1;
@@ -38,11 +44,13 @@ void picture_add(picture *canvas, const void *cells, uint64_t count) {
         const double share = 1 / (double)(width * height);
         double *mean = &canvas->means[y / scale * canvas->width + x / scale];
         for (const uint64_t end = i + run; i < end; i++)
-            *mean += share * cell_at(canvas->dtype, cells, (int64_t)i);
+            *mean +=
+                share * (canvas->dtype == YOKE_F32 ? ((const float *)cells)[i] : ((const double *)cells)[i]);
         canvas->added += run;
     }
 }
 
+#ifdef YOKE_HAS_PNG
 static uint8_t encode_srgb(double linear) {
     linear = fmin(fmax(linear, 0), 1);
     return (uint8_t)lround(255 *
@@ -50,7 +58,7 @@ static uint8_t encode_srgb(double linear) {
 }
 
 /* Violet through teal to yellow, in even steps of lightness and hue in the Oklab colour space. */
-void picture_palette(uint8_t colours[PALETTE_SIZE][3]) {
+static void picture_palette(uint8_t colours[PALETTE_SIZE][3]) {
     for (int shade = 0; shade < SHADES; shade++) {
         const double along = (double)shade / (SHADES - 1);
         const double lightness = 0.27 + 0.66 * along;
@@ -68,6 +76,34 @@ void picture_palette(uint8_t colours[PALETTE_SIZE][3]) {
     memcpy(colours[NON_FINITE_SHADE], (const uint8_t[]){255, 0, 0}, 3);
 }
 
+static yoke_status png_save(const uint8_t *shades, uint32_t width, uint32_t height, const char *path,
+                            yoke_error *error) {
+    uint8_t colours[PALETTE_SIZE][3];
+    picture_palette(colours);
+    png_image image = {.version = PNG_IMAGE_VERSION,
+                       .width = width,
+                       .height = height,
+                       .format = PNG_FORMAT_RGB_COLORMAP,
+                       .colormap_entries = PALETTE_SIZE};
+    png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+    void *bytes = NULL;
+    TRY(host_allocate(&bytes, size, 1, "the picture", error));
+    const yoke_status status =
+        png_image_write_to_memory(&image, bytes, &size, 0, shades, 0, colours)
+            ? output_save(path, NULL, 0, bytes, size, error)
+            : FAIL(error, YOKE_SYSTEM_FAILED, "%s: libpng failed: %s", path, image.message);
+    free(bytes);
+    return status;
+}
+#else
+static yoke_status png_save(const uint8_t *shades, uint32_t width, uint32_t height, const char *path,
+                            yoke_error *error) {
+    (void)shades, (void)width, (void)height;
+    return FAIL(error, YOKE_BAD_ARGUMENT, "%s: this yoke was built without libpng (package libpng-dev)",
+                path);
+}
+#endif
+
 yoke_status picture_write(const picture *canvas, const char *path, yoke_error *error) {
     const size_t pixels = (size_t)canvas->width * canvas->height;
     double least = INFINITY;
@@ -81,11 +117,11 @@ yoke_status picture_write(const picture *canvas, const char *path, yoke_error *e
     const uint32_t height = canvas->is_band ? BAND_HEIGHT : canvas->height;
     uint8_t *shades = NULL;
     TRY(host_allocate(&shades, height, canvas->width, "the picture", error));
-    /* Halved, since the span of two finite numbers can overflow. */
-    const double span = greatest / 2 - least / 2;
+    /* Halved, since the spread of two finite numbers can overflow. */
+    const double spread = greatest / 2 - least / 2;
     for (size_t i = 0; i < (size_t)height * canvas->width; i++) {
         const double mean = canvas->means[canvas->is_band ? i % canvas->width : i];
-        const double along = span > 0 ? (mean / 2 - least / 2) / span : 0;
+        const double along = spread > 0 ? (mean / 2 - least / 2) / spread : 0;
         shades[i] = isfinite(mean) ? (uint8_t)lround(along * (SHADES - 1)) : NON_FINITE_SHADE;
     }
     const yoke_status status = png_save(shades, canvas->width, height, path, error);

@@ -5,8 +5,6 @@
 #include "base/error.h"
 #include "base/sizes.h"
 
-enum { SHADES = 255, NON_FINITE_SHADE = SHADES, PALETTE_SIZE = SHADES + 1 };
-
 typedef struct picture {
     yoke_dtype dtype;
     range shown; /* among the array's elements */
@@ -19,11 +17,6 @@ typedef struct picture {
 yoke_status picture_open(picture *canvas, const yoke_array_spec *spec, yoke_error *error);
 /* Takes the next of the shown cells. */
 void picture_add(picture *canvas, const void *cells, uint64_t count);
-/* The colours span the picture's least and greatest finite pixel. */
+/* The colours run between the picture's least and greatest finite pixel. */
 yoke_status picture_write(const picture *canvas, const char *path, yoke_error *error);
 void picture_close(picture *canvas);
-
-/* Red, green and blue of each shade. */
-void picture_palette(uint8_t colours[PALETTE_SIZE][3]);
-yoke_status png_save(const uint8_t *shades, uint32_t width, uint32_t height, const char *path,
-                     yoke_error *error);

@@ -1,7 +1,6 @@
 #include "io/array/reader.h"
 
 #include "base/host.h"
-#include "io/array/number_table.h"
 #include "io/shared_input.h"
 
 /* A stream shows its length only as it is read, so its reads are counted. */

@@ -8,3 +8,6 @@
  * Whatever is returned, `array` is to be given to npy_free. */
 yoke_status array_read(npy_array *array, note_list *notes, const char *path, const row_owners *owners,
                        text_sizes sizes, yoke_error *error);
+
+/* Makes `array` f64 with two axes, even from one row or one column. */
+yoke_status number_table_read(npy_array *array, note_list *notes, text_input *text, row_owners owners);

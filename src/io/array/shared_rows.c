@@ -17,7 +17,7 @@ enum { CHUNK_BYTES = 4 << 20 };
 typedef struct dealer {
     row_owners owners;
     uint64_t rows, unit;
-    range *spans; /* of `packed`, for each rank */
+    range *shares; /* of `packed`, for each rank */
     byte_buffer chunk, packed;
     byte_buffer kept;
     yoke_error *error;
@@ -37,7 +37,7 @@ static yoke_status dealer_open(dealer *self, const npy_array *array, row_owners 
                      .rows = array->shape[0],
                      .unit = array->is_fortran ? array->width : row_bytes(array),
                      .error = error};
-    return host_allocate(&self->spans, (uint64_t)ranks_size(owners.ranks), sizeof *self->spans,
+    return host_allocate(&self->shares, (uint64_t)ranks_size(owners.ranks), sizeof *self->shares,
                          "dealing out the rows", error);
 }
 
@@ -46,7 +46,7 @@ static void dealer_close(dealer *self, npy_array *array) {
     npy_release(array);
     array->held = self->kept;
     array->data = array->held.bytes;
-    free(self->spans);
+    free(self->shares);
     free(self->chunk.bytes);
     free(self->packed.bytes);
 }
@@ -60,7 +60,7 @@ static yoke_status deal(dealer *self, const char *source, range stored) {
     uint64_t filled = 0;
     for (int r = 0; r < ranks_size(ranks); r++) {
         const range rows = rows_of(self->owners, self->rows, r);
-        self->spans[r].begin = filled;
+        self->shares[r].begin = filled;
         for (uint64_t start = stored.begin / period * period; start < stored.end && range_length(rows) > 0;
              start += period) {
             const range stretch = range_overlap(
@@ -70,11 +70,11 @@ static yoke_status deal(dealer *self, const char *source, range stored) {
                        range_length(stretch));
             filled += range_length(stretch);
         }
-        self->spans[r].end = filled;
+        self->shares[r].end = filled;
     }
     char *received = NULL;
     uint64_t bytes = 0;
-    yoke_status status = ranks_deal(ranks, self->packed.bytes, self->spans, &received, &bytes, self->error);
+    yoke_status status = ranks_deal(ranks, self->packed.bytes, self->shares, &received, &bytes, self->error);
     status = status ? status : buffer_append(&self->kept, received, bytes, self->error);
     free(received);
     return status;
@@ -173,7 +173,7 @@ static yoke_status read_chunk(dealer *self, npy_array *array, input_file *file, 
     const uint64_t promised = npy_promised_bytes(array);
     const uint64_t early = array->held.size - array->header_bytes;
     if (array->has_ended || early > promised)
-        TRY(npy_check_size(array, file, early, self->error));
+        TRY(npy_require_size(array, file, early, self->error));
     /* The last read asks for a byte too many, to see the end. */
     const size_t asked = wanted + (done + wanted == promised);
     TRY(buffer_reserve(&self->chunk, asked, self->error));
@@ -181,12 +181,13 @@ static yoke_status read_chunk(dealer *self, npy_array *array, input_file *file, 
     if (copied > 0)
         memcpy(self->chunk.bytes, array->held.bytes + array->header_bytes + done, copied);
     if (array->has_ended)
-        return npy_check_intact(array, file->name, self->error);
+        return npy_require_intact(array, file->name, self->error);
     size_t got = 0;
     TRY(input_read(file, self->chunk.bytes + copied, asked - copied, &got, self->error));
     array->has_ended = copied + got < asked;
-    return array->has_ended || asked > wanted ? npy_check_size(array, file, done + copied + got, self->error)
-                                              : YOKE_OK;
+    return array->has_ended || asked > wanted
+               ? npy_require_size(array, file, done + copied + got, self->error)
+               : YOKE_OK;
 }
 
 static yoke_status deal_stream(dealer *self, npy_array *array, input_file *file, size_t chunk_bytes) {
@@ -203,10 +204,10 @@ static yoke_status deal_stream(dealer *self, npy_array *array, input_file *file,
 }
 
 /* Refuses what can be known to be wrong before any row moves. */
-static yoke_status check_promise(npy_array *array, input_file *file, yoke_error *error) {
+static yoke_status require_promise(npy_array *array, input_file *file, yoke_error *error) {
     if (file->is_on_every_rank) {
         array->has_ended = true;
-        return npy_check_size(array, file, file->plain_size - array->header_bytes, error);
+        return npy_require_size(array, file, file->plain_size - array->header_bytes, error);
     }
     uint64_t is_too_large = !npy_can_hold(multiply_capped(range_length(array->rows), row_bytes(array)));
     TRY(ranks_combine(file->ranks, COMBINE_OR, &is_too_large, 1, error));
@@ -223,7 +224,7 @@ yoke_status rows_load_npy(npy_array *array, input_file *file, const int *starts,
         return npy_load(array, file, error);
     const row_owners owners = {file->ranks, starts};
     array->rows = rows_of(owners, array->shape[0], ranks_index(file->ranks));
-    TRY(check_promise(array, file, error));
+    TRY(require_promise(array, file, error));
     if (file->is_on_every_rank && (!array->is_fortran || npy_row_length(array) == 1))
         return map_rows(array, file, error);
     chunk_bytes = chunk_bytes ? chunk_bytes : CHUNK_BYTES;

@@ -1,19 +1,123 @@
 #include "io/graph/edge_layout.h"
-
-#include "io/graph/header_words.h"
 #include "io/text/numbers.h"
-
+#include "io/text/table_sample.h"
 #include <stdio.h>
 
-enum { MAX_COLUMN = 1 << 20, SEARCHED_COLUMNS = 64, NO_HEADER = -1 };
+enum { MAX_HEADINGS = 64, MAX_COLUMN = 1 << 20, SEARCHED_COLUMNS = 64, NO_HEADER = -1 };
+
+typedef enum header_match {
+    NO_MATCH,
+    MATCHES_LETTERS,  /* u and v: these are names as well */
+    MATCHES_NUMBERED, /* node1 and node2: a header, unless there is a node3 */
+    MATCHES_ROLES     /* source and target */
+} header_match;
+
+/* In order of preference, since a column "source" or "start" may also describe the edge. */
+static const struct {
+    const char *from, *to;
+    header_match match;
+} pairs[] = {
+    {"source", "target", MATCHES_ROLES},
+    {"from", "to", MATCHES_ROLES},
+    {"src", "dst", MATCHES_ROLES},
+    {"src", "dest", MATCHES_ROLES},
+    {"src", "tgt", MATCHES_ROLES},
+    {"src", "trg", MATCHES_ROLES},
+    {"src", "target", MATCHES_ROLES},
+    {"origin", "destination", MATCHES_ROLES},
+    {"origin", "dest", MATCHES_ROLES},
+    {"source", "destination", MATCHES_ROLES},
+    {"source", "dest", MATCHES_ROLES},
+    {"source", "sink", MATCHES_ROLES},
+    {"sender", "receiver", MATCHES_ROLES},
+    {"sender", "recipient", MATCHES_ROLES},
+    {"parent", "child", MATCHES_ROLES},
+    {"citing", "cited", MATCHES_ROLES},
+    {"follower", "followee", MATCHES_ROLES},
+    {"subject", "object", MATCHES_ROLES},
+    {"1", "2", MATCHES_NUMBERED},
+    {"a", "b", MATCHES_NUMBERED},
+    {"u", "v", MATCHES_LETTERS},
+    {"start", "end", MATCHES_ROLES},
+};
+
+/* What is left of a heading that begins or ends with `word`. */
+static bool take_word(const plain_heading *whole, const char *word, substring *rest) {
+    const size_t length = strlen(word);
+    if (whole->length < length)
+        return false;
+    *rest = (substring){whole->text + length, whole->text + whole->length};
+    if (memcmp(whole->text, word, length) == 0)
+        return true;
+    *rest = (substring){whole->text, whole->text + whole->length - length};
+    return memcmp(rest->end, word, length) == 0;
+}
+
+static bool means_vertex(substring rest) {
+    return substring_is_any(rest,
+                            "id nid node nodeid vertex vertexid name nodename index idx user userid protein "
+                            "gene person");
+}
+
+/* "from_station" and "to_station" are a pair, but "start_time" and "end_time" are not. */
+static bool rests_agree(substring from, substring to, header_match match, bool is_strict) {
+    if (match == MATCHES_NUMBERED)
+        return substrings_are_equal(from, to) && means_vertex(from);
+    if (is_strict || match == MATCHES_LETTERS)
+        return substrings_are_equal(from, to) && (substring_is_empty(from) || means_vertex(from));
+    const size_t length = substring_length(from);
+    return length >= 2 && substrings_are_equal(from, to) && !memmem(from.begin, length, "time", 4) &&
+           !memmem(from.begin, length, "date", 4);
+}
+
+static bool find_pair(const plain_heading headings[], int count, size_t pair, bool is_strict,
+                      int columns[2]) {
+    for (int from = 0; from < count; from++) {
+        substring rests[2];
+        if (!take_word(&headings[from], pairs[pair].from, &rests[0]))
+            continue;
+        for (int to = 0; to < count; to++) {
+            if (to != from && take_word(&headings[to], pairs[pair].to, &rests[1]) &&
+                rests_agree(rests[0], rests[1], pairs[pair].match, is_strict)) {
+                columns[0] = from;
+                columns[1] = to;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* Finds the columns of the edges' sources and targets. */
+static header_match header_find_ends(const sample_row *row, int columns[2]) {
+    plain_heading headings[MAX_HEADINGS];
+    const int count = row->width < MAX_HEADINGS ? row->width : MAX_HEADINGS;
+    line_reader at = row->at;
+    for (int column = 0; column < count; column++)
+        headings[column] = heading_of(lines_field(&at));
+    for (size_t pair = 0; pair < COUNT_OF(pairs); pair++)
+        if (find_pair(headings, count, pair, true, columns) ||
+            find_pair(headings, count, pair, false, columns))
+            return pairs[pair].match;
+    return NO_MATCH;
+}
+
+/* Whether a heading is that of a row number, a weight, a time or the like. */
+static bool header_is_attribute(substring cell) {
+    const plain_heading word = heading_of(cell);
+    return header_is_index(cell) ||
+           substring_is_any(substring_of(word.text),
+                            "id idx no nr row edge edgeid weight cost distance length value "
+                            "time timestamp date year label type relation");
+}
 
 typedef struct survey {
     graph_file *file;
     table_sample sample;
-    span wanted[2];     /* from the `columns` option */
-    int header;         /* its row in the sample; the edges follow it */
-    sample_row heading; /* that row, or a comment that serves as one; of width 0 if there is neither */
-    bool is_guess;      /* nothing named the columns */
+    substring wanted[2]; /* from the `columns` option */
+    int header;          /* its row in the sample; the edges follow it */
+    sample_row heading;  /* that row, or a comment that serves as one; of width 0 if there is neither */
+    bool is_guess;       /* nothing named the columns */
     edge_layout *layout;
 } survey;
 
@@ -21,7 +125,7 @@ static const sample_row *first_edge(const survey *seen) {
     return &seen->sample.rows[seen->header + 1];
 }
 
-static bool is_column_number(span wanted, uint64_t *number) {
+static bool is_column_number(substring wanted, uint64_t *number) {
     return !parse_whole(wanted, BLANKS, number);
 }
 
@@ -30,10 +134,10 @@ static yoke_status parse_wanted(survey *seen) {
     const char *comma = strchr(given, ',');
     bool is_valid = comma && !strchr(comma + 1, ',');
     for (int end = 0; end < 2 && is_valid; end++) {
-        seen->wanted[end] = span_trimmed(end == 0 ? (span){given, comma} : span_of(comma + 1));
+        seen->wanted[end] = substring_trimmed(end == 0 ? (substring){given, comma} : substring_of(comma + 1));
         uint64_t number = 1;
         is_column_number(seen->wanted[end], &number);
-        is_valid = !span_is_empty(seen->wanted[end]) && number >= 1 && number <= MAX_COLUMN;
+        is_valid = !substring_is_empty(seen->wanted[end]) && number >= 1 && number <= MAX_COLUMN;
     }
     if (!is_valid)
         return FAIL(
@@ -44,25 +148,25 @@ static yoke_status parse_wanted(survey *seen) {
 }
 
 /* Returns the column, or -1. */
-static int find_heading(const sample_row *row, span wanted) {
+static int find_heading(const sample_row *row, substring wanted) {
     line_reader at = row->at;
     for (int column = 0; column < row->width; column++) {
-        const span cell = lines_field(&at);
-        if (span_length(cell) == span_length(wanted) &&
-            strncasecmp(cell.begin, wanted.begin, span_length(cell)) == 0)
+        const substring cell = lines_field(&at);
+        if (substring_length(cell) == substring_length(wanted) &&
+            strncasecmp(cell.begin, wanted.begin, substring_length(cell)) == 0)
             return column;
     }
     return -1;
 }
 
 /* Whether a later row has a cell that begins with all but the last `ignored` bytes of `cell`. */
-static bool recurs_below(const table_sample *sample, int row, span cell, size_t ignored) {
-    const size_t length = subtract_capped(span_length(cell), ignored);
+static bool recurs_below(const table_sample *sample, int row, substring cell, size_t ignored) {
+    const size_t length = subtract_capped(substring_length(cell), ignored);
     for (int r = row + 1; r < sample->count && length > 0; r++) {
         line_reader at = sample->rows[r].at;
         for (int column = 0; column < sample->rows[r].width && column < SEARCHED_COLUMNS; column++) {
-            const span other = lines_field(&at);
-            if (span_length(other) >= length && (ignored || span_length(other) == length) &&
+            const substring other = lines_field(&at);
+            if (substring_length(other) >= length && (ignored || substring_length(other) == length) &&
                 memcmp(other.begin, cell.begin, length) == 0)
                 return true;
         }
@@ -93,14 +197,14 @@ static bool stands_above_numbers(const table_sample *sample, int r) {
         return false;
     bool is_above = false;
     for (int column = 0; column < row->width && column < SEARCHED_COLUMNS; column++) {
-        const span cell = sample_cell(row, column);
-        if (column < 2 && (span_means_missing(cell) || recurs_below(sample, r, cell, 0)))
+        const substring cell = sample_cell(row, column);
+        if (column < 2 && (substring_means_missing(cell) || recurs_below(sample, r, cell, 0)))
             return false;
         int numbers = 0;
         for (int below = r + 1; below < sample->count; below++)
-            numbers += span_looks_numeric(sample_cell(&sample->rows[below], column));
-        is_above |= 2 * numbers >= sample->count - r - 1 && !span_is_empty(cell) &&
-                    span_looks_numeric(sample_cell(row + 1, column));
+            numbers += substring_looks_numeric(sample_cell(&sample->rows[below], column));
+        is_above |= 2 * numbers >= sample->count - r - 1 && !substring_is_empty(cell) &&
+                    substring_looks_numeric(sample_cell(row + 1, column));
     }
     return is_above;
 }
@@ -108,8 +212,8 @@ static bool stands_above_numbers(const table_sample *sample, int r) {
 /* pandas heads unnamed columns with 0, 1, and its index with nothing. */
 static bool is_unnamed_header(const table_sample *sample, int r) {
     const sample_row *row = &sample->rows[r];
-    return span_is_empty(sample_cell(row, 0)) && span_is(sample_cell(row, 1), "0") &&
-           span_is(sample_cell(row, 2), "1") && !sample_column_is_empty(sample, r + 1, 0);
+    return substring_is_empty(sample_cell(row, 0)) && substring_is(sample_cell(row, 1), "0") &&
+           substring_is(sample_cell(row, 2), "1") && !sample_column_is_empty(sample, r + 1, 0);
 }
 
 /* Whether a row above `header` could be an edge, which it would be wrong to pass over as a title. */
@@ -184,7 +288,7 @@ static yoke_status take_wanted_columns(survey *seen, int shift) {
         columns[end] = is_number ? (int)number - 1 : find_heading(&seen->heading, seen->wanted[end]);
         if (columns[end] < 0)
             return LINE_FAIL(seen->heading.width ? &seen->heading.at : &first_edge(seen)->at,
-                             "--columns: no header names a column '%.*s'", SPAN_TEXT(seen->wanted[end]));
+                             "--columns: no header names a column '%.*s'", SUBSTRING_TEXT(seen->wanted[end]));
         columns[end] += is_number ? 0 : shift;
     }
     if (columns[0] == columns[1])
@@ -202,7 +306,7 @@ static void guess_columns(survey *seen, int shift) {
         const bool can_spare = column < SEARCHED_COLUMNS && row->width - column > 2 - found;
         if (!can_spare ||
             !(sample_column_is_empty(&seen->sample, seen->header + 1, column) ||
-              span_is_any(sample_cell(row, column), "-> -- - => <->") ||
+              substring_is_any(sample_cell(row, column), "-> -- - => <->") ||
               (heading_fits && header_is_attribute(sample_cell(&seen->heading, column - shift)))))
             columns[found++] = column;
     }
@@ -245,8 +349,8 @@ static bool holds_names(const survey *seen) {
     for (int r = seen->header + 1; r < sample->count; r++) {
         bool has_name = false;
         for (int end = 0; end < 2; end++) {
-            const span cell = sample_cell(&sample->rows[r], seen->layout->columns[end]);
-            has_name |= !span_is_empty(cell) && !span_looks_numeric(cell);
+            const substring cell = sample_cell(&sample->rows[r], seen->layout->columns[end]);
+            has_name |= !substring_is_empty(cell) && !substring_looks_numeric(cell);
         }
         named += has_name;
     }
@@ -259,19 +363,19 @@ static bool has_rival_separator(const sample_row *row) {
     const char separator = row->at.separator;
     line_reader at = row->at;
     for (int column = 0; column < (separator == '|' ? row->width : 2); column++) {
-        const span cell = lines_field(&at);
-        if (at.was_quoted || span_is_empty(cell) || parse_real(cell, NULL))
+        const substring cell = lines_field(&at);
+        if (at.was_quoted || substring_is_empty(cell) || parse_real(cell, NULL))
             continue;
         if ((column == 0 && strchr(",;:", cell.end[-1])) ||
-            (separator == ';' && memchr(cell.begin, ',', span_length(cell))) ||
-            (separator == '|' && row->width > 2 && memchr(cell.begin, ' ', span_length(cell))))
+            (separator == ';' && memchr(cell.begin, ',', substring_length(cell))) ||
+            (separator == '|' && row->width > 2 && memchr(cell.begin, ' ', substring_length(cell))))
             return true;
     }
     return false;
 }
 
 /* Numbers that are split wrongly fail to parse, and a header shows its separator. Bare names do neither. */
-static yoke_status check_separator(const survey *seen) {
+static yoke_status require_one_separator(const survey *seen) {
     if (!seen->layout->has_names || seen->heading.width > 0 || seen->file->options->separator)
         return YOKE_OK;
     for (int r = 0; r < seen->sample.count; r++)
@@ -316,8 +420,8 @@ static void describe_rows(const survey *seen, bool may_be_uneven) {
     if (layout->has_header && !has_blanks && !may_be_uneven)
         layout->greatest_width = seen->heading.width > row->width ? seen->heading.width : row->width;
     for (int end = 0; end < 2 && layout->has_header; end++) {
-        const span cell = sample_cell(&seen->heading, layout->columns[end]);
-        snprintf(layout->headings[end], HEADING_BYTES, "%.*s", (int)span_length(cell), cell.begin);
+        const substring cell = sample_cell(&seen->heading, layout->columns[end]);
+        snprintf(layout->headings[end], HEADING_BYTES, "%.*s", (int)substring_length(cell), cell.begin);
     }
 }
 
@@ -340,7 +444,7 @@ yoke_status edge_layout_find(edge_layout *layout, graph_file *file, bool may_be_
         take_commented_heading(&seen);
     TRY(choose_columns(&seen));
     describe_rows(&seen, may_be_uneven);
-    TRY(check_separator(&seen));
+    TRY(require_one_separator(&seen));
     note_assumptions(&seen);
     return YOKE_OK;
 }

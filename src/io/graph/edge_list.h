@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "graph/rows.h"
+#include "io/graph/generator.h"
 
 typedef struct edge_list {
     uint32_t vertices;

@@ -1,6 +1,6 @@
 /* Edge lists as an integer .npy of two columns, or of two rows as PyTorch Geometric keeps them. */
 #include "io/array/shared_rows.h"
-#include "io/graph/vertex_ids.h"
+#include "io/graph/numbering.h"
 
 #include <inttypes.h>
 #include <omp.h>
@@ -10,7 +10,7 @@ static yoke_status read_pairs(graph_file *file, const npy_array *array) {
     if (array->kind != 'i' && array->kind != 'u')
         return FAIL(file->error, YOKE_BAD_INPUT, "%s: it holds %s, but a graph's ids are integers", name,
                     array->kind == 'f' ? "floating-point numbers" : "booleans");
-    if (array->rank != 2 || array->shape[1] != 2)
+    if (array->axes != 2 || array->shape[1] != 2)
         return FAIL(file->error, YOKE_BAD_INPUT,
                     "%s: a graph's array has a row for each edge and two columns, source and target", name);
     const range own = {2 * array->rows.begin, 2 * array->rows.end};
@@ -19,7 +19,7 @@ static yoke_status read_pairs(graph_file *file, const npy_array *array) {
     file->items.size = total * sizeof(int64_t);
     const int64_t *ends = (const int64_t *)file->items.bytes;
     npy_read(array, own, YOKE_I64, file->items.bytes, omp_get_max_threads());
-    TRY(npy_check_intact(array, name, file->error));
+    TRY(npy_require_intact(array, name, file->error));
     uint64_t first_bad = UINT64_MAX;
 #pragma omp parallel for reduction(min : first_bad) if (total > 100000)
     for (uint64_t i = 0; i < total; i++)
@@ -35,7 +35,7 @@ static yoke_status read_pairs(graph_file *file, const npy_array *array) {
 static yoke_status load_pairs(graph_file *file, npy_array *array) {
     TRY(rows_open_npy(array, &file->input, file->error));
     /* The transpose is the same bytes in the other order. */
-    if (array->rank == 2 && array->shape[0] == 2 && array->shape[1] != 2) {
+    if (array->axes == 2 && array->shape[0] == 2 && array->shape[1] != 2) {
         array->shape[0] = array->shape[1];
         array->shape[1] = 2;
         array->is_fortran = !array->is_fortran;

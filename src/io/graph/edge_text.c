@@ -1,11 +1,10 @@
 /* Edge lists in text: an edge a line, between ids or names, with SNAP's and KONECT's comments. */
+#include "base/text.h"
 #include "io/graph/edge_layout.h"
-#include "io/graph/vertex_ids.h"
-#include "io/graph/vertex_names.h"
+#include "io/graph/numbering.h"
 #include "io/text/numbers.h"
 #include "io/text/pieces.h"
 #include "io/text/table_sample.h"
-#include "io/text/utf8.h"
 
 #include <inttypes.h>
 
@@ -18,7 +17,8 @@ typedef struct edge_text {
     graph_file *file;
     edge_layout layout;
     name_table names;
-    bool is_konect;
+    iconv_t converter; /* open if `is_converting` */
+    bool is_converting, is_konect;
     id_pair first[2];   /* the file's first edges, on the ranks that parsed them */
     uint64_t announced; /* edges, by a comment */
     line_reader at_announcement;
@@ -30,23 +30,24 @@ static const char *const end_names[] = {"the source", "the target"};
 static yoke_status read_comment(edge_text *text, line_reader reader) {
     edge_list *list = text->file->list;
     lines_enter_comment(&reader);
-    span word = lines_field(&reader);
-    if (span_is(word, "bip") && !text->file->options->format)
+    substring word = lines_field(&reader);
+    if (substring_is(word, "bip") && !text->file->options->format)
         return LINE_FAIL(&reader, "a bipartite KONECT file numbers its two sides apart, so equal ids would "
                                   "merge; --format edges reads it so all the same");
-    text->is_konect |= span_is_any(word, "sym asym");
+    text->is_konect |= substring_is_any(word, "sym asym");
     if (list->declared == YOKE_AS_DECLARED) {
-        while (!span_is_empty(word) && strchr(":,;.", word.end[-1]))
+        while (!substring_is_empty(word) && strchr(":,;.", word.end[-1]))
             word.end--;
         line_reader rest = reader;
-        const bool is_denied = span_is_any(lines_field(&rest), "false no 0");
-        if (span_is_any(word, "directed asym"))
+        const bool is_denied = substring_is_any(lines_field(&rest), "false no 0");
+        if (substring_is_any(word, "directed asym"))
             list->declared = is_denied ? YOKE_UNDIRECTED : YOKE_DIRECTED;
-        if (span_is_any(word, "undirected sym"))
+        if (substring_is_any(word, "undirected sym"))
             list->declared = is_denied ? YOKE_DIRECTED : YOKE_UNDIRECTED;
     }
-    const bool is_snap = span_is_any(word, "nodes: nodes") && !span_is_empty(lines_field(&reader)) &&
-                         span_is(lines_field(&reader), "edges:");
+    const bool is_snap = substring_is_any(word, "nodes: nodes") &&
+                         !substring_is_empty(lines_field(&reader)) &&
+                         substring_is(lines_field(&reader), "edges:");
     if ((is_snap || text->is_konect) && text->announced == 0 &&
         !parse_whole(is_snap ? lines_field(&reader) : word, BLANKS, &text->announced))
         text->at_announcement = reader;
@@ -56,43 +57,38 @@ static yoke_status read_comment(edge_text *text, line_reader reader) {
 static yoke_status read_id(line_reader *reader, int end, uint64_t *id) {
     if (lines_take_digits(reader, id))
         return YOKE_OK;
-    const span field = lines_field(reader);
-    if (span_is_empty(field))
+    const substring field = lines_field(reader);
+    if (substring_is_empty(field))
         return LINE_FAIL(reader, "%s is missing", end_names[end]);
     const char *problem = parse_whole(field, reader->separator, id);
     if (problem)
         return LINE_FAIL(reader, "%s is '%.*s', %s (--names takes vertices as text)", end_names[end],
-                         SPAN_TEXT(field), problem);
+                         SUBSTRING_TEXT(field), problem);
     return YOKE_OK;
 }
 
 /* Counts the names that are not UTF-8 in the piece's `rows`. */
 static yoke_status read_name(piece *own, const edge_text *text, int end, uint64_t *id, int *headings) {
     line_reader *reader = &own->reader;
-    const span field = lines_field(reader);
-    TRY(lines_check_quotes(reader));
-    if (span_is_empty(field))
+    const substring field = lines_field(reader);
+    TRY(lines_require_closed_quotes(reader));
+    if (substring_is_empty(field))
         return LINE_FAIL(reader, "%s is missing", end_names[end]);
-    if (span_length(field) > LONGEST_NAME)
+    if (substring_length(field) > LONGEST_NAME)
         return LINE_FAIL(reader, "%s is longer than the limit of %d bytes for a name", end_names[end],
                          LONGEST_NAME);
-    *headings += span_is(field, text->layout.headings[end]);
-    TRY(buffer_reserve(&own->extra, 3 * span_length(field) + 1, reader->error));
-    char *name = own->extra.bytes + own->extra.size;
-    char *stop = name;
-    const bool is_utf8 = utf8_is_valid(field.begin, span_length(field));
-    own->rows += !is_utf8;
-    for (const char *c = field.begin; c < field.end; c += reader->was_quoted && *c == '"' ? 2 : 1) {
+    *headings += substring_is(field, text->layout.headings[end]);
+    for (const char *c = field.begin; c < field.end; c++)
         if ((unsigned char)*c < ' ')
             return LINE_FAIL(reader, "%s has a control character or a tab in it", end_names[end]);
-        if (is_utf8)
-            *stop++ = *c;
-        else
-            stop = utf8_from_windows_1252(stop, c, 1);
-    }
+    TRY(buffer_reserve(&own->extra, substring_length(field) + 1, reader->error));
+    char *name = own->extra.bytes + own->extra.size;
+    char *stop = reader->was_quoted ? csv_unquote(name, field.begin, field.end)
+                                    : mempcpy(name, field.begin, substring_length(field));
     *stop = '\0';
     *id = names_find(&text->names, name, (size_t)(stop - name));
     if (*id == NO_VERTEX) {
+        own->rows += !utf8_is_valid(name);
         *id = NEW_NAME | own->extra.size;
         own->extra.size += (size_t)(stop + 1 - name);
     }
@@ -100,14 +96,14 @@ static yoke_status read_name(piece *own, const edge_text *text, int end, uint64_
 }
 
 /* Reads the line's remaining fields, of which `width` have been read. */
-static yoke_status check_width(line_reader *reader, const edge_layout *layout, span line, int width) {
+static yoke_status require_width(line_reader *reader, const edge_layout *layout, substring line, int width) {
     for (int column = width + 1; !lines_at_end(reader); column++) {
-        const span field = lines_field(reader);
+        const substring field = lines_field(reader);
         if (starts_remark(reader, field))
             break;
-        width = span_is_empty(field) ? width : column;
+        width = substring_is_empty(field) ? width : column;
     }
-    TRY(lines_check_quotes(reader));
+    TRY(lines_require_closed_quotes(reader));
     if (layout->greatest_width && width > layout->greatest_width)
         return LINE_FAIL(reader,
                          "this line has %d columns and the header has %d; --format edges ignores the rest",
@@ -133,7 +129,7 @@ static bool comment_could_be_edge(const line_reader *reader, const edge_layout *
 static yoke_status parse_row(piece *own, const edge_text *text) {
     const edge_layout *layout = &text->layout;
     line_reader *reader = &own->reader;
-    const span line = reader->line;
+    const substring line = reader->line;
     id_pair pair = {{0, 0}};
     int headings = 0;
     int column = 0;
@@ -148,13 +144,13 @@ static yoke_status parse_row(piece *own, const edge_text *text) {
     }
     if (headings == 2)
         return LINE_FAIL(reader, "this line repeats the header; if both are edges, give --no-header");
-    if (column != layout->width || !span_is_empty(reader->line) || reader->is_misquoted)
-        TRY(check_width(reader, layout, line, column));
+    if (column != layout->width || !substring_is_empty(reader->line) || reader->is_misquoted)
+        TRY(require_width(reader, layout, line, column));
     return buffer_append(&own->items, &pair, sizeof pair, reader->error);
 }
 
-static yoke_status check_length(const line_reader *reader) {
-    if (span_length(reader->line) > LONGEST_EDGE_LINE)
+static yoke_status limit_length(const line_reader *reader) {
+    if (substring_length(reader->line) > LONGEST_EDGE_LINE)
         return LINE_FAIL(reader, "the line is longer than the limit of 1 MiB for an edge list");
     return YOKE_OK;
 }
@@ -162,9 +158,9 @@ static yoke_status check_length(const line_reader *reader) {
 static yoke_status parse_line(piece *own, const void *context) {
     const edge_text *text = context;
     line_reader *reader = &own->reader;
-    TRY(check_length(reader));
+    TRY(limit_length(reader));
     if (!is_digit(*reader->line.begin)) {
-        if (span_is_empty_row(reader->line))
+        if (substring_is_empty_row(reader->line))
             return YOKE_OK;
         if (lines_at_comment(reader) && !comment_could_be_edge(reader, &text->layout))
             return YOKE_OK;
@@ -174,7 +170,7 @@ static yoke_status parse_line(piece *own, const void *context) {
     }
     /* Lists of numbers that were joined or edited by hand mix tabs and spaces. */
     if (reader->separator != '\t' || text->layout.has_names ||
-        memchr(reader->line.begin, '\t', span_length(reader->line)))
+        memchr(reader->line.begin, '\t', substring_length(reader->line)))
         return parse_row(own, text);
     reader->separator = BLANKS;
     const yoke_status status = parse_row(own, text);
@@ -182,12 +178,29 @@ static yoke_status parse_line(piece *own, const void *context) {
     return status;
 }
 
+static yoke_status add_windows_1252(edge_text *text, char *name, const line_reader *at, uint64_t *number) {
+    if (!text->is_converting)
+        TRY(converter_open(&text->converter, "CP1252", at->error));
+    text->is_converting = true;
+    char converted[LONGEST_UTF8 * LONGEST_NAME];
+    char *end = converted;
+    /* Windows takes the five bytes that its code page leaves out as their own code points. */
+    for (size_t left = strlen(name) + 1, room = sizeof converted;
+         iconv(text->converter, &name, &left, &end, &room) == (size_t)-1; left--)
+        end = utf8_put(end, (unsigned char)*name++);
+    return names_add(&text->names, converted, at, number);
+}
+
 static yoke_status settle_names(piece *own, void *context) {
     edge_text *text = context;
     uint64_t *ends = (uint64_t *)own->items.bytes;
-    for (size_t i = 0; own->extra.size > 0 && i < own->items.size / sizeof *ends; i++)
-        if (ends[i] & NEW_NAME)
-            TRY(names_add(&text->names, own->extra.bytes + (ends[i] ^ NEW_NAME), &own->reader, &ends[i]));
+    for (size_t i = 0; own->extra.size > 0 && i < own->items.size / sizeof *ends; i++) {
+        if (!(ends[i] & NEW_NAME))
+            continue;
+        char *name = own->extra.bytes + (ends[i] ^ NEW_NAME);
+        TRY(own->rows == 0 || utf8_is_valid(name) ? names_add(&text->names, name, &own->reader, &ends[i])
+                                                  : add_windows_1252(text, name, &own->reader, &ends[i]));
+    }
     return YOKE_OK;
 }
 
@@ -201,7 +214,7 @@ static yoke_status settle_ids(piece *own, void *context) {
 }
 
 /* Other things than edge lists are made of rows of numbers. */
-static yoke_status check_plausible(edge_text *text, tally total, const line_reader *at_start) {
+static yoke_status require_plausible(edge_text *text, tally total, const line_reader *at_start) {
     const graph_file *file = text->file;
     const edge_list *list = file->list;
     const uint64_t count = total.item_bytes / sizeof(id_pair);
@@ -250,19 +263,21 @@ static yoke_status read_edges(edge_text *text) {
     /* Finding the layout passes over the first lines many times. */
     line_reader ahead = file->text.reader;
     for (int i = 0; i < SAMPLE_ROWS && lines_next(&ahead); i++)
-        TRY(check_length(&ahead));
+        TRY(limit_length(&ahead));
     TRY(edge_layout_find(&text->layout, file, options->format || options->columns || text->is_konect));
     const piece_parser parser = {
         .parse = parse_line, .settle = text->layout.has_names ? settle_names : settle_ids, .context = text};
     tally total;
     TRY(pieces_parse(&file->text, &parser, &file->items, &total));
     TRY(text->layout.has_names ? edges_from_names(file, &text->names) : edges_from_ids(file));
-    return check_plausible(text, total, &at_start);
+    return require_plausible(text, total, &at_start);
 }
 
 yoke_status edge_text_read(graph_file *file) {
     edge_text text = {.file = file};
     const yoke_status status = read_edges(&text);
+    if (text.is_converting)
+        iconv_close(text.converter);
     names_free(&text.names);
     return status;
 }

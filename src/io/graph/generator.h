@@ -3,6 +3,9 @@
 
 #include "base/hash.h"
 
+#define MAX_VERTICES 0x7fffffffU
+#define NO_VERTEX 0xffffffffU
+
 typedef struct edge {
     uint32_t from, to;
 } edge;

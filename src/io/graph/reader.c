@@ -22,12 +22,12 @@ static const struct {
 };
 
 /* Without the dot, and before any .gz or .zst. */
-static span suffix_of(const char *path) {
-    span suffix = {NULL, path + strlen(path)};
+static substring suffix_of(const char *path) {
+    substring suffix = {NULL, path + strlen(path)};
     for (;;) {
         const char *dot = memrchr(path, '.', (size_t)(suffix.end - path));
         suffix.begin = dot ? dot + 1 : suffix.end;
-        if (!dot || !span_is_any(suffix, "gz zst zstd"))
+        if (!dot || !substring_is_any(suffix, "gz zst zstd"))
             return suffix;
         suffix.end = dot;
     }
@@ -38,19 +38,19 @@ static const char *foreign_format(line_reader *reader) {
         if (!lines_next(reader))
             return NULL;
     while (lines_at_comment(reader));
-    const span line = span_trimmed(reader->line);
-    const span first = lines_field(reader);
-    if (span_is_empty(line))
+    const substring line = substring_trimmed(reader->line);
+    const substring first = lines_field(reader);
+    if (substring_is_empty(line))
         return NULL;
-    if (span_is_any(first, "<?xml <graphml <graphml> <gexf <!doctype <html <html>"))
+    if (substring_is_any(first, "<?xml <graphml <graphml> <gexf <!doctype <html <html>"))
         return "XML or HTML";
-    if (span_is_any(first, "*vertices *network"))
+    if (substring_is_any(first, "*vertices *network"))
         return "Pajek";
-    if (span_is_any(first, "graph digraph strict") && line.end[-1] != ']' &&
-        memchr(line.begin, '{', span_length(line)))
+    if (substring_is_any(first, "graph digraph strict") && line.end[-1] != ']' &&
+        memchr(line.begin, '{', substring_length(line)))
         return "Graphviz";
-    if (span_is_any(line, "graph graph[") || span_is(line, "graph [") ||
-        (span_is(first, "creator") && line.end[-1] == '"'))
+    if (substring_is_any(line, "graph graph[") || substring_is(line, "graph [") ||
+        (substring_is(first, "creator") && line.end[-1] == '"'))
         return "GML";
     if (*line.begin == '[' || *line.begin == '(' || *line.begin == '{')
         return "JSON or a list in brackets";
@@ -78,7 +78,7 @@ static yoke_status recognise_text(graph_file *file, graph_format *format) {
                          "edges",
                          foreign);
     for (*format = 0; *format < FORMATS; ++*format)
-        if (span_is_any(suffix_of(file->input.name), formats[*format].suffixes))
+        if (substring_is_any(suffix_of(file->input.name), formats[*format].suffixes))
             return YOKE_OK;
     const metis_likeness likeness = metis_likeness_of(&file->text);
     if (likeness == METIS_OR_EDGES)
@@ -122,7 +122,7 @@ yoke_status graph_read(edge_list *list, note_list *notes, const char *path, cons
                        text_sizes sizes, yoke_error *error) {
     *list = (edge_list){0};
     graph_format format = options->format ? 0 : FORMATS;
-    while (format < FORMATS && !span_is_any(span_of(options->format), formats[format].names))
+    while (format < FORMATS && !substring_is_any(substring_of(options->format), formats[format].names))
         format++;
     if (options->format && format == FORMATS)
         return FAIL(error, YOKE_BAD_ARGUMENT, "--format takes mtx, edges, dimacs, metis or npy, not '%s'",

@@ -1,10 +1,12 @@
 #include "io/text/lines.h"
 
+#include "base/text.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
-bool span_is_empty_row(span line) {
+bool substring_is_empty_row(substring line) {
     for (const char *c = line.begin; c < line.end; c++)
         if (!is_blank(*c) && *c != ',' && *c != ';' && *c != '|' && *c != '"')
             return false;
@@ -27,16 +29,16 @@ void lines_enter_comment(line_reader *reader) {
     reader->line.begin = skip_blanks(c);
 }
 
-span span_trimmed(span text) {
+substring substring_trimmed(substring text) {
     static const char no_break[] = "\xc2\xa0";
     for (;;) {
-        if (!span_is_empty(text) && is_blank(*text.begin))
+        if (!substring_is_empty(text) && is_blank(*text.begin))
             text.begin++;
-        else if (!span_is_empty(text) && is_blank(text.end[-1]))
+        else if (!substring_is_empty(text) && is_blank(text.end[-1]))
             text.end--;
-        else if (span_length(text) >= 2 && memcmp(text.begin, no_break, 2) == 0)
+        else if (substring_length(text) >= 2 && memcmp(text.begin, no_break, 2) == 0)
             text.begin += 2;
-        else if (span_length(text) >= 2 && memcmp(text.end - 2, no_break, 2) == 0)
+        else if (substring_length(text) >= 2 && memcmp(text.end - 2, no_break, 2) == 0)
             text.end -= 2;
         else
             return text;
@@ -59,29 +61,23 @@ static const char *find_separator(const char *text, const char *end, char separa
     return text;
 }
 
-/* The closing quote, or `end`. */
-static const char *find_quote(const char *text, const char *end) {
-    while (text < end && (*text != '"' || text[1] == '"'))
-        text += *text == '"' ? 2 : 1;
-    return text;
-}
-
-span lines_field(line_reader *reader) {
+substring lines_field(line_reader *reader) {
     const char *end = reader->line.end;
     const char *begin = skip_padding(reader->line.begin, reader->separator);
     /* NetworkX ends a line with a dictionary, which may hold anything. */
     const bool is_dictionary = *begin == '{' && (begin[1] == '\'' || begin[1] == '"');
     reader->was_quoted = *begin == '"';
-    const char *quote = reader->was_quoted ? find_quote(begin + 1, end) : begin;
+    const char *quote = reader->was_quoted ? csv_closing_quote(begin + 1, end) : begin;
     const char *stop = is_dictionary ? end : find_separator(quote, end, reader->separator);
     reader->line.begin = stop + (stop < end);
     if (reader->was_quoted) {
-        reader->is_misquoted |= quote == end || !span_is_empty(span_trimmed((span){quote + 1, stop}));
-        return span_trimmed((span){begin + 1, quote});
+        reader->is_misquoted |=
+            quote == end || !substring_is_empty(substring_trimmed((substring){quote + 1, stop}));
+        return substring_trimmed((substring){begin + 1, quote});
     }
-    const span field = span_trimmed((span){begin, stop});
-    if (span_length(field) > 2 && *field.begin == '\'' && field.end[-1] == '\'')
-        return (span){field.begin + 1, field.end - 1};
+    const substring field = substring_trimmed((substring){begin, stop});
+    if (substring_length(field) > 2 && *field.begin == '\'' && field.end[-1] == '\'')
+        return (substring){field.begin + 1, field.end - 1};
     return field;
 }
 
@@ -115,14 +111,14 @@ void lines_note(const line_reader *reader, note_list *notes, const char *format,
     va_end(arguments);
 }
 
-bool span_is(span field, const char *word) {
-    return span_length(field) == strlen(word) && strncasecmp(field.begin, word, strlen(word)) == 0;
+bool substring_is(substring field, const char *word) {
+    return substring_length(field) == strlen(word) && strncasecmp(field.begin, word, strlen(word)) == 0;
 }
 
-bool span_is_any(span field, const char *words) {
+bool substring_is_any(substring field, const char *words) {
     while (*words) {
         const size_t length = strcspn(words, " ");
-        if (span_length(field) == length && strncasecmp(field.begin, words, length) == 0)
+        if (substring_length(field) == length && strncasecmp(field.begin, words, length) == 0)
             return true;
         words += length + (words[length] == ' ');
     }

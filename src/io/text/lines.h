@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "io/notes.h"
+#include "io/input_file.h"
 
 #include <string.h>
 
@@ -13,14 +13,14 @@ enum { TEXT_PADDING = 8 };
 /* The separator that stands for any run of spaces and tabs. */
 enum { BLANKS = 0 };
 
-typedef struct span {
+typedef struct substring {
     const char *begin, *end;
-} span;
+} substring;
 
 typedef struct line_reader {
     const char *name; /* the file's */
-    span rest;        /* the lines after the current one */
-    span line;        /* what is left of the current one */
+    substring rest;   /* the lines after the current one */
+    substring line;   /* what is left of the current one */
     uint64_t number;
     char separator;
     bool has_tags;     /* #yoke is a name, so a comment needs a blank after its mark */
@@ -29,11 +29,11 @@ typedef struct line_reader {
     yoke_error *error;
 } line_reader;
 
-static inline size_t span_length(span text) {
+static inline size_t substring_length(substring text) {
     return (size_t)(text.end - text.begin);
 }
 
-static inline bool span_is_empty(span text) {
+static inline bool substring_is_empty(substring text) {
     return text.begin == text.end;
 }
 
@@ -71,10 +71,10 @@ static inline const char *find_line_end(const char *text) {
 
 /* Moves to the next line, even an empty one. Lines end in LF, CRLF or CR. */
 static inline bool lines_take(line_reader *reader) {
-    if (span_is_empty(reader->rest))
+    if (substring_is_empty(reader->rest))
         return false;
     const char *stop = find_line_end(reader->rest.begin);
-    reader->line = (span){reader->rest.begin, stop};
+    reader->line = (substring){reader->rest.begin, stop};
     reader->rest.begin = stop + 1 + (*stop == '\r' && stop + 1 < reader->rest.end && stop[1] == '\n');
     reader->number++;
     reader->is_misquoted = false;
@@ -82,12 +82,12 @@ static inline bool lines_take(line_reader *reader) {
 }
 
 /* Whether a line has only blanks, separators and quotes, as a spreadsheet's empty row does. */
-bool span_is_empty_row(span line);
+bool substring_is_empty_row(substring line);
 
 /* Moves to the next line that is not an empty row. */
 static inline bool lines_next(line_reader *reader) {
     while (lines_take(reader))
-        if (is_digit(*reader->line.begin) || !span_is_empty_row(reader->line))
+        if (is_digit(*reader->line.begin) || !substring_is_empty_row(reader->line))
             return true;
     return false;
 }
@@ -114,7 +114,7 @@ static inline bool lines_at_end(const line_reader *reader) {
 /* Moves past a comment's marks and the blanks after them. */
 void lines_enter_comment(line_reader *reader);
 /* The current line's next field, without quotes or padding. Past the last one they are all empty. */
-span lines_field(line_reader *reader);
+substring lines_field(line_reader *reader);
 
 /* Fails with "file:line: what". */
 __attribute__((format(printf, 2, 3))) void lines_set_error(const line_reader *reader, const char *format,
@@ -124,26 +124,26 @@ __attribute__((format(printf, 2, 3))) void lines_set_error(const line_reader *re
 __attribute__((format(printf, 3, 4))) void lines_note(const line_reader *reader, note_list *notes,
                                                       const char *format, ...);
 
-static inline yoke_status lines_check_quotes(const line_reader *reader) {
+static inline yoke_status lines_require_closed_quotes(const line_reader *reader) {
     if (reader->is_misquoted)
         return LINE_FAIL(reader, "a quoted field does not end at its closing quote, or not on this line");
     return YOKE_OK;
 }
 
 /* These ignore letter case. `words` are set apart by single spaces. */
-bool span_is(span field, const char *word);
-bool span_is_any(span field, const char *words);
+bool substring_is(substring field, const char *word);
+bool substring_is_any(substring field, const char *words);
 
-static inline bool spans_are_equal(span a, span b) {
-    return span_length(a) == span_length(b) && memcmp(a.begin, b.begin, span_length(a)) == 0;
+static inline bool substrings_are_equal(substring a, substring b) {
+    return substring_length(a) == substring_length(b) && memcmp(a.begin, b.begin, substring_length(a)) == 0;
 }
 
-static inline span span_of(const char *text) {
-    return (span){text, text + strlen(text)};
+static inline substring substring_of(const char *text) {
+    return (substring){text, text + strlen(text)};
 }
 
 /* Without spaces, tabs and no-break spaces at either end. */
-span span_trimmed(span text);
+substring substring_trimmed(substring text);
 
 /* For "%.*s": enough of a field to recognise it. */
-#define SPAN_TEXT(field) (int)min_u64(span_length(field), 40), (field).begin
+#define SUBSTRING_TEXT(field) (int)min_u64(substring_length(field), 40), (field).begin

@@ -20,30 +20,30 @@ typedef struct decimal {
 } decimal;
 
 /* Also takes the typographic minus. */
-static bool take_sign(span *text) {
-    const bool is_long = span_length(*text) >= 3 && memcmp(text->begin, "\xe2\x88\x92", 3) == 0;
-    const bool is_short = !span_is_empty(*text) && (*text->begin == '-' || *text->begin == '+');
+static bool take_sign(substring *text) {
+    const bool is_long = substring_length(*text) >= 3 && memcmp(text->begin, "\xe2\x88\x92", 3) == 0;
+    const bool is_short = !substring_is_empty(*text) && (*text->begin == '-' || *text->begin == '+');
     const bool is_negative = is_long || (is_short && *text->begin == '-');
     text->begin += is_long ? 3 : is_short;
     return is_negative;
 }
 
 /* Fortran writes D for E. */
-static bool scan_exponent(span text, decimal *number) {
+static bool scan_exponent(substring text, decimal *number) {
     const char letter = (char)(*text.begin++ | 0x20);
     const bool is_negative = take_sign(&text);
-    if ((letter != 'e' && letter != 'd') || span_is_empty(text))
+    if ((letter != 'e' && letter != 'd') || substring_is_empty(text))
         return false;
     int exponent = 0;
     for (; text.begin < text.end && is_digit(*text.begin); text.begin++)
         exponent = exponent < LARGEST_EXPONENT ? exponent * 10 + (*text.begin - '0') : exponent;
     number->exponent += is_negative ? -exponent : exponent;
-    return span_is_empty(text);
+    return substring_is_empty(text);
 }
 
-static bool scan_decimal(span text, decimal *number) {
+static bool scan_decimal(substring text, decimal *number) {
     *number = (decimal){.is_negative = take_sign(&text)};
-    if (span_length(text) > LONGEST_NUMBER)
+    if (substring_length(text) > LONGEST_NUMBER)
         return false;
     bool has_mark = false;
     bool has_digit = false;
@@ -61,13 +61,13 @@ static bool scan_decimal(span text, decimal *number) {
         number->exponent += !fits - has_mark;
         number->is_inexact |= !fits && c != '0';
     }
-    number->is_plain = !has_mark && span_is_empty(text);
-    return has_digit && (span_is_empty(text) || scan_exponent(text, number));
+    number->is_plain = !has_mark && substring_is_empty(text);
+    return has_digit && (substring_is_empty(text) || scan_exponent(text, number));
 }
 
-bool span_is_grouped(span field, char mark) {
+bool substring_is_grouped(substring field, char mark) {
     take_sign(&field);
-    const size_t length = span_length(field);
+    const size_t length = substring_length(field);
     if (length < 5 || length % 4 == 0 || *field.begin == '0')
         return false;
     for (size_t i = 0; i < length; i++)
@@ -76,10 +76,10 @@ bool span_is_grouped(span field, char mark) {
     return true;
 }
 
-const char *parse_whole(span field, char separator, uint64_t *number) {
+const char *parse_whole(substring field, char separator, uint64_t *number) {
     static const char not_whole[] = "not a whole number from 0 to 2^63 - 1";
     const bool may_be_european = separator == ';' || separator == '\t';
-    if (span_is_grouped(field, ',') || (may_be_european && span_is_grouped(field, '.')))
+    if (substring_is_grouped(field, ',') || (may_be_european && substring_is_grouped(field, '.')))
         return "which may have a thousands separator; save ids as plain digits";
     decimal written;
     if (!scan_decimal(field, &written) || written.is_negative || written.is_inexact)
@@ -99,7 +99,7 @@ const char *parse_whole(span field, char separator, uint64_t *number) {
 }
 
 /* `text` is a number without its sign. */
-static double convert_slowly(span text) {
+static double convert_slowly(substring text) {
     char plain[LONGEST_NUMBER + 1];
     size_t length = 0;
     for (const char *c = text.begin; c < text.end; c++) {
@@ -119,20 +119,20 @@ static double convert_slowly(span text) {
     return magnitude;
 }
 
-bool parse_real(span field, double *number) {
+bool parse_real(substring field, double *number) {
     static const double powers[EXACT_POWERS + 1] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                                     1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
                                                     1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
     decimal written;
     const bool is_finite = scan_decimal(field, &written);
     take_sign(&field);
-    if (!is_finite && !span_is_any(field, "inf infinity nan"))
+    if (!is_finite && !substring_is_any(field, "inf infinity nan"))
         return false;
     if (!number)
         return true;
     double magnitude = 0;
     if (!is_finite)
-        magnitude = span_is(field, "nan") ? NAN : INFINITY;
+        magnitude = substring_is(field, "nan") ? NAN : INFINITY;
     else if (written.digits > EXACT_IN_DOUBLE || abs(written.exponent) > EXACT_POWERS)
         magnitude = convert_slowly(field);
     else if (written.exponent < 0) /* Both operands are exact, so the result is rounded once. */
@@ -143,7 +143,7 @@ bool parse_real(span field, double *number) {
     return true;
 }
 
-bool span_looks_numeric(span field) {
+bool substring_looks_numeric(substring field) {
     decimal written;
     if (scan_decimal(field, &written))
         return true;
@@ -160,23 +160,23 @@ bool span_looks_numeric(span field) {
     return has_digit && points < 3;
 }
 
-bool span_means_missing(span field) {
-    return span_is_any(field, "na n/a nan null none inf") || starts_with_cell_error(field.begin);
+bool substring_means_missing(substring field) {
+    return substring_is_any(field, "na n/a nan null none inf") || starts_with_cell_error(field.begin);
 }
 
 yoke_status lines_unusual_whole(line_reader *reader, const char *what, uint64_t *number) {
-    const span field = lines_field(reader);
-    if (span_is_empty(field))
+    const substring field = lines_field(reader);
+    if (substring_is_empty(field))
         return LINE_FAIL(reader, "%s is missing", what);
     const char *problem = parse_whole(field, reader->separator, number);
-    return problem ? LINE_FAIL(reader, "%s is '%.*s', %s", what, SPAN_TEXT(field), problem) : YOKE_OK;
+    return problem ? LINE_FAIL(reader, "%s is '%.*s', %s", what, SUBSTRING_TEXT(field), problem) : YOKE_OK;
 }
 
 yoke_status lines_skip_real(line_reader *reader, const char *what) {
-    const span field = lines_field(reader);
-    if (span_is_empty(field))
+    const substring field = lines_field(reader);
+    if (substring_is_empty(field))
         return LINE_FAIL(reader, "%s is missing", what);
     if (!parse_real(field, NULL))
-        return LINE_FAIL(reader, "%s is '%.*s', not a number", what, SPAN_TEXT(field));
+        return LINE_FAIL(reader, "%s is '%.*s', not a number", what, SUBSTRING_TEXT(field));
     return YOKE_OK;
 }

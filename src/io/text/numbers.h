@@ -5,17 +5,17 @@
 
 /* Reads 7, +7, 7.0, 7,0 or 7.0e+00, up to 2^63 - 1. Returns what is wrong, to follow the field in a
  * message, or NULL. The table's `separator` decides whether 7.000 could mean 7000. */
-const char *parse_whole(span field, char separator, uint64_t *number);
+const char *parse_whole(substring field, char separator, uint64_t *number);
 /* With a decimal point or comma, or inf or nan. `number` may be NULL. */
-bool parse_real(span field, double *number);
+bool parse_real(substring field, double *number);
 
 /* Digits in threes with `mark` between them, as in 12,345. */
-bool span_is_grouped(span field, char mark);
+bool substring_is_grouped(substring field, char mark);
 /* A number, or a damaged or grouped one: something that nobody meant as a name. */
-bool span_looks_numeric(span field);
+bool substring_looks_numeric(substring field);
 
 /* NA, null and the like: a bad value, and so never a heading. */
-bool span_means_missing(span field);
+bool substring_means_missing(substring field);
 
 /* Takes the next field if it is plain digits, as nearly all are. */
 static inline bool lines_take_digits(line_reader *reader, uint64_t *number) {

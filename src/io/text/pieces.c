@@ -2,7 +2,7 @@
 
 #include "base/process.h"
 #include "io/shared_input.h"
-#include "io/text/shared_text.h"
+#include "io/text/text_input.h"
 
 #include <stdlib.h>
 
@@ -10,7 +10,7 @@ enum { MAX_PIECES = 128 };
 
 typedef struct piece_slot {
     piece own; /* its buffers are kept from one window to the next */
-    span lines;
+    substring lines;
     yoke_status status;
     size_t offset; /* among this rank's items */
 } piece_slot;
@@ -35,13 +35,13 @@ static tally sum_of(tally a, tally b) {
 }
 
 static int cut_window(const text_input *text, piece_slot slots[]) {
-    span rest = text->reader.rest;
-    const size_t bytes = max_u64(text->sizes.piece_bytes, divide_up(span_length(rest), MAX_PIECES));
+    substring rest = text->reader.rest;
+    const size_t bytes = max_u64(text->sizes.piece_bytes, divide_up(substring_length(rest), MAX_PIECES));
     int count = 0;
-    while (!span_is_empty(rest)) {
-        line_reader last = {.rest = {rest.begin + min_u64(bytes, span_length(rest)) - 1, rest.end}};
+    while (!substring_is_empty(rest)) {
+        line_reader last = {.rest = {rest.begin + min_u64(bytes, substring_length(rest)) - 1, rest.end}};
         lines_take(&last);
-        slots[count++].lines = (span){rest.begin, last.rest.begin};
+        slots[count++].lines = (substring){rest.begin, last.rest.begin};
         rest = last.rest;
     }
     return count;

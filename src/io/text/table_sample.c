@@ -8,26 +8,26 @@ static const char candidates[] = "\t;,|";
 sample_row sample_row_at(line_reader at) {
     sample_row row = {.at = at};
     for (int column = 1; !lines_at_end(&at); column++) {
-        const span cell = lines_field(&at);
+        const substring cell = lines_field(&at);
         if (column > 2 && starts_remark(&at, cell))
             break;
-        row.width = span_is_empty(cell) ? row.width : column;
-        row.filled += !span_is_empty(cell);
-        row.numbers += span_looks_numeric(cell);
+        row.width = substring_is_empty(cell) ? row.width : column;
+        row.filled += !substring_is_empty(cell);
+        row.numbers += substring_looks_numeric(cell);
     }
     return row;
 }
 
-span sample_cell(const sample_row *row, int column) {
+substring sample_cell(const sample_row *row, int column) {
     line_reader at = row->at;
-    for (int i = 0; i < column && !span_is_empty(at.line); i++)
+    for (int i = 0; i < column && !substring_is_empty(at.line); i++)
         lines_field(&at);
     return lines_field(&at);
 }
 
 bool sample_column_is_empty(const table_sample *sample, int first, int column) {
     for (int r = first; r < sample->count; r++)
-        if (!span_is_empty(sample_cell(&sample->rows[r], column)))
+        if (!substring_is_empty(sample_cell(&sample->rows[r], column)))
             return false;
     return true;
 }
@@ -45,22 +45,37 @@ bool sample_column_counts_rows(const table_sample *sample, int first, int column
     return true;
 }
 
+plain_heading heading_of(substring cell) {
+    plain_heading result = {.length = 0};
+    for (const char *c = cell.begin; c < cell.end && result.length + 1 < LONGEST_HEADING; c++) {
+        const char lower = (char)(*c | 0x20);
+        if (is_digit(*c) || (lower >= 'a' && lower <= 'z') || (unsigned char)*c >= 0x80)
+            result.text[result.length++] = (char)((unsigned char)*c >= 0x80 ? *c : lower);
+    }
+    return result;
+}
+
+bool header_is_index(substring cell) {
+    const plain_heading word = heading_of(cell);
+    return substring_is_empty(cell) || substring_is_any(substring_of(word.text), "unnamed0 index");
+}
+
 /* Whether `cell` begins with two numbers that `inner` sets apart, and is not one number in groups. */
-static bool holds_two_numbers(span cell, char inner) {
-    cell = span_trimmed(cell);
-    const char *gap = memchr(cell.begin, inner, span_length(cell));
-    if (!gap || span_is_grouped(cell, inner))
+static bool holds_two_numbers(substring cell, char inner) {
+    cell = substring_trimmed(cell);
+    const char *gap = memchr(cell.begin, inner, substring_length(cell));
+    if (!gap || substring_is_grouped(cell, inner))
         return false;
-    const span rest = span_trimmed((span){gap + 1, cell.end});
-    const char *next = memchr(rest.begin, inner, span_length(rest));
+    const substring rest = substring_trimmed((substring){gap + 1, cell.end});
+    const char *next = memchr(rest.begin, inner, substring_length(rest));
     /* Around a single comma they are one number. */
-    return (next || inner != ',') && parse_real((span){cell.begin, gap}, NULL) &&
-           parse_real((span){rest.begin, next ? next : rest.end}, NULL);
+    return (next || inner != ',') && parse_real((substring){cell.begin, gap}, NULL) &&
+           parse_real((substring){rest.begin, next ? next : rest.end}, NULL);
 }
 
 /* A mark within quotes, a dictionary or a remark does not count. Nor does one that would leave two numbers
  * in a cell, as the commas of "1 2 0,5" and "0,5 0,25" would. */
-static bool is_split_by(span line, char mark) {
+static bool is_split_by(substring line, char mark) {
     const char *cell = line.begin;
     int cells = 0;
     bool is_quoted = false;
@@ -70,7 +85,7 @@ static bool is_split_by(span line, char mark) {
             break;
         if (is_quoted || *c != mark)
             continue;
-        const span before = {cell, c};
+        const substring before = {cell, c};
         if (holds_two_numbers(before, ' ') || (cells == 0 && mark != '\t' && holds_two_numbers(before, ',')))
             return false;
         cell = c + 1;
@@ -120,7 +135,7 @@ static char choose_separator(table_sample *sample) {
 
 void sample_take(table_sample *sample, line_reader *reader, char separator) {
     line_reader at = *reader;
-    if (lines_take(&at) && span_length(at.line) == 5 && strncasecmp(at.line.begin, "sep=", 4) == 0 &&
+    if (lines_take(&at) && substring_length(at.line) == 5 && strncasecmp(at.line.begin, "sep=", 4) == 0 &&
         memchr(candidates, at.line.begin[4], sizeof candidates - 1)) {
         separator = (char)(separator ? separator : at.line.begin[4]);
         *reader = at;

@@ -3,7 +3,13 @@
 
 #include "io/text/text_input.h"
 
-enum { SAMPLE_ROWS = 100, MAX_TITLE_ROWS = 20 };
+enum { SAMPLE_ROWS = 100, MAX_TITLE_ROWS = 20, LONGEST_HEADING = 64 };
+
+/* In lower case, without blanks or punctuation: "FromNodeId" and "from_node_id" are one. */
+typedef struct plain_heading {
+    char text[LONGEST_HEADING];
+    size_t length;
+} plain_heading;
 
 typedef struct sample_row {
     line_reader at; /* the row's start */
@@ -22,14 +28,18 @@ typedef struct table_sample {
  * spreadsheet's "sep=;" line is consumed. */
 void sample_take(table_sample *sample, line_reader *reader, char separator);
 sample_row sample_row_at(line_reader at);
-span sample_cell(const sample_row *row, int column);
+substring sample_cell(const sample_row *row, int column);
 /* Whether the column is empty in every row from `first` on. */
 bool sample_column_is_empty(const table_sample *sample, int first, int column);
 /* Whether it holds 0, 1, 2... or 1, 2, 3... in those rows. */
 bool sample_column_counts_rows(const table_sample *sample, int first, int column);
 
+plain_heading heading_of(substring cell);
+/* Whether a heading is what pandas and R put above their row labels. */
+bool header_is_index(substring cell);
+
 /* Whether a field begins a comment that follows the data on its line. */
-static inline bool starts_remark(const line_reader *reader, span field) {
-    return reader->separator == BLANKS && !reader->was_quoted && !span_is_empty(field) &&
+static inline bool starts_remark(const line_reader *reader, substring field) {
+    return reader->separator == BLANKS && !reader->was_quoted && !substring_is_empty(field) &&
            *field.begin == '#' && !starts_with_cell_error(field.begin);
 }

@@ -30,14 +30,10 @@ yoke_status text_open(text_input *text, input_file *file, text_sizes sizes, yoke
 yoke_status text_next_line(text_input *text, const char *expected);
 void text_close(text_input *text);
 
-/* The rest is for shared_text.c. */
+/* Among ranks the windows are those of a lone process, each cut at lines into a share for every rank, so a
+ * reading stops where a lone one would, and for the same reason. */
 
-/* Replaces a window that has been read to its end, and is not the last, on this rank alone. */
-yoke_status text_read_on(text_input *text);
-/* Makes the buffer and the reader's lines `size` bytes, which the caller fills. */
-yoke_status text_make_room(text_input *text, size_t size);
-/* The length of the whole lines. A CR at the very end may be half of a CRLF, and so waits. */
-size_t text_whole_lines(const char *bytes, size_t size);
-/* For a buffer that reaches the end of the file. */
-void text_end_last_line(text_input *text);
-yoke_status text_refuse_long_line(text_input *text);
+/* Narrows what is left of a window that every rank has to this rank's share. */
+void text_keep_share(text_input *text);
+/* Replaces a window that has been read to its end, and is not the last. A rank's share may be empty. */
+yoke_status text_next_share(text_input *text);

@@ -1,10 +1,20 @@
-/* The distinct names of an edge list, numbered as they appear and then put in byte order. */
+/* Gives the ids or names of an edge list dense positions, in memory that follows the edges and not the
+ * largest id. */
 #pragma once
 
+#include "base/hash.h"
 #include "io/graph/reader.h"
+
+typedef struct id_pair {
+    uint64_t ends[2];
+} id_pair;
+
+/* Numbers the ids that appear in any rank's items, which are id_pairs, and makes this rank's its edges. */
+yoke_status edges_from_ids(graph_file *file);
 
 enum { LONGEST_NAME = 4096 };
 
+/* The distinct names, numbered as they appear and then put in byte order. */
 typedef struct name_table {
     byte_buffer text;    /* each name and its NUL */
     byte_buffer offsets; /* a uint64_t for each name */
@@ -19,3 +29,13 @@ yoke_status names_add(name_table *table, const char *name, const line_reader *at
 /* Makes the file's items, which are id_pairs of these numbers, the edges of a list with names. */
 yoke_status edges_from_names(graph_file *file, name_table *table);
 void names_free(name_table *table);
+
+static inline uint64_t key_hash(const char *key, size_t length) {
+    uint64_t hash = length;
+    for (size_t i = 0; i < length; i += sizeof hash) {
+        uint64_t word = 0;
+        memcpy(&word, key + i, min_u64(sizeof word, length - i));
+        hash = mix64(hash + word);
+    }
+    return hash;
+}
