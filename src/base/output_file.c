@@ -46,7 +46,7 @@ static int why_no_room(const char *target, uint64_t bytes) {
     return getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur ? EFBIG : 0;
 }
 
-yoke_status output_check_room(const char *path, uint64_t bytes, yoke_error *error) {
+yoke_status output_require_room(const char *path, uint64_t bytes, yoke_error *error) {
     char target[PATH_MAX];
     const path_kind kind = path_follow(target, path);
     int cause = why_forbidden(path, kind, target);

@@ -25,7 +25,7 @@ typedef struct output_file {
 } output_file;
 
 /* Fails if `bytes` could not be written there, without making anything. */
-yoke_status output_check_room(const char *path, uint64_t bytes, yoke_error *error);
+yoke_status output_require_room(const char *path, uint64_t bytes, yoke_error *error);
 
 /* Whatever is returned, `file` may be closed. */
 yoke_status output_open(output_file *file, const char *path, output_use use, yoke_error *error);

@@ -1,15 +1,11 @@
 /* yoke: picks the command. */
 #include "cli/common/launch.h"
-#include "cli/common/openmp.h"
 
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-
-static const command *const commands[] = {&fill_command,    &stencil_command, &bfs_command,   &run_command,
-                                          &devices_command, &check_command,   &bench_command, NULL};
 
 static void print_help(FILE *stream) {
     fputs("yoke runs a task across the GPUs of this machine, or on its CPU, or under mpirun across many.\n\n"
@@ -24,13 +20,6 @@ static void print_help(FILE *stream) {
           "Exit codes: 0 done, 1 a device or the system failed, 2 bad arguments or input,\n"
           "3 a result failed its check.\n",
           stream);
-}
-
-static const command *find_command(const char *name) {
-    const command *const *entry = commands;
-    while (*entry && (!name || strcmp(name, (*entry)->name) != 0))
-        entry++;
-    return *entry;
 }
 
 static bool is_help(const char *word) {
@@ -53,7 +42,7 @@ static int explain(char **arguments) {
         return EXIT_DONE;
     }
     const char *name = arguments[is_help(word)];
-    const command *named = find_command(name);
+    const command *named = command_find(name);
     if (!named)
         return usage_error("there is no command '%s'; yoke --help lists them", name);
     return named->run(named, is_help(word) ? (char *[]){"--help", NULL} : arguments + 1);
@@ -61,7 +50,7 @@ static int explain(char **arguments) {
 
 static int dispatch(char **program_and_arguments) {
     char **arguments = program_and_arguments + (*program_and_arguments != NULL);
-    const command *chosen = find_command(arguments[0]);
+    const command *chosen = command_find(arguments[0]);
     if (!chosen || asks_for_help(arguments + 1))
         return launch_without_task(flush_output(explain(arguments)));
     openmp_settle(program_and_arguments, !chosen->run_hosted && chosen != &bench_command);
@@ -79,7 +68,7 @@ static int occupy_closed_streams(void) {
 
 int main(int count, char **arguments) {
     (void)count;
-    CHECK(occupy_closed_streams());
+    TRY(occupy_closed_streams());
     /* A file-size limit is then an error to report, like a full disk. */
     signal(SIGXFSZ, SIG_IGN);
     return flush_output(dispatch(arguments));

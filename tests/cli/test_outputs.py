@@ -62,6 +62,11 @@ class Inputs(Outputs):
         self.keeps_all("stencil a.npy --weights b.npy --steps 1 -o b.npy", "the input of --weights")
         self.keeps_all(f"stencil a.npy {HEAT} --forcing b.npy -o soft.npy", "the input of --forcing")
 
+    def test_a_field_that_is_its_own_forcing_may_be_updated(self):
+        self.run_yoke(f"stencil a.npy {HEAT} --forcing a.npy -o b.npy")
+        self.run_yoke(f"stencil a.npy {HEAT} --forcing a.npy -o a.npy")
+        self.assertEqual(self.contents()["a.npy"], self.contents()["b.npy"])
+
     def test_a_picture_replaces_no_array(self):
         self.link("later", "new.npy")
         for options in ("--png a.npy", "-o new.npy --png later"):

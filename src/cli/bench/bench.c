@@ -1,5 +1,4 @@
 /* yoke bench: its options, and the choice of benchmark. */
-#include "cli/bench/graph500.h"
 #include "cli/bench/suite.h"
 
 #include <string.h>
@@ -13,15 +12,15 @@ static int parse_request(const task *base, const option *own, bench_request *req
     request->is_quick = own[QUICK].value != NULL;
     request->wants_all = own[ALL].value != NULL;
     request->repeats = request->is_quick ? FEWEST_REPEATS : USUAL_REPEATS;
-    CHECK(options_exclude(&own[SCALE], 2));
-    CHECK(option_number(&own[SCALE], 8, 30, &request->scale));
-    CHECK(option_number(&own[SEED], 0, UINT64_MAX, &request->seed));
+    TRY(options_exclude(&own[SCALE], 2));
+    TRY(option_number(&own[SCALE], 8, 30, &request->scale));
+    TRY(option_number(&own[SEED], 0, UINT64_MAX, &request->seed));
     return option_number(&own[REPEATS], FEWEST_REPEATS, MOST_REPEATS, &request->repeats);
 }
 
 static int run_benchmark(task *base, const option *own, char **arguments) {
     bench_request request = {arguments};
-    CHECK(parse_request(base, own, &request));
+    TRY(parse_request(base, own, &request));
     base->common[VERIFY].value = "";
     if (!request.benchmark || strcmp(request.benchmark, "graph500") != 0)
         return own[SCALE].value ? usage_error("--scale goes with graph500") : suite_run(base, &request);
@@ -44,7 +43,7 @@ static int run(const command *self, char **arguments) {
                   "just these cases, by the names in the report"},
     };
     task base = {0};
-    CHECK(task_parse(&base, self, arguments, own));
+    TRY(task_parse(&base, self, arguments, own));
     return task_end(&base, base.wants_help ? EXIT_DONE : run_benchmark(&base, own, arguments));
 }
 

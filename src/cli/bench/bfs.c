@@ -56,7 +56,7 @@ static int search_each(suite *job, yoke_graph *graph, measurement *result, uint6
         const int64_t source = (int64_t)result->sources[i];
         const yoke_bfs_options options = {sizeof options, &source, 1, .verify = verify};
         yoke_bfs_result found = {.size = sizeof found};
-        CHECK(suite_check(job, result, yoke_bfs(graph, &options, &found, &job->base->error)));
+        TRY(suite_call(job, result, yoke_bfs(graph, &options, &found, &job->base->error)));
         seconds += found.compute_seconds;
         checksum += found.checksum;
         result->amount += (double)found.traversed_edges;
@@ -75,20 +75,20 @@ static int time_searches(suite *job, yoke_graph *graph, measurement *result) {
     yoke_graph_describe(graph, &info, NULL);
     job->base->setup += info.setup_seconds;
     int64_t sources[MOST_SOURCES];
-    CHECK(suite_check(job, result,
-                      yoke_graph_sample(graph, job->request->seed, sources, (size_t)result->source_count,
-                                        &job->base->error)));
+    TRY(suite_call(job, result,
+                   yoke_graph_sample(graph, job->request->seed, sources, (size_t)result->source_count,
+                                     &job->base->error)));
     for (int i = 0; i < result->source_count; i++)
         result->sources[i] = (uint64_t)sources[i];
 
     const measurement *twin = suite_twin(job, result);
     result->checksum = twin ? twin->checksum : 0;
-    result->checked =
+    result->verified_by =
         twin ? "every run has the depths' checksum of an earlier, verified result of the same work"
              : "the depths and parents of every search of the warm-up on the host; each repeat "
                "has its depths' checksum";
     for (uint64_t run = 0; run <= job->request->repeats; run++)
-        CHECK(search_each(job, graph, result, run, run == 0 && !twin));
+        TRY(search_each(job, graph, result, run, run == 0 && !twin));
     return EXIT_DONE;
 }
 
@@ -99,8 +99,8 @@ static int measure(suite *job, const bench_case *chosen, yoke_team *team, measur
         return EXIT_DONE;
     const yoke_graph_options options = {sizeof options, rule->direction, .seed = job->request->seed};
     yoke_graph *graph = NULL;
-    CHECK(suite_check(job, result,
-                      yoke_graph_generate(team, result->graph, &options, &graph, &job->base->error)));
+    TRY(suite_call(job, result,
+                   yoke_graph_generate(team, result->graph, &options, &graph, &job->base->error)));
     const int code = time_searches(job, graph, result);
     yoke_graph_destroy(graph);
     result->limit_name = "memset";

@@ -6,10 +6,10 @@ static int time_fills(suite *job, yoke_array *array, measurement *result) {
     yoke_error *error = &job->base->error;
     for (uint64_t run = 0; run <= job->request->repeats; run++) {
         /* Without this, a fill that did nothing would pass. */
-        CHECK(suite_check(job, result, yoke_fill(array, NULL, NULL, error)));
+        TRY(suite_call(job, result, yoke_fill(array, NULL, NULL, error)));
         const yoke_fill_options options = {.size = sizeof options, .value = 1.7, .verify = run == 0};
         yoke_fill_result filled = {.size = sizeof filled};
-        CHECK(suite_check(job, result, yoke_fill(array, &options, &filled, error)));
+        TRY(suite_call(job, result, yoke_fill(array, &options, &filled, error)));
         if (run == 0)
             result->checksum = filled.checksum;
         suite_note_run(job, result, run, filled.compute_seconds, filled.checksum);
@@ -26,10 +26,10 @@ static int measure(suite *job, const bench_case *chosen, yoke_team *team, measur
     describe_bytes(result, (uint64_t)result->amount);
     result->limit_name = "memset";
     result->limit = suite_limit(job, result, "memset");
-    result->checked = "every element of the warm-up on the host; each repeat has its checksum";
+    result->verified_by = "every element of the warm-up on the host; each repeat has its checksum";
 
     yoke_array *array = NULL;
-    CHECK(suite_check(job, result, yoke_array_create(team, &result->spec, &array, &job->base->error)));
+    TRY(suite_call(job, result, yoke_array_create(team, &result->spec, &array, &job->base->error)));
     const int code = time_fills(job, array, result);
     yoke_array_destroy(array);
     return code;

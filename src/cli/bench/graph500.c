@@ -1,8 +1,6 @@
 /* yoke bench graph500: the BFS kernel of the Graph500 specification. */
-#include "cli/bench/graph500.h"
-
 #include "base/sort.h"
-#include "cli/bench/provenance.h"
+#include "cli/bench/suite.h"
 #include "cli/common/json.h"
 
 #include <inttypes.h>
@@ -80,18 +78,18 @@ static int measure(graph500 *job) {
     char recipe[32];
     snprintf(recipe, sizeof recipe, "kron:%" PRIu64, job->scale);
     const yoke_graph_options options = {.size = sizeof options, .seed = job->seed};
-    CHECK(task_check(base, yoke_graph_generate(base->team, recipe, &options, &job->graph, &base->error),
-                     "--scale"));
+    TRY(task_call(base, yoke_graph_generate(base->team, recipe, &options, &job->graph, &base->error),
+                  "--scale"));
     yoke_graph_info info = {.size = sizeof info};
     yoke_graph_describe(job->graph, &info, NULL);
     job->construction_seconds = info.setup_seconds;
     base->setup += info.setup_seconds;
     int64_t roots[ROOTS];
-    CHECK(task_check(base, yoke_graph_sample(job->graph, job->seed, roots, ROOTS, &base->error), "--scale"));
+    TRY(task_call(base, yoke_graph_sample(job->graph, job->seed, roots, ROOTS, &base->error), "--scale"));
     for (int i = 0; i < ROOTS; i++) {
         const yoke_bfs_options search = {sizeof search, &roots[i], 1, .verify = 1};
         yoke_bfs_result result = {.size = sizeof result};
-        CHECK(task_check(base, yoke_bfs(job->graph, &search, &result, &base->error), NULL));
+        TRY(task_call(base, yoke_bfs(job->graph, &search, &result, &base->error), NULL));
         job->times[i] = result.compute_seconds;
         job->edges[i] = (double)result.reached_input_edges;
         job->rates[i] = job->edges[i] / job->times[i];
@@ -105,7 +103,7 @@ static int measure(graph500 *job) {
 }
 
 int graph500_run(task *base, const bench_request *request) {
-    CHECK(task_open_team(base));
+    TRY(task_open_team(base));
     yoke_partition_info first = {.size = sizeof first};
     yoke_team_partition(base->team, 0, &first, NULL);
     graph500 job = {base, request->arguments, request->scale, request->seed};

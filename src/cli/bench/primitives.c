@@ -39,13 +39,13 @@ static int probe(suite *job, const bench_case *chosen, yoke_team *team, int from
                                         .seconds = seconds};
     result->name = chosen->name;
     result->unit = is_arithmetic ? "GFMA/s" : "GB/s";
-    result->checked = "every word that each run wrote, against a known pattern";
+    result->verified_by = "every word that each run wrote, against a known pattern";
     if (is_arithmetic)
         snprintf(result->work, sizeof result->work, "2^%d multiply-adds", __builtin_ctzll(options.amount));
     else
         describe_bytes(result, options.amount);
     yoke_probe_result probed = {.size = sizeof probed};
-    CHECK(suite_check(job, result, yoke_probe(team, &options, &probed, &job->base->error)));
+    TRY(suite_call(job, result, yoke_probe(team, &options, &probed, &job->base->error)));
     result->amount = (double)probed.amount;
     result->repeats = result->is_wrong ? 0 : options.repeats - settling;
     memcpy(result->seconds, seconds + settling, (size_t)result->repeats * sizeof *seconds);
@@ -58,11 +58,11 @@ static int probe_devices(suite *job, const bench_case *chosen) {
         if (!is_first_listing(job->devices, p))
             continue;
         yoke_team *team = NULL;
-        CHECK(suite_open_team(job, job->devices[p], 1, &team));
+        TRY(suite_open_team(job, job->devices[p], 1, &team));
         measurement result = {.partitions = 1, .devices = {job->devices[p]}};
         const int code = probe(job, chosen, team, 0, 0, &result);
         const yoke_status status = yoke_team_close(team, &job->base->error);
-        CHECK(code ? code : task_check(job->base, status, NULL));
+        TRY(code ? code : task_call(job->base, status, NULL));
     }
     return EXIT_DONE;
 }
@@ -88,13 +88,13 @@ static int probe_pairs(suite *job, const bench_case *chosen) {
             measurement result = {.partitions = 2,
                                   .devices = {job->devices[from], job->devices[to]},
                                   .is_staged = !link.is_direct};
-            CHECK(probe(job, chosen, job->base->team, from, to, &result));
+            TRY(probe(job, chosen, job->base->team, from, to, &result));
         }
     }
     return EXIT_DONE;
 }
 
-static yoke_status check_indices(const int32_t *host, uint64_t count, yoke_error *error) {
+static yoke_status verify_indices(const int32_t *host, uint64_t count, yoke_error *error) {
     for (uint64_t i = 0; i < count; i++) {
         if ((uint64_t)host[i] != i) {
             snprintf(error->message, sizeof error->message, "element %" PRIu64 " arrived as %" PRId32, i,
@@ -109,14 +109,14 @@ static int time_gathers(suite *job, yoke_array *array, int32_t *host, measuremen
     yoke_error *error = &job->base->error;
     const size_t bytes = (size_t)result->amount;
     const yoke_fill_options indices = {sizeof indices, YOKE_FILL_IOTA};
-    CHECK(suite_check(job, result, yoke_fill(array, &indices, NULL, error)));
+    TRY(suite_call(job, result, yoke_fill(array, &indices, NULL, error)));
     for (uint64_t run = 0; run <= job->request->repeats; run++) {
         memset(host, 0xff, bytes);
-        const double started = clock_seconds();
-        CHECK(suite_check(job, result, yoke_array_gather(array, host, bytes, error)));
+        const double started = host_seconds();
+        TRY(suite_call(job, result, yoke_array_gather(array, host, bytes, error)));
         if (run > 0)
-            result->seconds[result->repeats++] = clock_seconds() - started;
-        CHECK(suite_check(job, result, check_indices(host, bytes / sizeof *host, error)));
+            result->seconds[result->repeats++] = host_seconds() - started;
+        TRY(suite_call(job, result, verify_indices(host, bytes / sizeof *host, error)));
     }
     return EXIT_DONE;
 }
@@ -131,10 +131,10 @@ static int measure_gather(suite *job, const bench_case *chosen, yoke_team *team,
     result->amount = (double)bytes;
     result->limit_name = "download";
     result->limit = suite_limit(job, result, "download");
-    result->checked = "every element of every run on the host";
+    result->verified_by = "every element of every run on the host";
 
     yoke_array *array = NULL;
-    CHECK(suite_check(job, result, yoke_array_create(team, &spec, &array, &job->base->error)));
+    TRY(suite_call(job, result, yoke_array_create(team, &spec, &array, &job->base->error)));
     int32_t *host = malloc(bytes);
     if (!host)
         print_error("out of host memory: the gather needs %s", result->work);

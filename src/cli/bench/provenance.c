@@ -1,5 +1,5 @@
-#include "cli/bench/provenance.h"
-
+/* Where a benchmark's figures came from. */
+#include "cli/bench/suite.h"
 #include "cli/common/json.h"
 #include "commit.h"
 

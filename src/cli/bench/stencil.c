@@ -1,6 +1,6 @@
 /* The stencil benchmark, beside the copy and multiply-add limits.
  *
- * The host would need hours to repeat a whole run. So it checks one unfused step of the whole field; that
+ * The host would need hours to repeat a whole run. So it verifies one unfused step of the whole field; that
  * kernel then takes all the steps; and every fused run must match it bit for bit. */
 #include "cli/bench/suite.h"
 #include "cli/tasks/arrays.h"
@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 typedef struct recipe {
-    int rank;
+    int axes;
     yoke_dtype dtype;
     yoke_preset preset; /* YOKE_BOX stands for a full box of unequal weights */
     yoke_boundary boundary;
@@ -56,20 +56,20 @@ typedef struct stepping {
 
 static int tap_count(const recipe *rule) {
     if (rule->preset == YOKE_BOX)
-        return rule->rank == 2 ? 9 : 27;
-    return 1 + rule->rank * (rule->preset == YOKE_HEAT ? 2 : 1);
+        return rule->axes == 2 ? 9 : 27;
+    return 1 + rule->axes * (rule->preset == YOKE_HEAT ? 2 : 1);
 }
 
 /* The weights differ, so that no kernel could gain from a symmetry. */
 static void choose_weights(stepping *run) {
     const recipe *rule = run->recipe;
-    run->options = (yoke_stencil_options){sizeof run->options, rule->preset, rule->rank, {0.11, 0.13, 0.17}};
+    run->options = (yoke_stencil_options){sizeof run->options, rule->preset, rule->axes, {0.11, 0.13, 0.17}};
     if (rule->preset == YOKE_BOX) {
         const int taps = tap_count(rule);
         for (int t = 0; t < taps; t++)
             run->weights[t] = 2.0 * (t + 1) / (taps * (taps + 1));
         run->options = (yoke_stencil_options){sizeof run->options, .weights = run->weights,
-                                              .weight_shape = {3, 3, rule->rank == 3 ? 3 : 0}};
+                                              .weight_shape = {3, 3, rule->axes == 3 ? 3 : 0}};
     }
     run->options.boundary = rule->boundary;
 }
@@ -77,19 +77,19 @@ static void choose_weights(stepping *run) {
 static void choose_work(const suite *job, const recipe *rule, measurement *result) {
     static const char *const borders[] = {"", ", wrap", ", nearest", ", reflect", ", mirror", ", constant"};
     yoke_array_spec *spec = &result->spec;
-    *spec = (yoke_array_spec){sizeof *spec, rule->dtype, rule->rank, .for_stencil = 1};
-    for (int axis = 0; axis < rule->rank; axis++)
-        spec->shape[axis] = rule->rank == 3 ? 768 : rule->is_small ? 2048 : 16384;
-    suite_fit(job, result, spec->shape, rule->rank);
-    for (int axis = 0; axis < rule->rank; axis++)
+    *spec = (yoke_array_spec){sizeof *spec, rule->dtype, rule->axes, .for_stencil = 1};
+    for (int axis = 0; axis < rule->axes; axis++)
+        spec->shape[axis] = rule->axes == 3 ? 768 : rule->is_small ? 2048 : 16384;
+    suite_fit(job, result, spec->shape, rule->axes);
+    for (int axis = 0; axis < rule->axes; axis++)
         spec->shape[axis] -= rule->is_odd;
     /* Multiples of the usual steps to a pass. */
-    result->steps = rule->rank == 2 ? (job->is_brief ? 12 : 480) : (job->is_brief ? 4 : 120);
+    result->steps = rule->axes == 2 ? (job->is_brief ? 12 : 480) : (job->is_brief ? 4 : 120);
     result->unit = "Gcell/s";
     result->amount = spec_cells(spec) * (double)result->steps;
 
     char depth[24] = "";
-    if (rule->rank == 3)
+    if (rule->axes == 3)
         snprintf(depth, sizeof depth, "x%" PRIu64, spec->shape[2]);
     snprintf(result->work, sizeof result->work,
              "%" PRIu64 "x%" PRIu64 "%s %s, %d taps, %" PRIu64 " steps%s%s", spec->shape[0], spec->shape[1],
@@ -111,18 +111,18 @@ static void choose_limit(const suite *job, const recipe *rule, measurement *resu
 
 static int randomise(const stepping *run, yoke_array *array, uint64_t seed) {
     const yoke_fill_options options = {sizeof options, YOKE_FILL_RANDOM, .seed = seed};
-    return suite_check(run->job, run->result, yoke_fill(array, &options, NULL, &run->job->base->error));
+    return suite_call(run->job, run->result, yoke_fill(array, &options, NULL, &run->job->base->error));
 }
 
 static int advance(const stepping *run, uint64_t steps, int fuse, bool verify, yoke_stencil_result *stepped) {
     task *base = run->job->base;
-    CHECK(randomise(run, run->field, run->job->request->seed));
+    TRY(randomise(run, run->field, run->job->request->seed));
     yoke_stencil_options options = run->options;
     options.steps = steps;
     options.fuse = fuse;
     options.verify = verify;
     *stepped = (yoke_stencil_result){.size = sizeof *stepped};
-    CHECK(suite_check(run->job, run->result, yoke_stencil(run->field, &options, stepped, &base->error)));
+    TRY(suite_call(run->job, run->result, yoke_stencil(run->field, &options, stepped, &base->error)));
     base->setup += stepped->setup_seconds;
     return EXIT_DONE;
 }
@@ -131,15 +131,16 @@ static int find_checksum(const stepping *run) {
     measurement *result = run->result;
     const measurement *twin = suite_twin(run->job, result);
     if (twin) {
-        result->checked = "every run has the checksum of an earlier, verified result of the same work";
+        result->verified_by = "every run has the checksum of an earlier, verified result of the same work";
         result->checksum = twin->checksum;
         return EXIT_DONE;
     }
-    result->checked = "one unfused step of the whole field on the host; every run has the checksum of all "
-                      "the steps taken unfused";
+    result->verified_by =
+        "one unfused step of the whole field on the host; every run has the checksum of all "
+        "the steps taken unfused";
     yoke_stencil_result stepped;
-    CHECK(advance(run, 1, 1, true, &stepped));
-    CHECK(advance(run, result->steps, 1, false, &stepped));
+    TRY(advance(run, 1, 1, true, &stepped));
+    TRY(advance(run, result->steps, 1, false, &stepped));
     result->checksum = stepped.checksum;
     return EXIT_DONE;
 }
@@ -148,15 +149,15 @@ static int time_steps(stepping *run, yoke_team *team) {
     suite *job = run->job;
     measurement *result = run->result;
     yoke_error *error = &job->base->error;
-    CHECK(suite_check(job, result, yoke_array_create(team, &result->spec, &run->field, error)));
+    TRY(suite_call(job, result, yoke_array_create(team, &result->spec, &run->field, error)));
     if (run->recipe->has_forcing) {
-        CHECK(suite_check(job, result, yoke_array_create(team, &result->spec, &run->options.forcing, error)));
-        CHECK(randomise(run, run->options.forcing, job->request->seed + 1));
+        TRY(suite_call(job, result, yoke_array_create(team, &result->spec, &run->options.forcing, error)));
+        TRY(randomise(run, run->options.forcing, job->request->seed + 1));
     }
-    CHECK(find_checksum(run));
+    TRY(find_checksum(run));
     for (uint64_t number = 0; number <= job->request->repeats; number++) {
         yoke_stencil_result stepped;
-        CHECK(advance(run, result->steps, run->recipe->is_unfused ? 1 : ANY_DEPTH, false, &stepped));
+        TRY(advance(run, result->steps, run->recipe->is_unfused ? 1 : ANY_DEPTH, false, &stepped));
         result->steps_per_pass = stepped.steps_per_pass;
         suite_note_run(job, result, number, stepped.compute_seconds, stepped.checksum);
     }

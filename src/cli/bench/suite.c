@@ -1,6 +1,6 @@
 #include "cli/bench/suite.h"
 
-#include "cli/bench/report.h"
+#include "base/sort.h"
 
 #include <yoke/server.h>
 
@@ -16,8 +16,8 @@ enum { CPU_HALVINGS = 4, QUICK_HALVINGS = 10, WEAK_SHARES = 4, EVERY_COUNT_UP_TO
 /* A usual case takes up to half of this at full size, on a device and again on the host to verify. */
 static const double roomy_bytes = 16 * 0x1p30;
 
-static const benchmark *const benchmarks[] = {&limit_benchmark, &fill_benchmark, &stencil_benchmark,
-                                              &bfs_benchmark,   &copy_benchmark, NULL};
+#define LIST_BENCHMARK(name) &name##_benchmark,
+static const benchmark *const benchmarks[] = {BENCHMARKS(LIST_BENCHMARK) NULL};
 
 /* ---- The choice of cases ---- */
 
@@ -43,7 +43,7 @@ static bool is_chosen(const bench_request *request, const benchmark *kind, const
     return is_wanted && is_asked_for(request, kind);
 }
 
-static int check_case_name(const bench_request *request, const char *list) {
+static int validate_case_name(const bench_request *request, const char *list) {
     char names[1024] = "";
     for (const benchmark *const *kind = benchmarks + 1; *kind; kind++) {
         for (const bench_case *entry = (*kind)->cases; entry->name && is_asked_for(request, *kind); entry++) {
@@ -56,14 +56,18 @@ static int check_case_name(const bench_request *request, const char *list) {
                        names);
 }
 
-static int check_names(const bench_request *request) {
+static int validate_names(const bench_request *request) {
     bool is_known = false;
-    for (const benchmark *const *kind = benchmarks + 1; *kind; kind++)
+    char names[256] = "";
+    for (const benchmark *const *kind = benchmarks + 1; *kind; kind++) {
         is_known |= is_asked_for(request, *kind);
+        snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", *names ? ", " : "",
+                 (*kind)->name);
+    }
     if (!is_known)
-        return usage_error("bench takes fill, stencil, bfs, copy or graph500, not '%s'", request->benchmark);
+        return usage_error("bench takes %s or graph500, not '%s'", names, request->benchmark);
     for (const char *list = request->only; list; list = next_name(list))
-        CHECK(check_case_name(request, list));
+        TRY(validate_case_name(request, list));
     return EXIT_DONE;
 }
 
@@ -88,20 +92,20 @@ int suite_open_team(suite *job, const char *devices, int partitions, yoke_team *
     options.notice = NULL;
     options.progress = NULL;
     trace_attach(base->trace, &options);
-    const double started = clock_seconds();
+    const double started = host_seconds();
     const yoke_status status = yoke_team_open(&options, team, &base->error);
-    base->setup += clock_seconds() - started;
-    return task_check(base, status, NULL);
+    base->setup += host_seconds() - started;
+    return task_call(base, status, NULL);
 }
 
 static int open_whole_team(suite *job) {
     task *base = job->base;
-    CHECK(task_open_team(base));
+    TRY(task_open_team(base));
     job->partitions = yoke_team_size(base->team);
     const yoke_status status = yoke_team_close(base->team, &base->error);
     base->team = NULL;
-    CHECK(task_check(base, status, NULL));
-    CHECK(suite_open_team(job, NULL, job->partitions, &base->team));
+    TRY(task_call(base, status, NULL));
+    TRY(suite_open_team(job, NULL, job->partitions, &base->team));
     job->teams[job->partitions] = base->team;
     for (int p = 0; p < job->partitions; p++) {
         yoke_partition_info info = {.size = sizeof info};
@@ -122,7 +126,7 @@ static int choose_size(suite *job) {
     bool has_cpu = false;
     for (int p = 0; p < job->partitions; p++) {
         yoke_device_info info = {.size = sizeof info};
-        CHECK(task_check(job->base, yoke_team_device(job->base->team, p, &info, &job->base->error), NULL));
+        TRY(task_call(job->base, yoke_team_device(job->base->team, p, &info, &job->base->error), NULL));
         int sharers = 0;
         for (int q = 0; q < job->partitions; q++)
             sharers += strcmp(job->devices[p], job->devices[q]) == 0;
@@ -142,14 +146,57 @@ static int choose_size(suite *job) {
     return EXIT_DONE;
 }
 
-void suite_fit(const suite *job, const measurement *result, uint64_t axes[], int rank) {
+void suite_fit(const suite *job, const measurement *result, uint64_t sizes[], int axes) {
     for (int i = 0; i < job->halvings; i++)
-        axes[i % rank] /= 2;
+        sizes[i % axes] /= 2;
     if (result->scaling == WEAK)
-        axes[0] = axes[0] / WEAK_SHARES * (uint64_t)result->partitions;
+        sizes[0] = sizes[0] / WEAK_SHARES * (uint64_t)result->partitions;
 }
 
 /* ---- Results ---- */
+
+double measurement_rate(const measurement *result, int repeat) {
+    return result->amount / result->seconds[repeat] / 1e9;
+}
+
+static void measurement_summarise(measurement *result) {
+    const int count = result->repeats;
+    result->median = result->spread = NAN;
+    if (count == 0)
+        return;
+    double rates[MOST_REPEATS];
+    for (int i = 0; i < count; i++)
+        rates[i] = measurement_rate(result, i);
+    sort_reals(rates, count);
+    result->median = quantile(rates, count, 0.5);
+    result->spread = (quantile(rates, count, 0.75) - quantile(rates, count, 0.25)) / result->median;
+}
+
+bool is_first_listing(const char *const devices[], int index) {
+    for (int i = 0; i < index; i++)
+        if (strcmp(devices[i], devices[index]) == 0)
+            return false;
+    return true;
+}
+
+void describe_sharing(const measurement *result, char text[64]) {
+    int distinct = 0;
+    for (int p = 0; p < result->partitions; p++)
+        distinct += is_first_listing(result->devices, p);
+    if (distinct == result->partitions)
+        *text = '\0';
+    else if (distinct > 1)
+        snprintf(text, 64, "%d partitions share %d devices", result->partitions, distinct);
+    else
+        snprintf(text, 64, "%d partitions share %s", result->partitions,
+                 strcmp(result->devices[0], "cpu") == 0 ? "the CPU" : "one GPU");
+}
+
+void describe_bytes(measurement *result, uint64_t bytes) {
+    const bool is_large = bytes >> 30 != 0;
+    snprintf(result->work, sizeof result->work, "%g %s", (double)bytes / (is_large ? 0x1p30 : 0x1p20),
+             is_large ? "GiB" : "MiB");
+}
 
 static const measurement *find_alone(const suite *job, const char *name, scaling kind, const char *device) {
     for (size_t i = 0; i < job->result_count; i++) {
@@ -180,12 +227,12 @@ double suite_limit(const suite *job, const measurement *result, const char *name
     return sum;
 }
 
-int suite_check(suite *job, measurement *result, yoke_status status) {
+int suite_call(suite *job, measurement *result, yoke_status status) {
     task *base = job->base;
     if (status != YOKE_WRONG_RESULT)
-        return task_check(base, status, NULL);
+        return task_call(base, status, NULL);
     if (!result->is_wrong) {
-        char devices[8 * MOST_PARTITIONS] = "";
+        char devices[8 * MAX_DEVICES] = "";
         for (int p = 0; p < result->partitions; p++)
             snprintf(devices + strlen(devices), sizeof devices - strlen(devices), "%s%s", p ? "," : "",
                      result->devices[p]);
@@ -206,7 +253,7 @@ void suite_note_run(suite *job, measurement *result, uint64_t run, double second
     snprintf(job->base->error.message, sizeof job->base->error.message,
              "run %" PRIu64 " has the checksum %016" PRIx64 ", not %016" PRIx64, run, checksum,
              result->checksum);
-    suite_check(job, result, YOKE_WRONG_RESULT);
+    suite_call(job, result, YOKE_WRONG_RESULT);
 }
 
 int suite_record(suite *job, measurement *result) {
@@ -219,12 +266,10 @@ int suite_record(suite *job, measurement *result) {
     if (result->partitions == job->partitions && result->scaling != WEAK)
         job->base->checksum += result->checksum;
 
-    measurement *grown = realloc(job->results, (job->result_count + 1) * sizeof *grown);
-    if (!grown) {
+    if (!GROW(job->results, job->result_capacity, job->result_count + 1)) {
         print_error("out of host memory for the results");
         return EXIT_FAILED;
     }
-    job->results = grown;
     job->results[job->result_count++] = *result;
     return EXIT_DONE;
 }
@@ -233,10 +278,10 @@ int suite_record(suite *job, measurement *result) {
 
 static int measure_on(suite *job, const bench_case *chosen, measurer measure, scaling kind, int partitions) {
     if (!job->teams[partitions])
-        CHECK(suite_open_team(job, NULL, partitions, &job->teams[partitions]));
+        TRY(suite_open_team(job, NULL, partitions, &job->teams[partitions]));
     measurement result = {.name = chosen->name, .scaling = kind, .partitions = partitions};
     memcpy(result.devices, job->devices, sizeof result.devices);
-    CHECK(measure(job, chosen, job->teams[partitions], &result));
+    TRY(measure(job, chosen, job->teams[partitions], &result));
     /* A case leaves the work empty if it has no such size. */
     return *result.work ? suite_record(job, &result) : EXIT_DONE;
 }
@@ -252,7 +297,7 @@ int suite_scale(suite *job, const bench_case *chosen, measurer measure) {
     for (scaling kind = STRONG; kind <= (chosen->role == SCALED_BOTH_WAYS ? WEAK : STRONG); kind++)
         for (int count = 1; count <= job->partitions; count++)
             if (is_scaling_count(job, count))
-                CHECK(measure_on(job, chosen, measure, kind, count));
+                TRY(measure_on(job, chosen, measure, kind, count));
     return EXIT_DONE;
 }
 
@@ -269,7 +314,7 @@ static int run_cases(suite *job) {
                 continue;
             if (!task_has(job->base, QUIET))
                 progress_update(&job->base->meter, "measuring", done++, total);
-            CHECK((*kind)->run(job, entry));
+            TRY((*kind)->run(job, entry));
         }
     }
     progress_clear(&job->base->meter);
@@ -277,10 +322,10 @@ static int run_cases(suite *job) {
 }
 
 static int measure_and_report(suite *job) {
-    CHECK(check_names(job->request));
-    CHECK(open_whole_team(job));
-    CHECK(choose_size(job));
-    CHECK(run_cases(job));
+    TRY(validate_names(job->request));
+    TRY(open_whole_team(job));
+    TRY(choose_size(job));
+    TRY(run_cases(job));
     if (task_has(job->base, JSON))
         report_json(job);
     else
@@ -293,7 +338,7 @@ int suite_run(task *base, const bench_request *request) {
     int code = measure_and_report(&job);
     for (int count = 1; count < job.partitions; count++) {
         const yoke_status status = yoke_team_close(job.teams[count], &base->error);
-        code = code ? code : task_check(base, status, NULL);
+        code = code ? code : task_call(base, status, NULL);
     }
     free(job.results);
     return code;

@@ -133,12 +133,12 @@ static void announce(const checkup *run) {
 }
 
 static int check_devices(checkup *run, const option *own) {
-    CHECK(junit_check_file(&own[JUNIT]));
-    CHECK(parse_duration(&own[SOAK], &run->soak_seconds));
-    CHECK(parse_percent(&own[MEMORY], &run->memory_percent));
-    CHECK(survey_list(&run->base));
-    CHECK(list_subjects(run));
-    CHECK(prepare_tasks(run));
+    TRY(junit_reserve_file(&own[JUNIT]));
+    TRY(parse_duration(&own[SOAK], &run->soak_seconds));
+    TRY(parse_percent(&own[MEMORY], &run->memory_percent));
+    TRY(survey_list(&run->base));
+    TRY(list_subjects(run));
+    TRY(prepare_tasks(run));
     examine(run);
     announce(run);
     const int saved = report_as_junit(run, &own[JUNIT]);
@@ -157,7 +157,7 @@ static void void_older_report(option junit, char **arguments) {
         if (strcspn(*word, "=") == length && strncmp(*word, junit.name, length) == 0)
             junit.value = (*word)[length] ? *word + length + 1 : word[1];
     if (junit.value && access(junit.value, F_OK) == 0)
-        junit_check_file(&junit);
+        junit_reserve_file(&junit);
 }
 
 static int run_check(const command *self, char **arguments) {

@@ -9,9 +9,9 @@ typedef enum route { ROUTE_UNKNOWN, ROUTE_STAGED, ROUTE_CORRUPT, ROUTE_DIRECT } 
 
 typedef struct inventory {
     survey base;
-    yoke_device_info facts[MOST_DEVICES];
-    yoke_error errors[MOST_DEVICES];
-    route routes[MOST_DEVICES][MOST_DEVICES]; /* [from][to] */
+    yoke_device_info facts[MAX_DEVICES];
+    yoke_error errors[MAX_DEVICES];
+    route routes[MAX_DEVICES][MAX_DEVICES]; /* [from][to] */
     bool has_failed;
 } inventory;
 
@@ -156,10 +156,10 @@ static void print_for_people(const inventory *found) {
 static int run(const command *self, char **arguments) {
     option own[1] = {0};
     inventory found = {0};
-    CHECK(survey_parse(&found.base, self, arguments, own));
+    TRY(survey_parse(&found.base, self, arguments, own));
     if (found.base.job.wants_help)
         return EXIT_DONE;
-    CHECK(survey_list(&found.base));
+    TRY(survey_list(&found.base));
     take_stock(&found);
     if (task_has(&found.base.job, JSON))
         print_as_json(&found);

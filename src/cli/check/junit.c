@@ -73,7 +73,7 @@ int report_as_junit(const checkup *run, const option *file) {
         write_report(report.text, run);
     status = status ? status : output_commit(&report, &error);
     output_close(&report);
-    return check_written(file, status, &error);
+    return explain_write(file, status, &error);
 }
 
 /* The report that stands until the real one replaces it, so that no ending leaves an earlier pass. */
@@ -87,10 +87,10 @@ static int report_as_unfinished(const option *file) {
     return code;
 }
 
-int junit_check_file(const option *file) {
+int junit_reserve_file(const option *file) {
     if (!file->value)
         return EXIT_DONE;
-    CHECK(check_standard_streams(file));
+    TRY(protect_standard_streams(file));
     const bool is_plain = strcmp(file->value, "-") != 0 && path_kind_of(file->value) == PATH_FILE;
-    return is_plain ? report_as_unfinished(file) : check_room(file, 1);
+    return is_plain ? report_as_unfinished(file) : require_room(file, 1);
 }

@@ -81,7 +81,7 @@ void report_for_people(const checkup *run) {
             print_subject(run, &run->subjects[i]);
     const outcome overall = checkup_outcome(run);
     print_summary("check: %s, in %.1f s\n", overall == WARNED ? "passed with warnings" : headline(overall),
-                  clock_seconds() - run->base.job.started);
+                  host_seconds() - run->base.job.started);
 }
 
 static void json_reading(const char *name, double reading) {
@@ -175,5 +175,5 @@ void report_as_json(const checkup *run) {
         print_json("null");
     }
     print_json(",\"seconds\":{\"soak\":%.9g,\"total\":%.9g}}\n", run->soaked_seconds,
-               clock_seconds() - run->base.job.started);
+               host_seconds() - run->base.job.started);
 }

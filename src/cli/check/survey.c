@@ -9,7 +9,7 @@
 
 int survey_parse(survey *self, const command *about, char **arguments, option *own) {
     *self = (survey){.meter_lock = PTHREAD_MUTEX_INITIALIZER};
-    CHECK(task_parse(&self->job, about, arguments, own));
+    TRY(task_parse(&self->job, about, arguments, own));
     if (self->job.input)
         return usage_error("%s takes only options, not '%s'; devices go after --devices", about->name,
                            self->job.input);
@@ -17,7 +17,7 @@ int survey_parse(survey *self, const command *about, char **arguments, option *o
 }
 
 /* Bad settings are the user's fault, and must not be blamed on a device. */
-static int read_check(survey *self) {
+static int read_checking_mode(survey *self) {
     const char *check = getenv("YOKE_CHECK");
     self->check = check && *check ? check : NULL;
     if (!self->check)
@@ -26,16 +26,15 @@ static int read_check(survey *self) {
     yoke_team *team = NULL;
     const yoke_status status = yoke_team_open(&options, &team, &self->job.error);
     yoke_team_close(team, NULL);
-    return status == YOKE_BAD_ARGUMENT ? task_check(&self->job, status, "YOKE_CHECK") : EXIT_DONE;
+    return status == YOKE_BAD_ARGUMENT ? task_call(&self->job, status, "YOKE_CHECK") : EXIT_DONE;
 }
 
 int survey_list(survey *self) {
     const device_choice chosen = task_devices(&self->job);
     self->list.size = sizeof self->list;
-    CHECK(
-        task_check(&self->job, yoke_devices_list(chosen.list, &self->list, &self->job.error), chosen.blamed));
+    TRY(task_call(&self->job, yoke_devices_list(chosen.list, &self->list, &self->job.error), chosen.blamed));
     progress_start(&self->job.meter);
-    return read_check(self);
+    return read_checking_mode(self);
 }
 
 void survey_notice(void *context, const char *message) {
@@ -110,7 +109,7 @@ static void *run_lane(void *context) {
 }
 
 void survey_side_by_side(const survey *self, void (*work)(void *context, int position), void *context) {
-    lane lanes[MOST_DEVICES];
+    lane lanes[MAX_DEVICES];
     const int count = self->list.count;
     for (int p = 0; p < count; p++) {
         lanes[p] = (lane){work, context, p};

@@ -6,7 +6,6 @@
 
 #include <yoke/server.h>
 
-enum { MOST_DEVICES = 64 };
 enum { SURVEY_LACKS = 1 << OUTPUT | 1 << VERIFY | 1 << STAGE | 1 << TRACE };
 
 typedef struct survey {

@@ -34,7 +34,7 @@ static void test_pair(checkup *run, subject *pair) {
                     (patient_is_sound(sender) ? receiver : sender)->verdicts->label);
         return;
     }
-    const double started = clock_seconds();
+    const double started = host_seconds();
     const uint64_t bytes =
         patient_is_gpu(sender) || patient_is_gpu(receiver) ? GPU_PAIR_BYTES : CPU_PAIR_BYTES;
     yoke_team *team = NULL;
@@ -43,7 +43,7 @@ static void test_pair(checkup *run, subject *pair) {
     status = status ? status : test_link(team, bytes, pair, &error);
     if (yoke_team_close(team, status == YOKE_OK ? &error : NULL) != YOKE_OK || status != YOKE_OK)
         verdict_blame(pair, TEST_PEER_COPY, &error);
-    pair->tests[TEST_PEER_COPY].seconds += clock_seconds() - started;
+    pair->tests[TEST_PEER_COPY].seconds += host_seconds() - started;
 }
 
 void test_pairs(checkup *run) {
@@ -53,7 +53,7 @@ void test_pairs(checkup *run) {
 }
 
 void test_together(checkup *run) {
-    int sound[MOST_DEVICES];
+    int sound[MAX_DEVICES];
     int count = 0;
     for (int p = 0; p < run->base.list.count; p++)
         if (patient_is_sound(&run->devices[p]))

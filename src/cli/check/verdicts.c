@@ -1,4 +1,4 @@
-#include "cli/check/verdicts.h"
+#include "cli/check/checkup.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "cli/check/workloads.h"
+#include "cli/check/checkup.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -160,11 +160,11 @@ static yoke_status try_one(const workload *work, yoke_team *team, subject *about
 
 yoke_status workloads_try(const workloads *set, test_id test, yoke_team *team, subject *about) {
     const workload *sizes = set->all[test - TEST_FILL];
-    const double started = clock_seconds();
+    const double started = host_seconds();
     yoke_status status = YOKE_OK;
     for (int size = 0; size < SIZES && status == YOKE_OK; size++)
         status = try_one(&sizes[size], team, about);
-    about->tests[test].seconds += clock_seconds() - started;
+    about->tests[test].seconds += host_seconds() - started;
     verdict_set(about, test, PASSED, "checksums %016" PRIx64 " and %016" PRIx64 ", as on the CPU",
                 sizes[0].checksum, sizes[1].checksum);
     return status;

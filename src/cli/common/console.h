@@ -1,6 +1,8 @@
 /* Where a task's words go: stdout and stderr, unless the calling thread has sent them elsewhere. */
 #pragma once
 
+#include "base/host.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -38,3 +40,18 @@ PRINTF_LIKE void print_progress(const char *format, ...);
 
 /* Whether stderr is a terminal that can redraw a line. */
 bool console_is_terminal(void);
+
+/* Progress and notices on stderr: a bar on a terminal, and a plain line now and then elsewhere. */
+typedef struct progress {
+    bool is_terminal, is_drawn;
+    const char *stage;
+    uint64_t first_done, last_done;
+    double stage_started, next_report;
+} progress;
+
+void progress_start(progress *meter);
+/* The library's two callbacks. */
+int progress_update(void *meter, const char *stage, uint64_t done, uint64_t total);
+void progress_notice(void *meter, const char *message);
+/* Call before printing anything else. */
+void progress_clear(progress *meter);

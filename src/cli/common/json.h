@@ -1,4 +1,5 @@
-/* The fields of a JSON object, through print_json. Each prints a comma first, so one must already be open. */
+/* Writing and reading JSON. Fields go through print_json, a comma first, so an object must already be open.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -20,3 +21,16 @@ void json_flag(const char *name, bool flag);
 void json_string(const char *text);
 /* The bytes at the start of `text` that are UTF-8 and need no escape. */
 int json_plain_length(const char *text);
+
+/* Enough of a reader for our own records. A value is a pointer into the text, and NULL is none. */
+
+/* Past the value and the blanks after it, or NULL if it is cut short. */
+const char *scan_past(const char *value);
+const char *scan_member(const char *object, const char *name);
+/* An array's first element, and the one after an element. */
+const char *scan_first(const char *array);
+const char *scan_next(const char *element);
+/* Decoded, and to be freed. NULL if it is no string. */
+char *scan_string(const char *value);
+/* A whole number, or a string of hexadecimal digits. 0 if it is neither. */
+uint64_t scan_number(const char *value);

@@ -6,9 +6,12 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <omp.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -19,7 +22,7 @@ yoke_ranks *launched_ranks(void) {
     return ranks;
 }
 
-int launch_check_input(const option *file) {
+int launch_require_plain_file(const option *file) {
     struct stat facts;
     if (ranks && file->value &&
         (strcmp(file->value, "-") == 0 ||
@@ -65,9 +68,12 @@ static bool has_word(char **arguments, const char *word) {
 static int run_across_ranks(const command *chosen, char **arguments) {
     if (chosen->run_hosted || (chosen == &bench_command && has_word(arguments, "graph500")))
         return flush_output(chosen->run(chosen, arguments));
-    return usage_error("%s does not run across ranks, and %d were started; fill, stencil, bfs and bench "
-                       "graph500 do. To run it apart on each, set YOKE_MPI=off",
-                       chosen == &bench_command ? "this benchmark" : chosen->name, yoke_ranks_size(ranks));
+    char tasks[256];
+    command_list_tasks(tasks, ", ");
+    return usage_error(
+        "%s does not run across ranks, and %d were started; %s and bench graph500 do. To run it "
+        "apart on each, set YOKE_MPI=off",
+        chosen == &bench_command ? "this benchmark" : chosen->name, yoke_ranks_size(ranks), tasks);
 }
 
 static void keep_first(void *context, const char *message) {
@@ -157,7 +163,7 @@ int launch_without_task(int code) {
 }
 
 int launch_command(const command *chosen, char **arguments) {
-    CHECK(join());
+    TRY(join());
     if (!ranks)
         return chosen->run(chosen, arguments);
     /* Closing waits for all, so no launcher ends rank 0 before it has had its say. */
@@ -167,4 +173,61 @@ int launch_command(const command *chosen, char **arguments) {
         return code;
     print_error("%s", error.message);
     return EXIT_FAILED;
+}
+
+/* ---- OpenMP's settings, which its runtime reads only as the program is loaded ---- */
+
+/* OpenMP has confined this thread to its first place, and a fresh start would know of no others. */
+static void regain_places(void) {
+    cpu_set_t cores;
+    CPU_ZERO(&cores);
+    for (int place = 0; place < omp_get_num_places() && omp_get_place_num_procs(place) <= CPU_SETSIZE;
+         place++) {
+        int members[CPU_SETSIZE];
+        omp_get_place_proc_ids(place, members);
+        for (int i = 0; i < omp_get_place_num_procs(place); i++)
+            CPU_SET((size_t)members[i], &cores);
+    }
+    if (CPU_COUNT(&cores) > 0)
+        sched_setaffinity(0, sizeof cores, &cores);
+}
+
+/* OpenMP binds every thread that it did not start to its first place, so the workers would all share that. */
+static bool drop_binding(void) {
+    if (omp_get_proc_bind() == omp_proc_bind_false)
+        return false;
+    static const char *const names[] = {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY",
+                                        NULL};
+    bool has_changed = false;
+    for (const char *const *name = names; *name; name++)
+        has_changed |= getenv(*name) && unsetenv(*name) == 0;
+    return has_changed;
+}
+
+/* A guess, since asking CUDA is slow. A wrong one costs only time. */
+static bool computes_on_cpu(char **arguments) {
+    const char *devices = getenv("YOKE_DEVICES");
+    for (; *arguments; arguments++)
+        if (strncmp(*arguments, "--devices", strlen("--devices")) == 0)
+            devices = strchr(*arguments, '=') ? *arguments : arguments[1];
+    const bool has_driver = access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0;
+    return !has_driver || (devices && strstr(devices, "cpu"));
+}
+
+/* GCC's threads spin for milliseconds before they sleep. That suits threads that drive GPUs, but on a busy
+ * host it takes the core from a thread that has work to do. This is some tens of microseconds. */
+static bool shorten_spinning(char **arguments) {
+    return !getenv("OMP_WAIT_POLICY") && !getenv("GOMP_SPINCOUNT") && computes_on_cpu(arguments) &&
+           setenv("GOMP_SPINCOUNT", "1000", 1) == 0;
+}
+
+void openmp_settle(char **arguments, bool has_workers) {
+    /* Where the loader was run by hand, its options would be lost. */
+    if (getauxval(AT_BASE) == 0)
+        return;
+    const bool is_unbound = has_workers && drop_binding();
+    if (!shorten_spinning(arguments) && !is_unbound)
+        return;
+    regain_places();
+    execv((const char *)getauxval(AT_EXECFN), arguments); /* NOLINT(performance-no-int-to-ptr) */
 }

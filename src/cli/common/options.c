@@ -59,7 +59,7 @@ int options_parse(char **arguments, option *own, option *common, const char **op
         if (!options_ended && strcmp(word, "--") == 0)
             options_ended = true;
         else if (!options_ended && word[0] == '-' && word[1] != '\0')
-            CHECK(parse_option(&arguments, own, common));
+            TRY(parse_option(&arguments, own, common));
         else if (*operand)
             return usage_error("there is one input, but both '%s' and '%s' were given", *operand, word);
         else

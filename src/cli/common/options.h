@@ -1,6 +1,8 @@
 /* The command line's syntax, and messages for what is wrong with it. */
 #pragma once
 
+#include "base/error.h"
+#include "base/grow.h"
 #include "base/paths.h"
 #include "cli/common/console.h"
 
@@ -8,6 +10,7 @@
 
 #include <stdbool.h>
 
+/* The commands' functions return these, and TRY passes on all but the first. */
 enum exit_code { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_WRONG = 3 };
 
 static inline int exit_code_of(yoke_status status) {
@@ -15,13 +18,6 @@ static inline int exit_code_of(yoke_status status) {
         return EXIT_USAGE;
     return status == YOKE_OK ? EXIT_DONE : status == YOKE_WRONG_RESULT ? EXIT_WRONG : EXIT_FAILED;
 }
-
-#define CHECK(call)                                                                                          \
-    do {                                                                                                     \
-        const int code_ = (call);                                                                            \
-        if (code_ != EXIT_DONE)                                                                              \
-            return code_;                                                                                    \
-    } while (0)
 
 typedef struct option {
     const char *name;        /* "--shape"; an empty name withdraws the option */

@@ -8,6 +8,29 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define LIST_COMMAND(name) &name##_command,
+const command *const commands[] = {COMMANDS(LIST_COMMAND) NULL};
+
+const command *command_find(const char *name) {
+    const command *const *entry = commands;
+    while (*entry && (!name || strcmp(name, (*entry)->name) != 0))
+        entry++;
+    return *entry;
+}
+
+void command_list_tasks(char list[256], const char *before_last) {
+    const char *held = NULL;
+    int length = 0;
+    for (const command *const *entry = commands; *entry; entry++) {
+        if (!(*entry)->run_hosted)
+            continue;
+        if (held)
+            length += snprintf(list + length, 32, "%s%s", length ? ", " : "", held);
+        held = (*entry)->name;
+    }
+    snprintf(list + length, 32, "%s%s", before_last, held ? held : "");
+}
+
 static const option common_options[COMMON_OPTIONS + 1] = {
     [DEVICES] = {"--devices", "LIST", "all, or a list such as 0,2 or 0-3 or cpu",
                  "all (default, or $YOKE_DEVICES), 0,2 or 0-3, 0,0,0, cpu, 0,cpu"},
@@ -30,14 +53,14 @@ static void declare_common(const task *job) {
 }
 
 int task_parse_hosted(task *job, const command *self, char **arguments, option *own, task_host *host) {
-    *job = (task){.name = self->name, .own = own, .host = host, .started = clock_seconds()};
+    *job = (task){.name = self->name, .own = own, .host = host, .started = host_seconds()};
     job->needs = host && host->needs ? host->needs : &job->own_needs;
     memcpy(job->common, common_options, sizeof common_options);
     for (int i = 0; i < COMMON_OPTIONS; i++)
         job->common[i].name = self->lacks >> i & 1 ? "" : job->common[i].name;
     job->wants_help = asks_for_help(arguments);
     if (!job->wants_help) {
-        CHECK(options_parse(arguments, own, job->common, &job->input));
+        TRY(options_parse(arguments, own, job->common, &job->input));
         if (!host && task_has(job, OUTPUT) && strcmp(job->common[OUTPUT].value, "-") == 0)
             job->common[OUTPUT].value = "/proc/self/fd/1";
         declare_common(job);
@@ -68,8 +91,8 @@ device_choice task_devices(const task *job) {
 }
 
 static int prepare_opening(task *job) {
-    CHECK(task_check_files(job));
-    CHECK(task_check_room(job, 1));
+    TRY(task_validate_files(job));
+    TRY(task_require_room(job, 1));
     const device_choice devices = task_devices(job);
     /* A host keeps its teams from task to task, and does its own silencing. */
     const bool is_quiet = task_has(job, QUIET) && !job->host;
@@ -86,7 +109,7 @@ static int prepare_opening(task *job) {
         .ranks = launched_ranks()};
     job->opening = (team_opening){.options = options, .blamed = devices.blamed};
     if (!job->trace)
-        CHECK(trace_open(&job->trace, launch_own_file(&job->common[TRACE])));
+        TRY(trace_open(&job->trace, launch_own_file(&job->common[TRACE])));
     trace_attach(job->trace, &job->opening.options);
     if (options.check && *options.check)
         job->opening.blamed = devices.list && !task_has(job, DEVICES) ? "YOKE_DEVICES or YOKE_CHECK"
@@ -96,14 +119,14 @@ static int prepare_opening(task *job) {
 
 static void *open_team(void *context) {
     team_opening *opening = context;
-    const double started = clock_seconds();
+    const double started = host_seconds();
     opening->status = yoke_team_open(&opening->options, &opening->team, &opening->error);
-    opening->seconds = clock_seconds() - started;
+    opening->seconds = host_seconds() - started;
     return NULL;
 }
 
 int task_start_team(task *job) {
-    CHECK(prepare_opening(job));
+    TRY(prepare_opening(job));
     /* Ranks talk on one thread only. */
     job->opening.has_thread =
         !launched_ranks() && pthread_create(&job->opening.thread, NULL, open_team, &job->opening) == 0;
@@ -120,15 +143,15 @@ int task_await_team(task *job) {
     job->setup += opening->seconds;
     if (opening->status != YOKE_OK)
         job->error = opening->error;
-    return task_check(job, opening->status, opening->blamed);
+    return task_call(job, opening->status, opening->blamed);
 }
 
 int task_open_team(task *job) {
-    CHECK(prepare_opening(job));
+    TRY(prepare_opening(job));
     return task_borrows_team(job) ? job->host->lend_team(job->host, job) : task_await_team(job);
 }
 
-int task_check(task *job, yoke_status status, const char *blamed) {
+int task_call(task *job, yoke_status status, const char *blamed) {
     progress_clear(&job->meter);
     if (status == YOKE_OK)
         return EXIT_DONE;
@@ -142,19 +165,29 @@ int task_check(task *job, yoke_status status, const char *blamed) {
     return exit_code_of(status);
 }
 
-int task_check_result(task *job, yoke_status status, const char *blamed) {
-    const int code = task_check(job, status, blamed);
+int task_call_verified(task *job, yoke_status status, const char *blamed) {
+    const int code = task_call(job, status, blamed);
     job->is_wrong = code == EXIT_WRONG;
     return job->is_wrong ? EXIT_DONE : code;
 }
 
+yoke_status graph_origin_load(const graph_origin *origin, yoke_edges **edges, yoke_error *error) {
+    return origin->generator ? yoke_edges_generate(origin->generator, &origin->reading, edges, error)
+                             : yoke_edges_load(origin->path, &origin->reading, edges, error);
+}
+
+int task_load_edges(task *job, const graph_origin *origin, yoke_edges **edges) {
+    return task_call(job, graph_origin_load(origin, edges, &job->error),
+                     origin->generator ? "--generate" : NULL);
+}
+
 int task_end(task *job, int code) {
-    if (code == EXIT_DONE && task_only_checks(job))
-        code = task_check_files(job);
+    if (code == EXIT_DONE && task_is_planning(job))
+        code = task_validate_files(job);
     const yoke_status status = task_borrows_team(job) ? YOKE_OK : yoke_team_close(job->team, &job->error);
     if (code == EXIT_DONE)
-        code = job->is_wrong ? EXIT_WRONG : task_check(job, status, NULL);
-    trace_span(job->trace, 0, job->name, job->started, clock_seconds());
+        code = job->is_wrong ? EXIT_WRONG : task_call(job, status, NULL);
+    trace_span(job->trace, 0, job->name, job->started, host_seconds());
     if (job->host && job->trace)
         job->host->has_written(job->host, job->common[TRACE].value);
     return trace_close(job->trace, code);
@@ -194,7 +227,7 @@ void task_json_end(const task *job) {
     json_real("setup", job->setup);
     json_real("compute", job->compute);
     json_real("gather", job->gather);
-    json_real("total", clock_seconds() - job->started);
+    json_real("total", host_seconds() - job->started);
     print_json("}}\n");
 }
 
@@ -226,7 +259,7 @@ void task_print_summary(const task *job) {
     print_time("setup", job->setup, ", ");
     print_time("compute", job->compute, ", ");
     print_time("gather", job->gather, ", ");
-    print_time("total", clock_seconds() - job->started, "\n");
+    print_time("total", host_seconds() - job->started, "\n");
     print_summary("  checksum  %016" PRIx64 "%s\n", job->checksum,
                   !task_has(job, VERIFY) ? ""
                   : job->is_wrong        ? ", WRONG"

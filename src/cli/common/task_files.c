@@ -16,26 +16,26 @@ const char *task_output(const task *job, const char *path) {
     return job->host ? job->host->will_write(job->host, path) : path;
 }
 
-int check_written(const option *file, yoke_status status, const yoke_error *error) {
+int explain_write(const option *file, yoke_status status, const yoke_error *error) {
     if (status != YOKE_OK)
         print_error("%s: %s", file->name, error->message);
     return exit_code_of(status);
 }
 
-int check_room(const option *file, uint64_t bytes) {
+int require_room(const option *file, uint64_t bytes) {
     if (!file->value)
         return EXIT_DONE;
     if (strcmp(file->value, "-") == 0)
         return usage_error("%s takes a file name, not '-': stdout carries the summary", file->name);
     yoke_error error;
-    return check_written(file, output_check_room(file->value, bytes, &error), &error);
+    return explain_write(file, output_require_room(file->value, bytes, &error), &error);
 }
 
-int task_check_room(const task *job, uint64_t bytes) {
-    return check_room(&job->common[OUTPUT], bytes);
+int task_require_room(const task *job, uint64_t bytes) {
+    return require_room(&job->common[OUTPUT], bytes);
 }
 
-int check_standard_streams(const option *file) {
+int protect_standard_streams(const option *file) {
     const bool is_stdout = path_is_open_as(file->value, STDOUT_FILENO);
     if ((is_stdout || path_is_open_as(file->value, STDERR_FILENO)) && path_kind_of(file->value) == PATH_FILE)
         return usage_error("%s would replace %s, which is where %s goes", file->name, file->value,
@@ -61,12 +61,14 @@ static bool would_replace(const char *output, const char *input) {
     return access(input, F_OK) == 0 && paths_collide(output, input);
 }
 
-int task_check_inputs_kept(const task *job, const option *output) {
-    const bool is_update = job->may_update_input && output->value == job->common[OUTPUT].value &&
-                           path_kind_of(output->value) == PATH_FILE;
+int task_protect_inputs(const task *job, const option *output) {
+    /* Then the file is the field, whatever else it serves as. */
+    if (job->may_update_input && job->input && output->value == job->common[OUTPUT].value &&
+        path_kind_of(output->value) == PATH_FILE && would_replace(output->value, job->input))
+        return EXIT_DONE;
     for (const file_use *use = job->needs->files; use < job->needs->files + job->needs->file_count; use++) {
         const bool is_main = use->path == job->input;
-        if (use->kind == USE_READ && !(is_main && is_update) && would_replace(output->value, use->path))
+        if (use->kind == USE_READ && would_replace(output->value, use->path))
             return usage_error("%s would replace %s, which is the input%s%s", output->name, output->value,
                                is_main ? "" : " of ", is_main ? "" : option_of(job, use->path).name);
     }
@@ -78,21 +80,21 @@ static bool is_result(const task *job, const file_use *use) {
     return use->kind == USE_WRITE && use->path != job->common[TRACE].value;
 }
 
-static int check_result(const task *job, const file_use *use, const option *output) {
+static int validate_result(const task *job, const file_use *use, const option *output) {
     for (const file_use *earlier = job->needs->files; earlier < use; earlier++)
         if (is_result(job, earlier) && paths_collide(earlier->path, use->path))
             return usage_error("%s and %s both name %s, so one would replace the other",
                                option_of(job, earlier->path).name, output->name, earlier->path);
-    return check_standard_streams(output);
+    return protect_standard_streams(output);
 }
 
-int task_check_files(const task *job) {
+int task_validate_files(const task *job) {
     for (const file_use *use = job->needs->files; use < job->needs->files + job->needs->file_count; use++) {
         const option output = option_of(job, use->path);
         if (use->kind == USE_WRITE)
-            CHECK(task_check_inputs_kept(job, &output));
+            TRY(task_protect_inputs(job, &output));
         if (is_result(job, use))
-            CHECK(check_result(job, use, &output));
+            TRY(validate_result(job, use, &output));
     }
     return EXIT_DONE;
 }

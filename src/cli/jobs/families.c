@@ -1,10 +1,10 @@
-/* The lines that write one family all name the same -o, so each waits for the one before. A file of the
+/* Outputs that no line spells out: out.000100.npy of --every, and out.SOURCE.csv of a batch.
+ * The lines that write one family all name the same -o, so each waits for the one before. A file of the
  * family therefore needs only a few of them: the first and the last between two lines that name it. Giving it
  * all of them would take memory for lines times files. */
-#include "cli/jobs/families.h"
-
 #include "base/snapshot_names.h"
-#include "cli/jobs/heap.h"
+#include "cli/common/heap.h"
+#include "cli/jobs/plan.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -49,10 +49,7 @@ void families_add(family_set *set, job_line *line, file_use use) {
     char *name = family_name(path, path_suffix(path), path_suffix(path));
     family *own = named_add(&set->families, name, sizeof *own);
     free(name);
-    if (own->count == own->capacity) {
-        own->capacity = 2 * own->capacity + 1;
-        own->writers = must(reallocarray(own->writers, own->capacity, sizeof *own->writers));
-    }
+    RESERVE(own->writers, own->capacity, own->count + 1);
     const reach batch = {.steps.after = UINT64_MAX, .has_any_label = true};
     const reach snapshots = {.steps = use.steps, .is_sure = !use.may_stop_early};
     own->writers[own->count++] = (family_writer){line, use.kind == USE_PER_SOURCE ? batch : snapshots};
@@ -74,8 +71,7 @@ static reach join_reaches(family_writer *writers, size_t count) {
     const reach a = join_reaches(writers, count / 2);
     const reach b = join_reaches(writers + count / 2, count - count / 2);
     const snapshot_steps steps = {common_divisor(a.steps.every, b.steps.every),
-                                  a.steps.after < b.steps.after ? a.steps.after : b.steps.after,
-                                  a.steps.last > b.steps.last ? a.steps.last : b.steps.last};
+                                  min_u64(a.steps.after, b.steps.after), max_u64(a.steps.last, b.steps.last)};
     return writers[count / 2].joint =
                (reach){steps, a.has_any_label || b.has_any_label, a.is_sure || b.is_sure};
 }

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef struct job_file {
@@ -43,3 +44,50 @@ void file_note_write(job_file *file, uint32_t line);
 /* Links too. */
 void files_each(const file_set *set, void (*visit)(job_file *file, void *context), void *context);
 void files_free(file_set *set);
+
+/* ---- Stamps, which tell whether a file has changed ---- */
+
+/* Of a file that is missing, unreadable or a stream. It matches nothing. */
+enum { NO_STAMP = 0 };
+
+uint64_t hash_bytes(uint64_t state, const void *bytes, size_t count);
+/* Of what stat says: quick, and good within one run. */
+uint64_t path_signature(const char *path);
+/* Of the contents; or of the size and the time, if the file is large and not `must_read`. */
+uint64_t path_stamp(const char *path, bool must_read);
+
+/* The same, but a file is read again only once its signature or file_forget says that it changed. */
+uint64_t file_stamp(job_file *file);
+void file_forget(job_file *file);
+/* The file's stamp, for a line that is about to read it. The first is kept as that of its original. */
+uint64_t file_stamp_input(job_file *file);
+
+/* ---- Outputs ---- */
+
+/* The files that one task has written, for its record.
+ *
+ * A file that the job has read is replaced only after the record is safe: until then the new one is a draft
+ * beside it. A kill therefore never leaves an input replaced by something that no record explains.
+ */
+
+typedef struct task_output_file {
+    char *path;
+    job_file *file; /* NULL if no line names it */
+    char *draft;    /* NULL if it is in place already */
+} task_output_file;
+
+typedef struct output_list {
+    task_output_file *items;
+    size_t count, capacity;
+} output_list;
+
+/* Returns the name to write it under. */
+const char *outputs_add(output_list *list, const file_set *files, const char *path, bool may_wait);
+uint64_t outputs_stamp(const task_output_file *output);
+/* Puts the drafts in place. */
+int outputs_commit(output_list *list);
+/* Deletes the drafts that are left, and empties the list. */
+void outputs_clear(output_list *list);
+
+/* To be freed. */
+char *draft_name(const char *path, const char *suffix);

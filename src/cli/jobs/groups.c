@@ -1,11 +1,106 @@
 #include "cli/jobs/groups.h"
 
-#include "cli/jobs/heap.h"
+#include "cli/common/heap.h"
+#include "cli/jobs/files.h"
 
 #include <inttypes.h>
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* ---- Graphs ---- */
+
+/* Gives the shared edges, which the first to ask reads while the others wait. If something outside the job
+ * has changed the file since, it reads edges of the task's own instead. */
+static int find_edges(shared_graph *shared, uint64_t signature, task *job, const graph_origin *origin,
+                      const yoke_edges **edges, yoke_edges **own) {
+    const double started = host_seconds();
+    int code = EXIT_DONE;
+    pthread_mutex_lock(&shared->lock);
+    if (!shared->edges) {
+        shared->signature = signature;
+        code = task_load_edges(job, origin, &shared->edges);
+        job->load += host_seconds() - started;
+    } else if (shared->signature != signature) {
+        code = task_load_edges(job, origin, own);
+        job->load += host_seconds() - started;
+    }
+    *edges = *own ? *own : shared->edges;
+    pthread_mutex_unlock(&shared->lock);
+    return code;
+}
+
+static int build(shared_graph *shared, uint64_t signature, task *job, const graph_origin *origin,
+                 yoke_graph **graph) {
+    const yoke_edges *edges = NULL;
+    yoke_edges *own = NULL;
+    TRY(find_edges(shared, signature, job, origin, &edges, &own));
+    const double started = host_seconds();
+    const yoke_status status = yoke_graph_build(job->team, edges, graph, &job->error);
+    job->setup += host_seconds() - started;
+    yoke_edges_destroy(own);
+    return task_call(job, status, NULL);
+}
+
+static kept_graph take_off(graph_shelf *shelf, int index) {
+    const kept_graph taken = shelf->kept[index];
+    shelf->count--;
+    memmove(shelf->kept + index, shelf->kept + index + 1, (size_t)(shelf->count - index) * sizeof taken);
+    return taken;
+}
+
+int shelf_lend(graph_shelf *shelf, shared_graph *shared, task *job, const graph_origin *origin,
+               yoke_graph **graph) {
+    const uint64_t signature =
+        shared->file && !shared->file->is_stream ? path_signature(origin->path) : NO_STAMP;
+    if (!task_borrows_team(job))
+        return build(shared, signature, job, origin, graph);
+    for (int i = 0; i < shelf->count && !*graph; i++) {
+        const kept_graph *kept = &shelf->kept[i];
+        if (kept->shared == shared && kept->team == job->team && kept->signature == signature)
+            *graph = take_off(shelf, i).graph;
+    }
+    if (shelf->count == MOST_KEPT)
+        yoke_graph_destroy(take_off(shelf, 0).graph);
+    TRY(*graph ? EXIT_DONE : build(shared, signature, job, origin, graph));
+    shelf->kept[shelf->count++] = (kept_graph){shared, job->team, signature, *graph};
+    return EXIT_DONE;
+}
+
+void shelf_tidy(graph_shelf *shelf, const yoke_team *team) {
+    for (int i = shelf->count - 1; i >= 0; i--)
+        if (shelf->kept[i].team == team || shelf->kept[i].shared->users == 0)
+            yoke_graph_destroy(take_off(shelf, i).graph);
+}
+
+bool shelf_clear(graph_shelf *shelf) {
+    const bool held_any = shelf->count > 0;
+    while (shelf->count > 0)
+        yoke_graph_destroy(shelf->kept[--shelf->count].graph);
+    return held_any;
+}
+
+static bool free_edges(shared_graph *shared) {
+    pthread_mutex_lock(&shared->lock);
+    const bool held_any = shared->edges != NULL;
+    yoke_edges_destroy(shared->edges);
+    shared->edges = NULL;
+    pthread_mutex_unlock(&shared->lock);
+    return held_any;
+}
+
+bool shared_graph_leave(shared_graph *shared) {
+    if (--shared->users > 0)
+        return false;
+    free_edges(shared);
+    return true;
+}
+
+bool shared_graph_evict(shared_graph *shared) {
+    return shared->file && !shared->file->is_stream && free_edges(shared);
+}
+
+/* ---- Teams ---- */
 
 void groups_use_cores(const group_set *set, bool uses_all) {
     const int share = uses_all ? set->all_threads : set->all_threads / set->count;
@@ -26,7 +121,7 @@ static char *list_devices(const yoke_team *team, int first, int count) {
 
 static int open_team(const yoke_team_options *options, const char *blamed, yoke_team **team) {
     task opener = {0};
-    return task_check(&opener, yoke_team_open(options, team, &opener.error), blamed);
+    return task_call(&opener, yoke_team_open(options, team, &opener.error), blamed);
 }
 
 static int open_group(group *self, const char *devices, group_options given) {
@@ -38,7 +133,7 @@ static int open_group(group *self, const char *devices, group_options given) {
                                  .progress = progress_update,
                                  .context = &self->meter};
     trace_attach(given.trace, &options);
-    /* The list has been checked already. */
+    /* The list has been validated already. */
     return open_team(&options, "YOKE_CHECK", &self->team);
 }
 
@@ -58,7 +153,7 @@ static int divide(group_set *set, group_options given) {
                                        .notice = progress_notice,
                                        .context = &meter};
     yoke_team *whole = NULL;
-    CHECK(open_team(&options, given.blamed, &whole));
+    TRY(open_team(&options, given.blamed, &whole));
     const int devices = yoke_team_size(whole);
     const int each = (int)given.per_task;
     make_groups(set, devices / each);
@@ -78,15 +173,15 @@ int groups_open(group_set *set, group_options options) {
     if (options.per_task == 0) {
         make_groups(set, 1);
         group *only = set->groups;
-        CHECK(open_group(only, options.devices, options));
+        TRY(open_group(only, options.devices, options));
         only->devices = list_devices(only->team, 0, yoke_team_size(only->team));
         return EXIT_DONE;
     }
-    CHECK(divide(set, options));
+    TRY(divide(set, options));
     /* A team takes its number of threads from the thread that opens it. */
     groups_use_cores(set, false);
     for (int g = 0; g < set->count; g++)
-        CHECK(open_group(&set->groups[g], set->groups[g].devices, options));
+        TRY(open_group(&set->groups[g], set->groups[g].devices, options));
     return EXIT_DONE;
 }
 
@@ -108,9 +203,9 @@ int group_lend_team(group *self, const group_set *set, task *job) {
         job->team = self->spare;
         return EXIT_DONE;
     }
-    CHECK(task_check(job, group_close_spare(self, &job->error), NULL));
+    TRY(task_call(job, group_close_spare(self, &job->error), NULL));
     wanted->context = &self->meter;
-    CHECK(task_await_team(job));
+    TRY(task_await_team(job));
     self->spare = job->team;
     self->spare_devices = wanted->devices;
     self->spare_stages = wanted->force_staging;
@@ -122,10 +217,10 @@ int groups_close(group_set *set, int code) {
         group *self = &set->groups[g];
         task closer = {0};
         shelf_clear(&self->shelf);
-        const int spare_code = task_check(&closer, group_close_spare(self, &closer.error), NULL);
+        const int spare_code = task_call(&closer, group_close_spare(self, &closer.error), NULL);
         const yoke_status status = yoke_team_close(self->team, &closer.error);
         const bool was_reported = self->has_failed && status == YOKE_DEVICE_FAILED;
-        const int own_code = was_reported ? EXIT_DONE : task_check(&closer, status, NULL);
+        const int own_code = was_reported ? EXIT_DONE : task_call(&closer, status, NULL);
         code = code ? code : own_code ? own_code : spare_code;
         pthread_mutex_destroy(&self->lock);
         free(self->devices);

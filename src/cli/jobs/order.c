@@ -1,7 +1,7 @@
-#include "cli/jobs/order.h"
-
+/* Which lines wait for which, and which search the same graph. */
+#include "cli/common/heap.h"
 #include "cli/common/json.h"
-#include "cli/jobs/heap.h"
+#include "cli/jobs/plan.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -22,7 +22,7 @@ static char *graph_name(const graph_origin *origin, const char *source, uint32_t
 
 bool order_shares_graph(const job_line *line, const task_needs *needs) {
     task_needs own;
-    line_check(line, &own);
+    line_needs(line, &own);
     char *ours = graph_name(&own.graph, or_empty(own.graph.path), 0);
     char *theirs = graph_name(&needs->graph, or_empty(needs->graph.path), 0);
     const bool is_same = strcmp(ours, theirs) == 0;
@@ -33,7 +33,7 @@ bool order_shares_graph(const job_line *line, const task_needs *needs) {
 
 static void find_graph(job_plan *plan, job_line *line) {
     task_needs needs;
-    if (line->command != &bfs_command || line_check(line, &needs) != EXIT_DONE)
+    if (!line->has_graph || line_needs(line, &needs) != EXIT_DONE)
         return;
     const job_file *file = NULL;
     for (const file_access *access = line->accesses; access; access = access->next)

@@ -1,19 +1,71 @@
 #include "cli/jobs/plan.h"
 
-#include "cli/jobs/families.h"
-#include "cli/jobs/heap.h"
-#include "cli/jobs/job_text.h"
-#include "cli/jobs/order.h"
+#include "cli/common/heap.h"
+#include "cli/common/options.h"
 
+#include <errno.h>
 #include <search.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
+/* The text of a job file, read whole and within limits. */
+typedef struct job_text {
+    char *bytes;          /* to be freed, whatever job_text_read returns */
+    const char *line_end; /* "\n", or "\r" in a file that has no other */
+    size_t line_count;
+} job_text;
+
+enum { MOST_LINES = 1000000, MOST_MIB = 256, PIECE = 1 << 16 };
+
+static size_t count_of(char letter, const char *text) {
+    size_t count = 0;
+    for (; (text = strchr(text, letter)); text++)
+        count++;
+    return count;
+}
+
+static int read_stream(job_text *text, FILE *file, const char *name) {
+    size_t feeds = 0;
+    size_t returns = 0;
+    for (size_t size = 0, capacity = 0; !feof(file);) {
+        RESERVE(text->bytes, capacity, size + PIECE + 1);
+        char *piece = text->bytes + size;
+        const size_t got = fread(piece, 1, PIECE, file);
+        if (ferror(file))
+            return usage_error("%s: cannot be read: %s", name, strerror(errno));
+        piece[got] = '\0';
+        if (strlen(piece) < got)
+            return usage_error("%s: it is compressed, UTF-16 or not text; save it as UTF-8", name);
+        size += got;
+        feeds += count_of('\n', piece);
+        returns += count_of('\r', piece);
+        /* Lines that end in CR alone would otherwise pass for one, perhaps a comment. */
+        text->line_end = feeds ? "\n" : "\r";
+        text->line_count = (feeds ? feeds : returns) + (size > 0 && text->bytes[size - 1] != *text->line_end);
+        if (text->line_count > MOST_LINES)
+            return usage_error("%s: it has more than the limit of %d lines; split the job", name, MOST_LINES);
+        if (size > (size_t)MOST_MIB << 20)
+            return usage_error("%s: it is longer than the limit of %d MiB; split the job", name, MOST_MIB);
+    }
+    return EXIT_DONE;
+}
+
+/* "-" is stdin. `name` is for messages. */
+static int job_text_read(job_text *text, const char *path, const char *name) {
+    *text = (job_text){0};
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+    if (!file)
+        return usage_error("%s: cannot be read: %s", name, strerror(errno));
+    const int code = read_stream(text, file, name);
+    if (file != stdin)
+        fclose(file);
+    return code;
+}
+
 enum { MOST_ERRORS_SHOWN = 20 };
 
-static const command *const tasks[] = {&fill_command, &stencil_command, &bfs_command, NULL};
-
-typedef struct checker {
+typedef struct planner {
     job_plan *plan;
     uint32_t number, first_wrong;
     size_t wrong;
@@ -21,7 +73,7 @@ typedef struct checker {
     void *device_lists; /* that have passed */
     job_file *job_file, *results, *trace;
     const job_line *stdin_user;
-} checker;
+} planner;
 
 int line_run(const job_line *line, task_host *host) {
     char **arguments = words_vector(line->words);
@@ -30,7 +82,7 @@ int line_run(const job_line *line, task_host *host) {
     return code;
 }
 
-int line_check(const job_line *line, task_needs *needs) {
+int line_needs(const job_line *line, task_needs *needs) {
     *needs = (task_needs){0};
     return line_run(line, &(task_host){.needs = needs});
 }
@@ -53,8 +105,8 @@ static yoke_status try_devices(const char *list, yoke_error *error) {
     return status;
 }
 
-int check_devices(const char *list, const char *blamed) {
-    /* The whole list is checked, and only its first entry opened. */
+int validate_devices(const char *list, const char *blamed) {
+    /* The whole list is validated, and only its first entry opened. */
     char *behind_cpu = formatted("cpu,%s", list);
     yoke_error error;
     const bool is_wrong = try_devices(behind_cpu, &error) == YOKE_BAD_ARGUMENT &&
@@ -68,13 +120,15 @@ static int find_command(job_line *line) {
     const char *slash = strrchr(words->first, '/');
     if (words->count > 1 && strcmp(slash ? slash + 1 : words->first, "yoke") == 0)
         *words = (word_list){strchr(words->first, '\0') + 1, words->count - 1};
-    for (const command *const *entry = tasks; *entry; entry++)
-        if (strcmp(words->first, (*entry)->name) == 0)
-            line->command = *entry;
-    return line->command ? EXIT_DONE : usage_error("a task is fill, stencil or bfs, not '%s'", words->first);
+    line->command = command_find(words->first);
+    if (line->command && line->command->run_hosted)
+        return EXIT_DONE;
+    char tasks[256];
+    command_list_tasks(tasks, " or ");
+    return usage_error("a task is %s, not '%s'", tasks, words->first);
 }
 
-static int add_use(checker *self, job_line *line, file_use use) {
+static int add_use(planner *self, job_line *line, file_use use) {
     const bool is_written = use.kind != USE_READ;
     const bool is_dash = strcmp(use.path, "-") == 0;
     if (is_dash && is_written)
@@ -95,7 +149,7 @@ static int add_use(checker *self, job_line *line, file_use use) {
     return EXIT_DONE;
 }
 
-static int check_stdin(checker *self, const job_line *line, const task_needs *needs) {
+static int validate_stdin(planner *self, const job_line *line, const task_needs *needs) {
     const job_line *first = self->stdin_user;
     for (int i = 0; i < needs->file_count; i++) {
         const char *path = needs->files[i].path;
@@ -108,7 +162,7 @@ static int check_stdin(checker *self, const job_line *line, const task_needs *ne
     return EXIT_DONE;
 }
 
-static int check_line(checker *self, char *text) {
+static int plan_line(planner *self, char *text) {
     job_line *line = &self->plan->lines[self->plan->count];
     *line = (job_line){.number = self->number};
     const char *problem = words_split(text, &line->words);
@@ -116,34 +170,35 @@ static int check_line(checker *self, char *text) {
         return usage_error("%s", problem);
     if (line->words.count == 0)
         return EXIT_DONE;
-    CHECK(find_command(line));
+    TRY(find_command(line));
     task_needs needs;
-    CHECK(line_check(line, &needs));
+    TRY(line_needs(line, &needs));
     if (needs.devices && !named_find(&self->device_lists, needs.devices)) {
-        CHECK(check_devices(needs.devices, "--devices"));
+        TRY(validate_devices(needs.devices, "--devices"));
         named_add(&self->device_lists, needs.devices, sizeof(char *));
     }
     self->plan->count++;
     line->wants_json = needs.wants_json;
     line->is_quiet = needs.is_quiet;
+    line->has_graph = needs.graph.path || needs.graph.generator;
     for (int i = 0; i < needs.file_count; i++)
-        CHECK(add_use(self, line, needs.files[i]));
-    return check_stdin(self, line, &needs);
+        TRY(add_use(self, line, needs.files[i]));
+    return validate_stdin(self, line, &needs);
 }
 
 static void keep_message(void *context, const char *message) {
-    checker *self = context;
+    planner *self = context;
     snprintf(self->message, sizeof self->message, "%s", message);
 }
 
-static int check_lines(checker *self, const job_text *text) {
+static int plan_lines(planner *self, const job_text *text) {
     job_plan *plan = self->plan;
     plan->lines = allocate(text->line_count + 1, sizeof *plan->lines);
     const console captured = {.error = keep_message, .context = self};
     for (char *rest = plan->text + (strncmp(plan->text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0); rest;) {
         self->number++;
         console_redirect(&captured);
-        const int code = check_line(self, strsep(&rest, text->line_end));
+        const int code = plan_line(self, strsep(&rest, text->line_end));
         console_redirect(NULL);
         if (code == EXIT_DONE)
             continue;
@@ -157,7 +212,7 @@ static int check_lines(checker *self, const job_text *text) {
     return self->wrong ? usage_error("line %u is wrong, so nothing was run", self->first_wrong) : EXIT_DONE;
 }
 
-static int check_not_numbered(const job_plan *plan, job_file *file, const char *role) {
+static int validate_not_numbered(const job_plan *plan, job_file *file, const char *role) {
     const job_line *line = file && !file->is_stream ? families_likely_writer(&plan->families, file) : NULL;
     if (!line)
         return EXIT_DONE;
@@ -165,19 +220,19 @@ static int check_not_numbered(const job_plan *plan, job_file *file, const char *
                        line->number, file->name, role);
 }
 
-static int order_plan(checker *self) {
+static int order_plan(planner *self) {
     job_plan *plan = self->plan;
     families_apply(&plan->families, &plan->files);
-    CHECK(check_not_numbered(plan, self->job_file, "the job file itself"));
-    CHECK(check_not_numbered(plan, self->results, "the run's own --results"));
-    CHECK(check_not_numbered(plan, self->trace, "the run's own --trace"));
+    TRY(validate_not_numbered(plan, self->job_file, "the job file itself"));
+    TRY(validate_not_numbered(plan, self->results, "the run's own --results"));
+    TRY(validate_not_numbered(plan, self->trace, "the run's own --trace"));
     order_lines(plan);
     return EXIT_DONE;
 }
 
 int plan_read(job_plan *plan, const char *path, const char *results, const char *trace) {
     *plan = (job_plan){.name = strcmp(path, "-") == 0 ? "stdin" : path};
-    checker self = {.plan = plan, .job_file = files_add(&plan->files, path, false)};
+    planner self = {.plan = plan, .job_file = files_add(&plan->files, path, false)};
     self.results = results ? files_add(&plan->files, results, false) : NULL;
     self.trace = trace ? files_add(&plan->files, trace, false) : NULL;
     if (self.results && (self.results == self.job_file || self.results == self.trace))
@@ -188,7 +243,7 @@ int plan_read(job_plan *plan, const char *path, const char *results, const char 
     job_text text;
     int code = job_text_read(&text, path, plan->name);
     plan->text = text.bytes;
-    code = code ? code : check_lines(&self, &text);
+    code = code ? code : plan_lines(&self, &text);
     tdestroy(self.device_lists, free);
     return code ? code : order_plan(&self);
 }

@@ -1,4 +1,4 @@
-/* A job file, checked: its tasks, the files that they use, and which must wait for which. */
+/* A job file, planned: its tasks, the files that they use, and which must wait for which. */
 #pragma once
 
 #include "cli/common/task.h"
@@ -44,7 +44,7 @@ typedef struct job_line {
     file_access *accesses;
     dependency *earlier, *later;
     shared_graph *graph;
-    bool wants_json, is_quiet;
+    bool wants_json, is_quiet, has_graph;
 
     line_status status;
     uint32_t waits_for;  /* lines yet to end */
@@ -53,7 +53,7 @@ typedef struct job_line {
     double seconds;
 } job_line;
 
-/* See families.h. */
+/* See families.c. */
 typedef struct family_set {
     void *families;
 } family_set;
@@ -68,14 +68,35 @@ typedef struct job_plan {
     void *graphs;
 } job_plan;
 
-/* Reads and checks the file at `path`, or stdin. No line may write the run's own files, which may be NULL. */
+/* Reads and validates the file at `path`, or stdin. No line may write the run's own files, which may be NULL.
+ */
 int plan_read(job_plan *plan, const char *path, const char *results, const char *trace);
 void plan_free(job_plan *plan);
 
-/* Checks the line's arguments, and says what it would use. */
-int line_check(const job_line *line, task_needs *needs);
+/* Validates the line's arguments, and says what it would use. */
+int line_needs(const job_line *line, task_needs *needs);
 int line_run(const job_line *line, task_host *host);
 file_access *line_add_access(job_line *line, job_file *file, const char *path, access_kind kind);
 
 /* Refuses a list that no task could open, without starting any of its devices. */
-int check_devices(const char *list, const char *blamed);
+int validate_devices(const char *list, const char *blamed);
+
+/* ---- order.c ---- */
+
+/* From the lines' accesses. A line waits directly only for a file's latest writer and its readers since. */
+void order_lines(job_plan *plan);
+/* Whether `line` reads a graph from the same path, and in the same way, as a task with these needs. */
+bool order_shares_graph(const job_line *line, const task_needs *needs);
+/* For --dry-run. */
+void order_print(const job_plan *plan, bool as_json);
+
+/* ---- families.c ---- */
+
+void families_add(family_set *set, job_line *line, file_use use);
+/* Once all lines are in: each named file that a family covers becomes one that its lines write, or may. */
+void families_apply(family_set *set, const file_set *files);
+/* The same for a file that only a record names, and the last line that is sure to write it. */
+void families_adopt(family_set *set, job_file *file);
+/* After families_apply: a line that has a snapshot or a table of this name, or NULL. */
+const job_line *families_likely_writer(const family_set *set, job_file *file);
+void families_free(family_set *set);

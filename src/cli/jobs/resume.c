@@ -3,12 +3,11 @@
  * line that runs, or if it wrote something that is needed, at the end or by a line that runs, and is now
  * gone.
  */
-#include "cli/jobs/resume.h"
-
-#include "cli/jobs/families.h"
-#include "cli/jobs/heap.h"
-#include "cli/jobs/json_scan.h"
-#include "cli/jobs/stamps.h"
+#include "cli/common/heap.h"
+#include "cli/common/json.h"
+#include "cli/jobs/files.h"
+#include "cli/jobs/plan.h"
+#include "cli/jobs/records.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -190,7 +189,7 @@ static int replay_job(replay *self) {
     if (!feof(self->stream))
         return usage_error("--results: %s: cannot be read: %s", self->results->path, strerror(errno));
     files_each(&plan->files, start_file, self);
-    CHECK(self->code);
+    TRY(self->code);
     for (size_t i = 0; i < plan->count; i++)
         replay_line(self, &plan->lines[i]);
     files_each(&plan->files, end_file, self);

@@ -1,6 +1,6 @@
 /* yoke run */
-#include "cli/jobs/order.h"
-#include "cli/jobs/resume.h"
+#include "cli/jobs/plan.h"
+#include "cli/jobs/records.h"
 #include "cli/jobs/runner.h"
 
 #include <stdlib.h>
@@ -25,20 +25,20 @@ static int parse(run_job *job) {
     const device_choice chosen = task_devices(base);
     group_options devices = {
         .devices = chosen.list, .blamed = chosen.blamed, .force_staging = task_has(base, STAGE)};
-    CHECK(option_number(&own[PER_TASK], 1, INT32_MAX, &devices.per_task));
+    TRY(option_number(&own[PER_TASK], 1, INT32_MAX, &devices.per_task));
     job->runner = (runner){.plan = &job->plan,
                            .results = &job->results,
                            .devices = devices,
                            .keeps_going = own[KEEP_GOING].value,
                            .prints_json = task_has(base, JSON),
                            .is_quiet = task_has(base, QUIET)};
-    return devices.devices ? check_devices(devices.devices, devices.blamed) : EXIT_DONE;
+    return devices.devices ? validate_devices(devices.devices, devices.blamed) : EXIT_DONE;
 }
 
 static int prepare(run_job *job) {
     const option *own = job->own;
-    CHECK(plan_read(&job->plan, job->base.input, own[RESULTS].value, job->base.common[TRACE].value));
-    CHECK(results_open(&job->results, own[RESULTS].value, !own[DRY_RUN].value));
+    TRY(plan_read(&job->plan, job->base.input, own[RESULTS].value, job->base.common[TRACE].value));
+    TRY(results_open(&job->results, own[RESULTS].value, !own[DRY_RUN].value));
     if (!own[RESULTS].value && !task_has(&job->base, JSON))
         return EXIT_DONE;
     line_key *keys = records_make_keys(&job->plan);
@@ -48,18 +48,18 @@ static int prepare(run_job *job) {
 }
 
 static int run_plan(run_job *job) {
-    CHECK(parse(job));
-    CHECK(prepare(job));
+    TRY(parse(job));
+    TRY(prepare(job));
     if (job->own[DRY_RUN].value) {
         order_print(&job->plan, task_has(&job->base, JSON));
         return EXIT_DONE;
     }
     job->runner.resumes = job->own[RESUME].value && !job->results.is_new;
-    CHECK(results_mend(&job->results));
+    TRY(results_mend(&job->results));
     trace_file **trace = &job->runner.devices.trace;
-    CHECK(trace_open(trace, &job->base.common[TRACE]));
+    TRY(trace_open(trace, &job->base.common[TRACE]));
     const int code = runner_run(&job->runner);
-    trace_span(*trace, 0, job->base.name, job->base.started, clock_seconds());
+    trace_span(*trace, 0, job->base.name, job->base.started, host_seconds());
     return trace_close(*trace, code);
 }
 
@@ -74,7 +74,7 @@ static int run(const command *self, char **arguments) {
         [DRY_RUN] = {"--dry-run", NULL, NULL, "check the file, show the order, and run nothing"},
     };
     run_job job = {.own = own};
-    CHECK(task_parse(&job.base, self, arguments, own));
+    TRY(task_parse(&job.base, self, arguments, own));
     if (job.base.wants_help)
         return EXIT_DONE;
     interrupts_listen();

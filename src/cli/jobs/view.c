@@ -1,7 +1,7 @@
 #include "cli/jobs/view.h"
 
+#include "cli/common/heap.h"
 #include "cli/common/launch.h"
-#include "cli/jobs/heap.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -75,7 +75,7 @@ static void erase(job_view *view) {
 static void draw(job_view *view) {
     if (!view->is_live || !view->groups)
         return;
-    const double now = clock_seconds();
+    const double now = host_seconds();
     const int room = terminal_size().ws_row - 2;
     const int rows = view->groups->count < room ? view->groups->count : room;
     if (view->rows_drawn > 0)
@@ -100,7 +100,7 @@ static void leave(job_view *view, const console *before) {
 }
 
 void view_open(job_view *view, const job_plan *plan, bool is_quiet) {
-    const double now = clock_seconds();
+    const double now = host_seconds();
     *view = (job_view){.lock = PTHREAD_MUTEX_INITIALIZER,
                        .plan = plan,
                        .is_quiet = is_quiet,
@@ -116,7 +116,7 @@ void view_show_groups(job_view *view, const group_set *groups) {
 
 void view_begin(job_view *view, int index, const job_line *line) {
     pthread_mutex_lock(&view->lock);
-    view->activities[index] = (activity){.line = line, .started = clock_seconds()};
+    view->activities[index] = (activity){.line = line, .started = host_seconds()};
     pthread_mutex_unlock(&view->lock);
 }
 
@@ -161,9 +161,9 @@ void view_notice(job_view *view, const job_line *line, const char *message) {
 void view_tick(job_view *view) {
     const console *before = enter(view);
     draw(view);
-    if (!view->is_quiet && !view->is_live && clock_seconds() >= view->next_report) {
+    if (!view->is_quiet && !view->is_live && host_seconds() >= view->next_report) {
         print_notice("%zu of %zu tasks ended", view->ended, view->plan->count);
-        view->next_report = clock_seconds() + LOG_SECONDS;
+        view->next_report = host_seconds() + LOG_SECONDS;
     }
     leave(view, before);
 }
@@ -172,7 +172,7 @@ static void print_table_row(const job_view *view, const job_line *line) {
     static const char *const statuses[] = {"", "ok", "FAILED", "skipped", "done before"};
     const bool has_run = line->status == LINE_OK || line->status == LINE_FAILED;
     task_needs needs;
-    line_check(line, &needs);
+    line_needs(line, &needs);
     const char *devices = !has_run        ? ""
                           : needs.devices ? needs.devices
                                           : view->groups->groups[line->group].devices;
@@ -225,7 +225,7 @@ static void print_totals(const job_view *view) {
     if (counts[LINE_DONE_BEFORE] > 0)
         snprintf(before, sizeof before, ", %zu done before", counts[LINE_DONE_BEFORE]);
     print_notice("%zu ok, %zu failed, %zu skipped%s, in %.2f s%s", counts[LINE_OK], counts[LINE_FAILED],
-                 counts[LINE_SKIPPED], before, clock_seconds() - view->started, first_failure);
+                 counts[LINE_SKIPPED], before, host_seconds() - view->started, first_failure);
 }
 
 void view_close(job_view *view, bool has_run) {

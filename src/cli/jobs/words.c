@@ -1,6 +1,6 @@
 #include "cli/jobs/words.h"
 
-#include "cli/jobs/heap.h"
+#include "cli/common/heap.h"
 
 #include <string.h>
 

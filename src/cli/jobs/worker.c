@@ -1,7 +1,7 @@
 /* One group's thread: it runs a task, lends it what it needs, and reports it. */
-#include "cli/jobs/heap.h"
+#include "cli/common/heap.h"
+#include "cli/jobs/files.h"
 #include "cli/jobs/runner.h"
-#include "cli/jobs/stamps.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -221,7 +221,7 @@ static void run_line(worker *self, job_line *line) {
     runner *run = self->run;
     self->line = line;
     line->group = self->index;
-    const double started = clock_seconds();
+    const double started = host_seconds();
     view_begin(&run->view, self->index, line);
     self->host.identity = run->results->path ? stamp_inputs(line) : 0;
     char *records = settle(self, attempt_with_room(self));
@@ -229,7 +229,7 @@ static void run_line(worker *self, job_line *line) {
         unlink(self->host.journal);
     if (line->status == LINE_FAILED && !run->keeps_going)
         queue_stop(&run->queue);
-    line->seconds = clock_seconds() - started;
+    line->seconds = host_seconds() - started;
     char *words = words_join(line->words);
     char *name = formatted("line %u: %s", line->number, words);
     trace_span(run->devices.trace, 1 + self->index, name, started, started + line->seconds);

@@ -10,15 +10,15 @@ const char *const dtype_names[] = {"f32", "f64", "i32", "i64", NULL};
 int parse_spec(const option *shape, const option *dtype, yoke_array_spec *spec) {
     *spec = (yoke_array_spec){.size = sizeof *spec};
     int type = -1;
-    CHECK(option_choice(dtype, dtype_names, &type));
+    TRY(option_choice(dtype, dtype_names, &type));
     spec->dtype = (yoke_dtype)(type + 1);
-    CHECK(option_numbers(shape, "xX", 1, INT64_MAX, spec->shape, YOKE_MAX_RANK, &spec->rank));
+    TRY(option_numbers(shape, "xX", 1, INT64_MAX, spec->shape, YOKE_MAX_RANK, &spec->rank));
     if (spec_bytes(spec) >= 0x1p63)
         return usage_error("%s: the array's size in bytes overflows 63 bits", shape->name);
     return EXIT_DONE;
 }
 
-int check_array_name(task *job) {
+int validate_array_name(task *job) {
     job->may_update_input = true;
     static const char *const others[] = {".csv", ".tsv", ".txt", ".png", ".npz", ".gz", ".zst", NULL};
     const char *suffix = task_has(job, OUTPUT) ? path_suffix(job->common[OUTPUT].value) : "";
@@ -31,11 +31,11 @@ int check_array_name(task *job) {
 int save_array(task *job, yoke_array *array) {
     if (!task_has(job, OUTPUT) || job->is_wrong)
         return EXIT_DONE;
-    const double started = clock_seconds();
+    const double started = host_seconds();
     const yoke_status status =
         yoke_array_save(array, task_output(job, job->common[OUTPUT].value), &job->error);
-    job->gather += clock_seconds() - started;
-    CHECK(task_check(job, status, "-o"));
+    job->gather += host_seconds() - started;
+    TRY(task_call(job, status, "-o"));
     task_note_format(job, &job->common[OUTPUT], ".npy", "NumPy's .npy");
     return EXIT_DONE;
 }
@@ -48,7 +48,7 @@ double spec_cells(const yoke_array_spec *spec) {
 }
 
 double spec_bytes(const yoke_array_spec *spec) {
-    return spec_cells(spec) * (spec->dtype == YOKE_F64 || spec->dtype == YOKE_I64 ? 8 : 4);
+    return spec_cells(spec) * (double)dtype_size(spec->dtype);
 }
 
 void print_spec(const yoke_array_spec *spec) {

@@ -1,56 +1,223 @@
 /* yoke bfs */
+#include "base/paths.h"
+#include "cli/common/json.h"
 #include "cli/common/launch.h"
-#include "cli/tasks/bfs_job.h"
+#include "cli/tasks/graph_input.h"
+#include "cli/tasks/sources.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
-/* Partitions meet after every level. That costs more than they save on a graph with fewer edges than
- * this, or with fewer to a vertex, which is what makes road networks and meshes deep. */
-#define LARGE_EDGES ((uint64_t)1 << 31)
-enum { DENSE_EDGES_PER_VERTEX = 6 };
+enum { SOURCE, EACH_SOURCE, RANDOM_SOURCES, MAX_DEPTH, OPTIONS };
 
-static int parse_reading(bfs_job *job) {
-    const option *own = job->own;
-    for (int i = FORMAT; i <= NAMES && own[GENERATE].value; i++)
-        if (own[i].value)
-            return usage_error("%s is for a graph file, not for --generate", own[i].name);
-    CHECK(options_exclude(&own[DIRECTED], 2));
-    CHECK(options_exclude(&own[HEADER], 2));
-    yoke_graph_options *reading = &job->reading;
-    *reading = (yoke_graph_options){.size = sizeof *reading,
-                                    .format = own[FORMAT].value,
-                                    .columns = own[COLUMNS].value,
-                                    .separator = own[SEPARATOR].value,
-                                    .names = own[NAMES].value != NULL,
-                                    .ranks = launched_ranks()};
-    if (own[DIRECTED].value || own[UNDIRECTED].value)
-        reading->direction = own[DIRECTED].value ? YOKE_DIRECTED : YOKE_UNDIRECTED;
-    if (own[HEADER].value || own[NO_HEADER].value)
-        reading->header = own[HEADER].value ? YOKE_HAS_HEADER : YOKE_NO_HEADER;
-    const char *word = reading->separator ? reading->separator : "";
-    if (strcmp(word, "tab") == 0 || strcmp(word, "\\t") == 0)
-        reading->separator = "\t";
-    if (strcmp(word, "space") == 0)
-        reading->separator = " ";
-    return option_number(&own[SEED], 0, UINT64_MAX, &reading->seed);
+typedef struct bfs_job {
+    task base;
+    option *own;
+    graph_input input;
+    yoke_bfs_options searching;
+    uint64_t random_sources;
+    source_list sources;
+
+    /* Of the searches so far. */
+    size_t searches;
+    double seconds, inverse_rates;
+    uint64_t checksums;
+    bool was_copied;
+    int code;
+} bfs_job;
+
+static bool is_batch(const bfs_job *job) {
+    return job->own[EACH_SOURCE].value || job->own[RANDOM_SOURCES].value;
 }
+
+static double gteps(const yoke_bfs_result *result) {
+    return (double)result->traversed_edges / result->compute_seconds / 1e9;
+}
+
+/* ---- What it writes and prints ---- */
+
+enum { NPY_ROW_BYTES = 24, SHORTEST_CSV_ROW = 6, LONGEST_LABEL = 128, MOST_BARS = 12, BAR_WIDTH = 40 };
+
+static bool writes_npy(const bfs_job *job) {
+    const char *path = job->base.common[OUTPUT].value;
+    return path && strcasecmp(path_suffix(path), ".npy") == 0;
+}
+
+/* Refuses, before the graph is built, an output that could not be written. */
+static int validate_output(const bfs_job *job) {
+    const bool is_npy = writes_npy(job);
+    if (is_npy && job->input.info.has_names)
+        return usage_error("-o: the vertices are names, which a .npy cannot hold; write a .csv");
+    return task_require_room(&job->base,
+                             job->input.info.vertices * (is_npy ? NPY_ROW_BYTES : SHORTEST_CSV_ROW));
+}
+
+/* A vertex as part of a file name. A name is escaped as in a URL; one that is cut short gets its id. */
+static void label_vertex(char label[LONGEST_LABEL + 32], const bfs_job *job, int64_t id) {
+    const char *name = yoke_graph_name(job->input.graph, id);
+    size_t length = 0;
+    for (; name && *name && (length < LONGEST_LABEL || (*name & 0xc0) == 0x80); name++)
+        length += (size_t)snprintf(label + length, 4, strchr("/%~", *name) ? "%%%02X" : "%c", *name);
+    if (!name || *name)
+        snprintf(label + length, 24, "%s%" PRId64, name ? "~" : "", id);
+}
+
+/* In a batch, out.csv becomes out.SOURCE.csv. A pipe or a device gets all the tables. */
+static bool has_file_per_source(const bfs_job *job) {
+    const char *path = job->base.common[OUTPUT].value;
+    return path && is_batch(job) && path_kind_of(path) == PATH_FILE;
+}
+
+typedef struct table_names {
+    int count;
+    const char *paths[2];
+    char labelled[PATH_MAX + 2 * LONGEST_LABEL];
+} table_names;
+
+/* A batch of one source has both names, since a script may look for either. */
+static void name_table(table_names *names, const bfs_job *job, int64_t source) {
+    const char *path = job->base.common[OUTPUT].value;
+    names->count = 0;
+    if (has_file_per_source(job)) {
+        char label[LONGEST_LABEL + 32];
+        label_vertex(label, job, source);
+        const char *suffix = path_suffix(path);
+        snprintf(names->labelled, sizeof names->labelled, "%.*s.%s%s", (int)(suffix - path), path, label,
+                 suffix);
+        names->paths[names->count++] = names->labelled;
+    }
+    if (path && (names->count == 0 || job->sources.count == 1))
+        names->paths[names->count++] = path;
+}
+
+/* Once the sources are known, refuses such a file that would replace an input or a log. */
+static int validate_batch_files(const bfs_job *job) {
+    const size_t count = has_file_per_source(job) ? job->sources.count : 0;
+    for (size_t s = 0; s < count; s++) {
+        table_names names;
+        name_table(&names, job, job->sources.ids[s]);
+        for (int i = 0; i < names.count; i++) {
+            const option file = {"-o", .value = names.paths[i]};
+            TRY(task_protect_inputs(&job->base, &file));
+            TRY(protect_standard_streams(&file));
+        }
+    }
+    return EXIT_DONE;
+}
+
+static int save(bfs_job *job, yoke_graph *searched, int64_t source) {
+    task *base = &job->base;
+    table_names names;
+    name_table(&names, job, source);
+    const double started = host_seconds();
+    for (int i = 0; i < names.count && !base->is_wrong; i++) {
+        TRY(task_call(base, yoke_bfs_save(searched, task_output(base, names.paths[i]), &base->error), "-o"));
+        base->gather = host_seconds() - started;
+    }
+    return EXIT_DONE;
+}
+
+static void note_format(const bfs_job *job) {
+    const task *base = &job->base;
+    if (task_has(base, OUTPUT) && !base->is_wrong && !writes_npy(job))
+        task_note_format(base, &base->common[OUTPUT], ".csv", "plain CSV");
+}
+
+static void print_json_sources(const bfs_job *job, const yoke_bfs_result *result) {
+    const yoke_bfs_options *asked = &job->searching;
+    const size_t count = is_batch(job) || asked->source_count == 0 ? 1 : asked->source_count;
+    const int64_t *ids = count > 1 ? asked->sources : &result->source;
+    if (!job->input.info.has_names) {
+        json_counts("sources", (const uint64_t *)ids, count);
+        return;
+    }
+    print_json(",\"sources\":");
+    for (size_t i = 0; i < count; i++) {
+        print_json("%c", i ? ',' : '[');
+        json_string(yoke_graph_name(job->input.graph, ids[i]));
+    }
+    print_json("]");
+}
+
+static void print_result_json(bfs_job *job, const yoke_bfs_result *result) {
+    task_json_begin(&job->base);
+    graph_input_json(&job->input);
+    print_json_sources(job, result);
+    json_count("reached", result->reached);
+    json_count("max_depth", result->max_depth);
+    json_count("depth_sum", result->depth_sum);
+    json_counts("level_sizes", result->level_sizes, result->max_depth + 1);
+    json_real("gteps", gteps(result));
+    json_count("bytes_exchanged", result->bytes_exchanged);
+    json_count("meetings", result->meetings);
+    task_json_end(&job->base);
+}
+
+/* A deep search has several levels to a bar. */
+static void print_levels(const yoke_bfs_result *result) {
+    const uint64_t levels = result->max_depth + 1;
+    const uint64_t per_bar = divide_up(levels, MOST_BARS);
+    uint64_t bars[MOST_BARS] = {0};
+    uint64_t longest = 1;
+    for (uint64_t depth = 0; depth < levels; depth++) {
+        bars[depth / per_bar] += result->level_sizes[depth];
+        longest = max_u64(longest, bars[depth / per_bar]);
+    }
+    print_summary("  %13s %10s\n", "depth", "vertices");
+    for (uint64_t first = 0; first < levels; first += per_bar) {
+        const uint64_t last = min_u64(first + per_bar, levels) - 1;
+        char label[48];
+        const int length = snprintf(label, sizeof label, "%" PRIu64, first);
+        if (last > first)
+            snprintf(label + length, sizeof label - (size_t)length, "-%" PRIu64, last);
+        const uint64_t size = bars[first / per_bar];
+        print_summary("  %13s %10" PRIu64 " %.*s\n", label, size, (int)divide_up(size * BAR_WIDTH, longest),
+                      "########################################");
+    }
+}
+
+static void print_search(const bfs_job *job, const yoke_bfs_result *result) {
+    if (job->input.info.has_names)
+        print_summary("  from %s", yoke_graph_name(job->input.graph, result->source));
+    else
+        print_summary("  from %" PRId64, result->source);
+    if (job->searching.source_count == 0)
+        print_summary(" (highest out-degree)");
+    if (job->searching.source_count > 1 && !is_batch(job))
+        print_summary(" and %zu more", job->searching.source_count - 1);
+    print_summary(": reached %" PRIu64 ", max depth %" PRIu64 ", %.4g GTEPS\n", result->reached,
+                  result->max_depth, gteps(result));
+    if (!is_batch(job))
+        print_levels(result);
+}
+
+/* For people, a batch ends in one summary, with the searches' times and checksums added up. */
+static void print_end(bfs_job *job) {
+    task *base = &job->base;
+    if (job->searches > 1 && !base->is_wrong)
+        print_summary("  harmonic mean of %zu searches: %.4g GTEPS%s\n", job->searches,
+                      (double)job->searches / job->inverse_rates,
+                      job->was_copied ? ", each on one device's copy of the graph" : "");
+    graph_input_print_unused(&job->input);
+    base->compute = job->seconds;
+    base->checksum = job->checksums;
+    task_print_summary(base);
+}
+
+/* ---- From the arguments to the searches ---- */
 
 static int parse(bfs_job *job) {
     const option *own = job->own;
     const char *input = job->base.input;
-    if (!input == !own[GENERATE].value)
-        return usage_error("bfs needs either a graph file or --generate: %s", own[GENERATE].takes);
-    CHECK(options_exclude(&own[SOURCE], 3));
-    CHECK(launch_check_input(&own[EACH_SOURCE]));
-    CHECK(parse_reading(job));
-    CHECK(option_number(&own[RANDOM_SOURCES], 1, INT32_MAX, &job->random_sources));
+    TRY(options_exclude(&own[SOURCE], 3));
+    TRY(launch_require_plain_file(&own[EACH_SOURCE]));
+    TRY(graph_input_parse(&job->input));
+    TRY(option_number(&own[RANDOM_SOURCES], 1, INT32_MAX, &job->random_sources));
     job->searching =
         (yoke_bfs_options){.size = sizeof job->searching, .verify = task_has(&job->base, VERIFY)};
-    CHECK(option_number(&own[MAX_DEPTH], 0, INT64_MAX, &job->searching.max_levels));
+    TRY(option_number(&own[MAX_DEPTH], 0, INT64_MAX, &job->searching.max_levels));
     job->searching.max_levels += own[MAX_DEPTH].value != NULL;
     const char *listed = own[EACH_SOURCE].value;
     if (input && listed && strcmp(input, "-") == 0 && strcmp(listed, "-") == 0)
@@ -58,133 +225,33 @@ static int parse(bfs_job *job) {
     return EXIT_DONE;
 }
 
-/* Options are refused as bad arguments and files as bad input, so any file shows what is wrong with them. */
-static int try_reading(bfs_job *job, const char *path, const yoke_graph_options *reading) {
-    yoke_edges *edges = NULL;
-    const yoke_status status = yoke_edges_load(path, reading, &edges, &job->base.error);
-    yoke_edges_destroy(edges);
-    return status == YOKE_BAD_ARGUMENT ? task_check(&job->base, status, NULL) : EXIT_DONE;
-}
-
-static int check_reading(bfs_job *job) {
-    CHECK(job->reading.format ? try_reading(job, "", &job->reading) : EXIT_DONE);
-    if (!job->reading.columns && !job->reading.separator)
-        return EXIT_DONE;
-    yoke_graph_options reading = job->reading;
-    reading.format = "edges";
-    const int sample = memfd_create("edges", MFD_CLOEXEC);
-    if (sample < 0)
-        return EXIT_DONE;
-    char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", sample);
-    const int code = dprintf(sample, "1 2\n") > 0 ? try_reading(job, path, &reading) : EXIT_DONE;
-    close(sample);
-    return code;
-}
-
-static graph_origin origin_of(const bfs_job *job) {
-    return (graph_origin){job->base.input, job->own[GENERATE].value, job->reading};
-}
-
 static void declare(const bfs_job *job) {
     const task *base = &job->base;
     const char *output = base->common[OUTPUT].value;
-    base->needs->graph = origin_of(job);
     task_declare(base, (file_use){job->own[EACH_SOURCE].value, USE_READ});
-    task_declare(base, (file_use){output, bfs_has_file_per_source(job) ? USE_PER_SOURCE : USE_WRITE});
-}
-
-static int check_origin(bfs_job *job) {
-    task *base = &job->base;
-    if (base->input)
-        return check_reading(job);
-    /* Edges are generated only when a graph is built from them. */
-    return task_check(base,
-                      yoke_edges_generate(job->own[GENERATE].value, &job->reading, &job->edges, &base->error),
-                      "--generate");
+    task_declare(base, (file_use){output, has_file_per_source(job) ? USE_PER_SOURCE : USE_WRITE});
 }
 
 static int take_sources(bfs_job *job) {
     const option *given = &job->own[job->own[SOURCE].value ? SOURCE : EACH_SOURCE];
-    return given->value ? sources_take(&job->sources, given, bfs_is_batch(job)) : EXIT_DONE;
-}
-
-/* Starting CUDA takes as long as reading a large file, so the two overlap. */
-static int open_team_and_edges(bfs_job *job) {
-    task *base = &job->base;
-    const char *generator = job->own[GENERATE].value;
-    base->most_partitions = bfs_is_batch(job) ? 0 : 1;
-    CHECK(task_start_team(base));
-    const yoke_status status = generator
-                                   ? yoke_edges_generate(generator, &job->reading, &job->edges, &base->error)
-                                   : yoke_edges_load(base->input, &job->reading, &job->edges, &base->error);
-    CHECK(task_await_team(base));
-    CHECK(task_check(base, status, generator ? "--generate" : NULL));
-    job->info.size = sizeof job->info;
-    yoke_edges_describe(job->edges, &job->info, NULL);
-    base->load += job->info.load_seconds;
-    return EXIT_DONE;
-}
-
-/* Returns true if the team may grow, to `most` partitions or with 0 to all. */
-static bool can_grow(task *base, size_t most) {
-    base->most_partitions = most;
-    return yoke_team_size(base->team) < yoke_team_listed(base->team);
-}
-
-static int reopen_team(task *base) {
-    yoke_team *smaller = base->team;
-    base->team = NULL;
-    CHECK(task_check(base, yoke_team_close(smaller, &base->error), NULL));
-    return task_open_team(base);
-}
-
-static int build_graph(bfs_job *job) {
-    task *base = &job->base;
-    const uint64_t edges = job->info.input_edges;
-    if (edges >= LARGE_EDGES && edges >= DENSE_EDGES_PER_VERTEX * job->info.vertices && can_grow(base, 0))
-        CHECK(reopen_team(base));
-    yoke_status status = yoke_graph_build(base->team, job->edges, &job->graph, &base->error);
-    while (status == YOKE_OUT_OF_MEMORY && can_grow(base, 2 * (size_t)yoke_team_size(base->team))) {
-        CHECK(reopen_team(base));
-        status = yoke_graph_build(base->team, job->edges, &job->graph, &base->error);
-    }
-    CHECK(task_check(base, status, NULL));
-    yoke_graph_describe(job->graph, &job->info, NULL);
-    base->setup += job->info.setup_seconds;
-    return EXIT_DONE;
-}
-
-static int make_graph(bfs_job *job) {
-    CHECK(open_team_and_edges(job));
-    CHECK(bfs_check_output(job));
-    return build_graph(job);
-}
-
-static int borrow_graph(bfs_job *job) {
-    task *base = &job->base;
-    const graph_origin origin = origin_of(job);
-    CHECK(task_open_team(base));
-    CHECK(base->host->lend_graph(base->host, base, &origin, &job->graph));
-    job->info.size = sizeof job->info;
-    yoke_graph_describe(job->graph, &job->info, NULL);
-    return bfs_check_output(job);
+    return given->value ? sources_take(&job->sources, given, is_batch(job)) : EXIT_DONE;
 }
 
 static int choose_sources(bfs_job *job) {
     task *base = &job->base;
     if (job->sources.given)
-        return sources_find(&job->sources, job->graph, job->info.has_names);
+        return sources_find(&job->sources, job->input.graph, job->input.info.has_names);
     if (job->random_sources == 0)
         return EXIT_DONE;
-    if (job->random_sources > job->info.vertices)
-        return usage_error("--random-sources: the graph has only %" PRIu64 " vertices", job->info.vertices);
-    CHECK(sources_reserve(&job->sources, job->random_sources));
+    if (job->random_sources > job->input.info.vertices)
+        return usage_error("--random-sources: the graph has only %" PRIu64 " vertices",
+                           job->input.info.vertices);
+    TRY(sources_reserve(&job->sources, job->random_sources));
     job->sources.count = job->random_sources;
-    return task_check(
-        base,
-        yoke_graph_sample(job->graph, job->reading.seed, job->sources.ids, job->sources.count, &base->error),
-        "--random-sources");
+    return task_call(base,
+                     yoke_graph_sample(job->input.graph, job->input.reading.seed, job->sources.ids,
+                                       job->sources.count, &base->error),
+                     "--random-sources");
 }
 
 static int receive(void *context, yoke_graph *searched, const yoke_bfs_result *result, yoke_status status) {
@@ -195,18 +262,18 @@ static int receive(void *context, yoke_graph *searched, const yoke_bfs_result *r
     base->setup += result->setup_seconds;
     job->seconds += base->compute = result->compute_seconds;
     job->checksums += base->checksum = result->checksum;
-    job->inverse_rates += 1 / bfs_gteps(result);
-    job->was_copied = searched != job->graph;
-    job->code = bfs_save(job, searched, result->source);
+    job->inverse_rates += 1 / gteps(result);
+    job->was_copied = searched != job->input.graph;
+    job->code = save(job, searched, result->source);
     if (job->code != EXIT_DONE)
         return job->code;
     if (task_wants_json(base))
-        bfs_print_json(job, result);
+        print_result_json(job, result);
     if (task_has(base, JSON))
         return 0;
     if (job->searches++ == 0)
-        bfs_print_graph(job);
-    bfs_print_search(job, result);
+        graph_input_print(&job->input);
+    print_search(job, result);
     return 0;
 }
 
@@ -215,63 +282,49 @@ static int search_all(bfs_job *job) {
     job->searching.sources = job->sources.ids;
     job->searching.source_count = job->sources.count;
     yoke_bfs_result result = {.size = sizeof result};
-    const yoke_status status = bfs_is_batch(job)
-                                   ? yoke_bfs_each(job->graph, &job->searching, receive, job, &base->error)
-                                   : yoke_bfs(job->graph, &job->searching, &result, &base->error);
-    CHECK(job->code);
-    CHECK(task_check_result(base, status, bfs_is_batch(job) ? "--each-source" : "--source"));
-    if (!bfs_is_batch(job))
-        CHECK(receive(job, job->graph, &result, status));
-    bfs_note_format(job);
+    const yoke_status status =
+        is_batch(job) ? yoke_bfs_each(job->input.graph, &job->searching, receive, job, &base->error)
+                      : yoke_bfs(job->input.graph, &job->searching, &result, &base->error);
+    TRY(job->code);
+    TRY(task_call_verified(base, status, is_batch(job) ? "--each-source" : "--source"));
+    if (!is_batch(job))
+        TRY(receive(job, job->input.graph, &result, status));
+    note_format(job);
     if (!task_has(base, JSON))
-        bfs_print_end(job);
+        print_end(job);
     return EXIT_DONE;
 }
 
 static int run_job(bfs_job *job) {
-    CHECK(parse(job));
+    TRY(parse(job));
     declare(job);
-    if (task_only_checks(&job->base))
-        return check_origin(job);
-    CHECK(take_sources(job));
-    CHECK(job->base.host ? borrow_graph(job) : make_graph(job));
-    CHECK(choose_sources(job));
-    CHECK(bfs_check_batch_files(job));
+    if (task_is_planning(&job->base))
+        return EXIT_DONE;
+    TRY(take_sources(job));
+    TRY(graph_input_open(&job->input, is_batch(job)));
+    TRY(validate_output(job));
+    TRY(graph_input_build(&job->input));
+    TRY(choose_sources(job));
+    TRY(validate_batch_files(job));
     return search_all(job);
 }
 
 static int run(const command *self, char **arguments, task_host *host) {
-    option own[BFS_OPTIONS + 1] = {
-        [GENERATE] = {"--generate", "KIND", "kron:SCALE, uniform:VERTICES,EDGES or grid:ROWSxCOLS",
-                      "kron:SCALE, uniform:VERTICES,EDGES or grid:ROWSxCOLS"},
-        [SEED] = {"--seed", "N", "a seed from 0 to 2^64 - 1",
-                  "for --generate and --random-sources (default 0)"},
+    option own[OPTIONS + GRAPH_OPTIONS + 1] = {
         [SOURCE] = {"--source", "ID[,ID...]", "vertex ids or names, such as 1 or 1,5,9",
                     "depths to the nearest of these (default: the highest out-degree)"},
         [EACH_SOURCE] = {"--each-source", "FILE", "a file of vertex ids or names",
                          "one search for each vertex in the file"},
         [RANDOM_SOURCES] = {"--random-sources", "N", "a whole number, 1 or more",
                             "one search for each of N random vertices that have an edge"},
-        [DIRECTED] = {"--directed", NULL, NULL, "edges go one way, whatever the file declares"},
-        [UNDIRECTED] = {"--undirected", NULL, NULL, "edges go both ways, whatever the file declares"},
         [MAX_DEPTH] = {"--max-depth", "N", "a whole number, 0 or more",
                        "leave vertices deeper than N unreached"},
-        [FORMAT] = {"--format", "NAME", "mtx, edges, dimacs, metis or npy",
-                    "mtx, edges, dimacs, metis or npy (default: by the content)"},
-        [COLUMNS] = {"--columns", "A,B", "two header names, or two column numbers from 1",
-                     "an edge list's source and target, by header name or number from 1"},
-        [SEPARATOR] = {"--separator", "MARK", ", ; | : tab or space",
-                       "between its columns: , ; | : tab or space (default: by the content)"},
-        [HEADER] = {"--header", NULL, NULL, "its first row is a header"},
-        [NO_HEADER] = {"--no-header", NULL, NULL, "its first row is an edge"},
-        [NAMES] = {"--names", NULL, NULL, "its vertices are names, even those that look like numbers"},
     };
     bfs_job job = {.own = own};
-    CHECK(task_parse_hosted(&job.base, self, arguments, own, host));
+    graph_input_start(&job.input, &job.base, own + OPTIONS);
+    TRY(task_parse_hosted(&job.base, self, arguments, own, host));
     const int code = job.base.wants_help ? EXIT_DONE : run_job(&job);
-    if (!task_borrows_team(&job.base))
-        yoke_graph_destroy(job.graph);
-    yoke_edges_destroy(job.edges);
+    graph_input_close(&job.input);
     sources_free(&job.sources);
     return task_end(&job.base, code);
 }

@@ -12,7 +12,7 @@ static int parse_value(const option *given, yoke_dtype dtype, yoke_fill_options 
     const bool is_integer = dtype == YOKE_I32 || dtype == YOKE_I64;
     double value = 1;
     int count = 0;
-    CHECK(option_reals(given, &value, 1, &count));
+    TRY(option_reals(given, &value, 1, &count));
     if (!is_integer) {
         fill->value = value;
         return dtype != YOKE_F64 && isfinite(value) && isinf((float)value) ? option_refuse(given) : EXIT_DONE;
@@ -30,7 +30,7 @@ static int parse_value(const option *given, yoke_dtype dtype, yoke_fill_options 
 static int parse_extent(const option *given, const uint64_t limits[3], uint32_t extent[3]) {
     uint64_t numbers[3] = {1, 1, 1};
     int count = 0;
-    CHECK(option_numbers(given, ",", 1, limits[0], numbers, 3, &count));
+    TRY(option_numbers(given, ",", 1, limits[0], numbers, 3, &count));
     for (int axis = 0; axis < 3; axis++) {
         if (numbers[axis] > limits[axis])
             return option_refuse(given);
@@ -40,17 +40,17 @@ static int parse_extent(const option *given, const uint64_t limits[3], uint32_t 
 }
 
 static int parse_fill(const option *own, yoke_dtype dtype, yoke_fill_options *fill) {
-    CHECK(options_exclude(&own[VALUE], 3));
-    CHECK(option_number(&own[RANDOM], 0, UINT64_MAX, &fill->seed));
-    CHECK(parse_value(&own[VALUE], dtype, fill));
+    TRY(options_exclude(&own[VALUE], 3));
+    TRY(option_number(&own[RANDOM], 0, UINT64_MAX, &fill->seed));
+    TRY(parse_value(&own[VALUE], dtype, fill));
     if (own[IOTA].value || own[RANDOM].value)
         fill->pattern = own[IOTA].value ? YOKE_FILL_IOTA : YOKE_FILL_RANDOM;
     if (!own[GRID].value != !own[BLOCK].value)
         return usage_error("--grid and --block go together, each as X,Y,Z");
     if (!own[GRID].value)
         return EXIT_DONE;
-    CHECK(parse_extent(&own[GRID], (const uint64_t[]){INT32_MAX, 65535, 65535}, fill->grid));
-    CHECK(parse_extent(&own[BLOCK], (const uint64_t[]){1024, 1024, 64}, fill->block));
+    TRY(parse_extent(&own[GRID], (const uint64_t[]){INT32_MAX, 65535, 65535}, fill->grid));
+    TRY(parse_extent(&own[BLOCK], (const uint64_t[]){1024, 1024, 64}, fill->block));
     return fill->block[0] * fill->block[1] * fill->block[2] > 1024 ? option_refuse(&own[BLOCK]) : EXIT_DONE;
 }
 
@@ -79,24 +79,24 @@ static int fill_array(task *job, const option *own, yoke_array **array) {
         return usage_error("fill needs --shape: %s", own[SHAPE].takes);
     yoke_array_spec spec;
     yoke_fill_options fill = {.size = sizeof fill, .verify = task_has(job, VERIFY)};
-    CHECK(parse_spec(&own[SHAPE], &own[DTYPE], &spec));
-    CHECK(parse_fill(own, spec.dtype, &fill));
-    CHECK(check_array_name(job));
+    TRY(parse_spec(&own[SHAPE], &own[DTYPE], &spec));
+    TRY(parse_fill(own, spec.dtype, &fill));
+    TRY(validate_array_name(job));
     task_declare(job, (file_use){job->common[OUTPUT].value, USE_WRITE});
-    if (task_only_checks(job))
+    if (task_is_planning(job))
         return EXIT_DONE;
-    CHECK(task_open_team(job));
+    TRY(task_open_team(job));
 
-    const double started = clock_seconds();
-    CHECK(task_check(job, yoke_array_create(job->team, &spec, array, &job->error), "--shape"));
-    job->setup += clock_seconds() - started;
-    CHECK(task_check_room(job, (uint64_t)spec_bytes(&spec)));
+    const double started = host_seconds();
+    TRY(task_call(job, yoke_array_create(job->team, &spec, array, &job->error), "--shape"));
+    job->setup += host_seconds() - started;
+    TRY(task_require_room(job, (uint64_t)spec_bytes(&spec)));
     yoke_fill_result result = {.size = sizeof result};
-    CHECK(task_check_result(job, yoke_fill(*array, &fill, &result, &job->error), NULL));
+    TRY(task_call_verified(job, yoke_fill(*array, &fill, &result, &job->error), NULL));
     job->setup += result.setup_seconds;
     job->compute = result.compute_seconds;
     job->checksum = result.checksum;
-    CHECK(save_array(job, *array));
+    TRY(save_array(job, *array));
     report(job, *array);
     return EXIT_DONE;
 }
@@ -113,7 +113,7 @@ static int run(const command *self, char **arguments, task_host *host) {
                    "and its block; any legal pair gives the same array"},
     };
     task job;
-    CHECK(task_parse_hosted(&job, self, arguments, own, host));
+    TRY(task_parse_hosted(&job, self, arguments, own, host));
     yoke_array *array = NULL;
     const int code = job.wants_help ? EXIT_DONE : fill_array(&job, own, &array);
     yoke_array_destroy(array);

@@ -1,5 +1,7 @@
 #include "cli/tasks/sources.h"
 
+#include "base/text.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,12 +15,7 @@ static int out_of_memory(void) {
 }
 
 int sources_reserve(source_list *list, size_t capacity) {
-    int64_t *grown = reallocarray(list->ids, capacity, sizeof *grown);
-    if (!grown)
-        return out_of_memory();
-    list->ids = grown;
-    list->capacity = capacity;
-    return EXIT_DONE;
+    return GROW(list->ids, list->capacity, capacity) ? EXIT_DONE : out_of_memory();
 }
 
 static int refuse_file(const source_list *list, const char *problem) {
@@ -66,13 +63,13 @@ static char *trim(char *text) {
 }
 
 /* Cuts the next word from `*text`, in place, undoing a CSV's quotes. */
-static char *take_word(char **text, const char *separators) {
+static char *take_word(char **text, const char *line_end, const char *separators) {
     char *word = *text + strspn(*text, " \t");
     char *from = word;
     char *to = word;
     if (*from == '"') {
-        for (from++; *from && (*from != '"' || from[1] == '"'); from += *from == '"' ? 2 : 1)
-            *to++ = *from;
+        from += csv_closing_quote(word + 1, line_end) - word;
+        to = csv_unquote(word, word + 1, from);
         from += *from == '"';
     }
     while (*from && !strchr(separators, *from))
@@ -83,8 +80,7 @@ static char *take_word(char **text, const char *separators) {
 }
 
 static int append(source_list *list, int64_t id) {
-    if (list->count == list->capacity)
-        CHECK(sources_reserve(list, 2 * list->capacity + 16));
+    TRY(sources_reserve(list, list->count + 1));
     list->ids[list->count++] = id;
     return EXIT_DONE;
 }
@@ -94,13 +90,13 @@ static int find_line(source_list *list, const yoke_graph *graph, bool has_names,
     /* A name may have a comma in it, or begin like a comment. */
     if (has_names && yoke_graph_find(graph, line, &id, NULL) == YOKE_OK)
         return append(list, id);
-    while (*line) {
-        const char *word = take_word(&line, has_names ? ",\t" : ",; \t");
+    for (const char *end = strchr(line, '\0'); *line;) {
+        const char *word = take_word(&line, end, has_names ? ",\t" : ",; \t");
         yoke_error error;
         if (!*word)
             continue;
         if (yoke_graph_find(graph, word, &id, &error) == YOKE_OK)
-            CHECK(append(list, id));
+            TRY(append(list, id));
         else if (list->is_file && *word == '#')
             break;
         else if (list->is_file)
@@ -117,7 +113,7 @@ int sources_find(source_list *list, const yoke_graph *graph, bool has_names) {
         char *end = line + strcspn(line, "\r\n");
         char *next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
         *end = '\0';
-        CHECK(find_line(list, graph, has_names, trim(line), number));
+        TRY(find_line(list, graph, has_names, trim(line), number));
         line = next;
     }
     if (list->count > 0)

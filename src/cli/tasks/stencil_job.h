@@ -1,4 +1,4 @@
-/* One run of yoke stencil. stencil_arguments.c checks what was asked for; stencil.c does it. */
+/* One run of yoke stencil. stencil.c does it, and stencil_snapshots.c looks after its snapshots. */
 #pragma once
 
 #include "cli/tasks/arrays.h"
@@ -38,20 +38,13 @@ typedef struct stencil_job {
     bool has_journal_failed;
 } stencil_job;
 
-/* Touches no file or device. */
-int stencil_parse(stencil_job *job);
-/* Declares the task's files. */
-void stencil_declare(const stencil_job *job);
-/* Refuses a --cval that the field's type cannot hold. */
-int stencil_check_border(const stencil_job *job);
-
 static inline snapshot_steps stencil_snapshot_steps(const stencil_job *job) {
     const yoke_stencil_options *stencil = &job->stencil;
     return (snapshot_steps){stencil->snapshot_every, job->first_step, stencil->first_step + stencil->steps};
 }
 
 /* Refuses snapshots named after `output` that cannot be written, or would replace an input. */
-int stencil_check_snapshots(const stencil_job *job, const option *output);
+int stencil_validate_snapshots(const stencil_job *job, const option *output);
 /* Tells a host of those named after `path`, which may be NULL. */
 void stencil_announce_snapshots(const stencil_job *job, const char *path);
 

@@ -1,4 +1,4 @@
-#include "cli/jobs/heap.h"
+#include "cli/common/heap.h"
 
 #include "cli/common/options.h"
 

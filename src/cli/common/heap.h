@@ -1,12 +1,14 @@
 /* Small allocations, without which a run cannot go on: these end the program if memory is short. */
 #pragma once
 
+#include "base/grow.h"
 #include "cli/common/console.h"
 
 #include <stddef.h>
 
 /* Passes on what an allocator returned. */
 __attribute__((returns_nonnull)) void *must(void *memory);
+#define RESERVE(items, capacity, count) must(GROW(items, capacity, count) ? (items) : NULL)
 /* Zeroed. */
 __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
 __attribute__((returns_nonnull)) PRINTF_LIKE char *formatted(const char *format, ...);

@@ -1,16 +1,101 @@
-#include "cli/bench/provenance.h"
-#include "cli/bench/report.h"
+/* The suite's results on stdout. docs/benchmarks.md describes the JSON, which is a stored format. */
+#include "cli/bench/suite.h"
+#include "cli/common/json.h"
+#include "cli/tasks/arrays.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_CHECKS = 26 };
+/* ---- JSON ---- */
 
-/* The distinct ways in which results were checked, which the rows cite by letter. */
+static void json_identity(const measurement *result) {
+    print_json("{\"benchmark\":\"%s\"", result->benchmark);
+    json_word("name", result->name);
+    print_json(",\"devices\":[");
+    for (int p = 0; p < result->partitions; p++)
+        print_json("%s\"%s\"", p ? "," : "", result->devices[p]);
+    print_json("]");
+    char sharing[64];
+    describe_sharing(result, sharing);
+    json_text("sharing", *sharing ? sharing : NULL);
+    json_text("scaling", result->scaling == STRONG ? "strong" : result->scaling == WEAK ? "weak" : NULL);
+    json_word("work", result->work);
+}
+
+static void json_rates(const measurement *result) {
+    json_count("amount", (uint64_t)result->amount);
+    json_word("unit", result->unit);
+    print_json(",\"samples\":[");
+    for (int i = 0; i < result->repeats; i++) {
+        const double rate = measurement_rate(result, i);
+        print_json("%s", i ? "," : "");
+        if (isfinite(rate))
+            print_json("%.6g", rate);
+        else
+            print_json("null");
+    }
+    print_json("]");
+    json_real("median", result->median);
+    json_real("spread", result->spread);
+    if (result->scaling != NO_SCALING) {
+        json_real("speedup", result->speedup);
+        json_real("efficiency", result->speedup / result->partitions);
+    }
+    if (result->limit_name && isfinite(result->limit))
+        print_json(",\"limit\":{\"name\":\"%s\",\"rate\":%.6g}", result->limit_name, result->limit);
+    else
+        print_json(",\"limit\":null");
+}
+
+static void json_details(const measurement *result) {
+    if (strcmp(result->name, "peer") == 0)
+        json_flag("staged", result->is_staged);
+    if (result->spec.rank > 0)
+        json_spec(&result->spec);
+    if (result->steps > 0) {
+        json_count("steps", result->steps);
+        json_count("steps_per_pass", result->steps_per_pass);
+    }
+    if (result->source_count > 0) {
+        json_word("graph", result->graph);
+        json_counts("sources", result->sources, (size_t)result->source_count);
+        json_count("levels", result->levels);
+        json_count("bytes_exchanged", result->bytes_exchanged);
+        json_count("meetings", result->meetings);
+    }
+}
+
+void report_json(const suite *job) {
+    task_json_begin(job->base);
+    provenance_json(job->base, job->request->arguments);
+    json_flag("quick", job->request->is_quick);
+    json_count("seed", job->request->seed);
+    print_json(",\"results\":[");
+    for (size_t i = 0; i < job->result_count; i++) {
+        const measurement *result = &job->results[i];
+        print_json("%s", i ? "," : "");
+        json_identity(result);
+        json_rates(result);
+        json_details(result);
+        json_flag("verified", !result->is_wrong);
+        json_word("checked", result->verified_by);
+        if (result->has_checksum)
+            print_json(",\"checksum\":\"%016" PRIx64 "\"", result->checksum);
+        print_json("}");
+    }
+    print_json("]");
+    task_json_end(job->base);
+}
+
+/* ---- For people ---- */
+
+enum { MOST_FOOTNOTES = 26 };
+
+/* The distinct ways in which results were verified, which the rows cite by letter. */
 typedef struct footnotes {
-    const char *texts[MOST_CHECKS];
+    const char *texts[MOST_FOOTNOTES];
     int count;
 } footnotes;
 
@@ -39,7 +124,7 @@ static void print_row(const measurement *result, footnotes *notes) {
         return;
     }
     print_rate(9, result->median);
-    print_summary(" %-7s %5.1f%% [%c]", result->unit, 100 * result->spread, cite(notes, result->checked));
+    print_summary(" %-7s %5.1f%% [%c]", result->unit, 100 * result->spread, cite(notes, result->verified_by));
     if (result->limit_name && isfinite(result->limit)) {
         print_summary(" %4.0f%% of ", 100 * result->median / result->limit);
         print_rate(0, result->limit);
@@ -84,13 +169,13 @@ static void print_link(const measurement *link) {
 }
 
 static void print_matrix(const suite *job, const measurement *first, footnotes *notes) {
-    const char *ends[MOST_PARTITIONS + 1] = {"host"};
+    const char *ends[MAX_DEVICES + 1] = {"host"};
     int count = 1;
     for (int p = 0; p < job->partitions; p++)
         if (is_first_listing(job->devices, p))
             ends[count++] = job->devices[p];
     print_summary("  GB/s and spread of %s, from each row to each column [%c]\n  %-6s", first->work,
-                  cite(notes, first->checked), "");
+                  cite(notes, first->verified_by), "");
     for (int to = 0; to < count; to++)
         print_summary("%8s%8s", ends[to], "");
     for (int from = 0; from < count; from++) {
@@ -135,5 +220,5 @@ void report_text(const suite *job) {
         print_summary("  [%c] %s\n", 'a' + i, notes.texts[i]);
     print_summary("\n%s, in %.1f s\n",
                   job->base->is_wrong ? "Some results are WRONG" : "All results are verified",
-                  clock_seconds() - job->base->started);
+                  host_seconds() - job->base->started);
 }
