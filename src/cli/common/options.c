@@ -145,3 +145,39 @@ int option_choice(const option *given, const char *const choices[], int *index) 
     }
     return option_refuse(given);
 }
+
+/* Moves `*text` past digits with at most one point. strtod alone would take "nan", "-1" and "0x1". */
+static double accept_decimal(const char **text) {
+    const size_t length = strspn(*text, "0123456789.");
+    char *end = NULL;
+    const double number = strtod(*text, &end);
+    const bool is_plain = length > 0 && end == *text + length;
+    *text += length;
+    return is_plain ? number : NAN;
+}
+
+int option_duration(const option *given, double *seconds) {
+    static const char units[] = "smhd";
+    static const double lengths[] = {1, 60, 3600, 86400};
+    if (!given->value)
+        return EXIT_DONE;
+    for (const char *text = given->value; *text;) {
+        const bool is_first = text == given->value;
+        const double number = accept_decimal(&text);
+        /* A number alone is seconds. */
+        const char *unit = *text ? strchr(units, *text++) : is_first ? units : NULL;
+        if (!unit)
+            return option_refuse(given);
+        *seconds += number * lengths[unit - units];
+    }
+    return *seconds > 0 && *seconds <= 366 * lengths[3] ? EXIT_DONE : option_refuse(given);
+}
+
+int option_percent(const option *given, double *percent) {
+    const char *text = given->value;
+    if (!text)
+        return EXIT_DONE;
+    *percent = accept_decimal(&text);
+    text += *text == '%';
+    return *percent > 0 && *percent <= 100 && !*text ? EXIT_DONE : option_refuse(given);
+}

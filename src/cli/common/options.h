@@ -51,3 +51,6 @@ int option_choice(const option *given, const char *const choices[], int *index);
 int option_numbers(const option *given, const char *separators, uint64_t least, uint64_t most,
                    uint64_t numbers[], int capacity, int *count);
 int option_reals(const option *given, double numbers[], int capacity, int *count);
+/* "90", "10m" or "1h30m", up to a year. */
+int option_duration(const option *given, double *seconds);
+int option_percent(const option *given, double *percent);
