@@ -16,7 +16,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import results
-from results import WRONG, BenchError, Record, figure
+from results import WRONG, BenchError, Record
 
 COUNTS = (2, 4, 8)
 LABEL = "Projection, not a measurement"
@@ -117,10 +117,16 @@ def by_series(projection: Record) -> dict[tuple[str, str, str], list[Record]]:
     return series
 
 
+def rough(number: float) -> str:
+    """Two significant digits: the model is good for no more."""
+    rounded = float(f"{number:.2g}")
+    return f"{rounded:,.0f}" if rounded >= 10 else f"{rounded:#.2g}"
+
+
 def as_markdown(projection: Record) -> str:
     rows = [
         [f"`{name}`", scaling, link]
-        + [f"{figure(x['projected_rate'])} {x['unit']} ({x['projected_speedup']:.2f}×)" for x in points]
+        + [f"{rough(x['projected_rate'])} {x['unit']} ({rough(x['projected_speedup'])}×)" for x in points]
         for (name, scaling, link), points in by_series(projection).items()
     ]
     links = [
