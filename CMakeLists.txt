@@ -51,12 +51,17 @@ yoke_set_flags(yoke_objects)
 add_subdirectory(src/io)
 
 if(YOKE_HAS_CUDA)
-  yoke_embed_text(stencil_fused_source
-    kernels/stencil/fused/launch.cuh kernels/stencil/fused/patch.cuh kernels/stencil/fused/taps.cuh
-    kernels/stencil/fused/single.cuh kernels/stencil/fused/several.cuh)
+  yoke_embed_kernel_texts()
   target_include_directories(yoke_objects PUBLIC ${PROJECT_SOURCE_DIR} PRIVATE ${PROJECT_BINARY_DIR}/generated)
   target_compile_definitions(yoke_objects PRIVATE
-    YOKE_CUDA_ARCHITECTURES="${YOKE_CUDA_ARCHITECTURES}" YOKE_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+    YOKE_HAS_CUDA YOKE_CUDA_ARCHITECTURES="${YOKE_CUDA_ARCHITECTURES}"
+    YOKE_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+  find_path(YOKE_NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h PATHS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH)
+  if(YOKE_NVTX_INCLUDE_DIR)
+    target_compile_definitions(yoke_objects PRIVATE YOKE_HAS_NVTX)
+    target_include_directories(yoke_objects SYSTEM PRIVATE $<$<COMPILE_LANGUAGE:C>:${YOKE_NVTX_INCLUDE_DIR}>)
+  endif()
+  yoke_note_feature("NVTX ranges" "${YOKE_NVTX_INCLUDE_DIR}" cuda-nvtx)
 endif()
 
 add_library(yoke SHARED)

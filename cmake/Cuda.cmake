@@ -69,14 +69,13 @@ endif()
 find_package(CUDAToolkit REQUIRED)
 string(REPLACE ";" " " YOKE_CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
 
-# Writes generated/<name>.h, which holds the files' text, one after the other, as the string <name>.
-function(yoke_embed_text name)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
-  set(text "")
-  foreach(file IN LISTS ARGN)
-    file(READ ${file} content)
-    string(APPEND text "#line 1 \"${file}\"\n${content}")
+# The files in folders below a task's kernels are for NVRTC. Including "text/PATH" gives one as a string.
+function(yoke_embed_kernel_texts)
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} kernels/*/*/*.cuh)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  foreach(file IN LISTS files)
+    file(READ ${file} text)
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/text/${file} @ONLY
+         CONTENT "R\"embedded(#line 1 \"@file@\"\n@text@)embedded\"\n")
   endforeach()
-  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${name}.h @ONLY
-       CONTENT "static const char @name@[] = R\"embedded(@text@)embedded\";\n")
 endfunction()

@@ -1,4 +1,5 @@
 // Fills and checksums.
+#include "array/fill.h"
 #include "device/cuda/gpu.cuh"
 #include "kernels/common/warp.cuh"
 
@@ -37,7 +38,7 @@ using fill_kernel = void (*)(void *, uint64_t, uint64_t, fill_rule);
 constexpr int PACK_BYTES = 16;
 constexpr int PACKS_PER_THREAD = 2;
 
-bool is_forced(const fill_step &work) {
+bool is_forced(const fill_arguments &work) {
     return work.geometry.grid.x != 0;
 }
 
@@ -49,13 +50,13 @@ fill_kernel kernel_for_pattern(yoke_fill_pattern pattern) {
 }
 
 template <yoke_dtype DTYPE>
-fill_kernel kernel_for_type(const fill_step &work) {
+fill_kernel kernel_for_type(const fill_arguments &work) {
     return is_forced(work)
                ? kernel_for_pattern<DTYPE, 1>(work.rule.pattern)
                : kernel_for_pattern<DTYPE, PACK_BYTES / sizeof(word_of<DTYPE>)>(work.rule.pattern);
 }
 
-fill_kernel kernel_for(const fill_step &work) {
+fill_kernel kernel_for(const fill_arguments &work) {
     switch (work.rule.dtype) {
     case YOKE_F32:
         return kernel_for_type<YOKE_F32>(work);
@@ -83,26 +84,29 @@ __global__ void checksum(Word *data, range elements, yoke_dtype dtype, bool stan
 }
 
 template <typename Word>
-cudaError_t launch_checksum_of(const device *self, cudaStream_t stream, const checksum_step &work) {
+cudaError_t launch_checksum_of(const device *self, cudaStream_t stream, const checksum_arguments &work) {
     return yoke_launch(checksum<Word>, resident_geometry(self, range_length(work.elements)), stream,
                        static_cast<Word *>(work.data), work.elements, work.dtype, work.standardise_nans,
                        work.sums);
 }
 
-} // namespace
-
-cudaError_t prepare_fill(const fill_step &work) {
+cudaError_t load_fill(device *, fill_arguments &work) {
     return preload(kernel_for(work));
 }
 
-cudaError_t launch_fill(cudaStream_t stream, const fill_step &work) {
+cudaError_t launch_fill(device *, cudaStream_t stream, const fill_arguments &work) {
     const uint64_t count = range_length(work.elements);
     const uint64_t threads = divide_up(count * dtype_size(work.rule.dtype), PACK_BYTES * PACKS_PER_THREAD);
     return yoke_launch(kernel_for(work), is_forced(work) ? work.geometry : yoke_geometry_for(threads), stream,
                        work.target, work.elements.begin, count, work.rule);
 }
 
-cudaError_t launch_checksum(const device *self, cudaStream_t stream, const checksum_step &work) {
+cudaError_t launch_checksum(device *self, cudaStream_t stream, const checksum_arguments &work) {
     return dtype_size(work.dtype) == 8 ? launch_checksum_of<uint64_t>(self, stream, work)
                                        : launch_checksum_of<uint32_t>(self, stream, work);
 }
+
+} // namespace
+
+const gpu_code fill_on_gpu = gpu_code_of<launch_fill, load_fill>();
+const gpu_code checksum_on_gpu = gpu_code_of<launch_checksum>();

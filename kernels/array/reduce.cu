@@ -1,4 +1,5 @@
 // Reductions. A sum of floats does the same few shared-memory atomics for each cell, whatever its value.
+#include "array/reduce.h"
 #include "device/cuda/gpu.cuh"
 #include "kernels/common/warp.cuh"
 
@@ -125,7 +126,7 @@ reduce_kernel kernel_among(reduce_kernel sum, yoke_reduction reduction) {
                                    : find_extreme<DTYPE, false>;
 }
 
-reduce_kernel kernel_for(const reduce_step &work) {
+reduce_kernel kernel_for(const reduce_arguments &work) {
     switch (work.dtype) {
     case YOKE_F32:
         return kernel_among<YOKE_F32>(sum_floats<YOKE_F32>, work.reduction);
@@ -138,9 +139,7 @@ reduce_kernel kernel_for(const reduce_step &work) {
     }
 }
 
-} // namespace
-
-cudaError_t launch_reduce(const device *self, cudaStream_t stream, const reduce_step &work) {
+cudaError_t launch_reduce(device *self, cudaStream_t stream, const reduce_arguments &work) {
     const reduce_kernel kernel = kernel_for(work);
     int resident = 0;
     const cudaError_t status = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel, THREADS, 0);
@@ -151,3 +150,7 @@ cudaError_t launch_reduce(const device *self, cudaStream_t stream, const reduce_
     return yoke_launch(kernel, {{uint32_t(blocks), 1, 1}, {THREADS, 1, 1}}, stream, work.data, work.count,
                        work.result);
 }
+
+} // namespace
+
+const gpu_code reduce_on_gpu = gpu_code_of<launch_reduce>();

@@ -11,7 +11,7 @@ __device__ __forceinline__ unsigned lane_id() {
 }
 
 // How many of the lanes in `lanes` come before this one.
-__device__ __forceinline__ unsigned rank_in(unsigned lanes) {
+__device__ __forceinline__ unsigned lanes_before(unsigned lanes) {
     return __popc(lanes & ((1U << lane_id()) - 1));
 }
 

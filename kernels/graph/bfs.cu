@@ -1,4 +1,4 @@
-// Breadth-first search on the GPU; core/bfs_state.h has the method. One cooperative kernel runs level
+// Breadth-first search on the GPU; graph/bfs/state.h has the method. One cooperative kernel runs level
 // after level, because a grid barrier costs a tenth of a launch and a read-back.
 #include "device/cuda/gpu.cuh"
 #include "kernels/graph/bfs_bottom_up.cuh"
@@ -63,9 +63,9 @@ __device__ void run_level(const bfs_part &part, bfs_cursor cursor, bool goes_up,
     add_tally(space, found, tallies[(cursor.depth + 1) % 3]);
 }
 
-__device__ bool run_narrow_levels(const bfs_step &work, bfs_cursor &cursor, block_space &space) {
+__device__ bool run_narrow_levels(const bfs_arguments &work, bfs_cursor &cursor, block_space &space) {
     narrow_levels levels(work.part, work.rule, space.narrow, space.listed);
-    if (!levels.run(cursor, uint32_t(space.frontier.queued), work.cursor.depth + LEVELS_PER_STEP))
+    if (!levels.run(cursor, uint32_t(space.frontier.queued), work.cursor.depth + LEVELS_PER_LAUNCH))
         return false;
     add_tally(space, levels.hand_back(cursor.depth, own_space(space)),
               work.part.report->tallies[cursor.depth % 3]);
@@ -73,17 +73,17 @@ __device__ bool run_narrow_levels(const bfs_step &work, bfs_cursor &cursor, bloc
 }
 
 // A lone partition decides and runs many levels.
-__global__ void __launch_bounds__(SEARCH_BLOCK) search_levels(const __grid_constant__ bfs_step work) {
+__global__ void __launch_bounds__(SEARCH_BLOCK) search_levels(const __grid_constant__ bfs_arguments work) {
     __shared__ block_space space;
     bfs_report &report = *work.part.report;
     bfs_cursor cursor = work.cursor;
     if (threadIdx.x == 0)
         space.narrow = {};
-    while (cursor.depth != work.cursor.depth + LEVELS_PER_STEP) {
+    while (cursor.depth != work.cursor.depth + LEVELS_PER_LAUNCH) {
         read_tally(space, report.tallies[cursor.depth % 3]);
         if (is_leader())
-            report.level_sizes[cursor.depth % LEVELS_PER_STEP] = uint32_t(space.frontier.vertices);
-        const bool goes_up = bfs_decide(&cursor, space.frontier, work.rule, work.part.vertices);
+            report.level_sizes[cursor.depth % LEVELS_PER_LAUNCH] = uint32_t(space.frontier.vertices);
+        const bool goes_up = bfs_decide(&cursor, space.frontier, work.rule, work.part.graph.vertices);
         if (cursor.finished)
             break;
         const bool is_narrow = !goes_up && !cursor.was_up && narrow_levels::suit(space.frontier);
@@ -100,7 +100,7 @@ __global__ void __launch_bounds__(SEARCH_BLOCK) search_levels(const __grid_const
 }
 
 // Sources are distinct, and an isolated one is marked visited already.
-__device__ void admit_claims(const bfs_step &work, block_space &space) {
+__device__ void admit_claims(const bfs_arguments &work, block_space &space) {
     const bfs_part &part = work.part;
     const bfs_claim *claims = work.claims ? work.claims : work.mail->incoming;
     const uint32_t depth = work.cursor.depth;
@@ -116,15 +116,15 @@ __device__ void admit_claims(const bfs_step &work, block_space &space) {
         const bool is_won =
             has_claim && (!(atomicOr(&visited[claim.vertex / WORD_BITS], bit) & bit) || depth == 0);
         if (is_won)
-            part.labels[claim.vertex - part.begin] = {int32_t(depth), claim.parent};
-        frontier.add(is_won, claim.vertex - part.begin);
+            part.labels[claim.vertex - part.graph.begin] = {int32_t(depth), claim.parent};
+        frontier.add(is_won, claim.vertex - part.graph.begin);
         frontier.make_room();
     }
     frontier.finish();
     add_tally(space, frontier.tally, part.report->tallies[depth % 3]);
 }
 
-__global__ void __launch_bounds__(SEARCH_BLOCK) admit(const __grid_constant__ bfs_step work) {
+__global__ void __launch_bounds__(SEARCH_BLOCK) admit(const __grid_constant__ bfs_arguments work) {
     __shared__ block_space space;
     admit_claims(work, space);
 }
@@ -132,24 +132,24 @@ __global__ void __launch_bounds__(SEARCH_BLOCK) admit(const __grid_constant__ bf
 // For one block.
 __device__ void mail_report(const bfs_part &part, bfs_mail &mail) {
     bfs_report &report = *part.report;
-    for (unsigned i = threadIdx.x; i < bfs_report_bytes(part.partitions) / sizeof(uint32_t);
+    for (unsigned i = threadIdx.x; i < bfs_report_bytes(part.graph.partitions) / sizeof(uint32_t);
          i += SEARCH_BLOCK)
         reinterpret_cast<uint32_t *>(&mail.report)[i] = reinterpret_cast<const uint32_t *>(&report)[i];
-    const uint64_t claims = bfs_claims_sent(&report, part.partitions);
+    const uint64_t claims = bfs_claims_sent(&report, part.graph.partitions);
     for (uint32_t i = threadIdx.x; i < claims && claims <= MAIL_CLAIMS; i += SEARCH_BLOCK) {
         int owner = 0;
         uint32_t place = i;
         while (place >= report.sent[owner])
             place -= report.sent[owner++];
-        mail.outgoing[i] = part.outbox[part.cuts[owner] + place];
+        mail.outgoing[i] = part.outbox[part.graph.cuts[owner] + place];
     }
     __syncthreads();
-    for (int p = threadIdx.x; p < part.partitions; p += SEARCH_BLOCK)
+    for (int p = threadIdx.x; p < part.graph.partitions; p += SEARCH_BLOCK)
         report.sent[p] = 0;
 }
 
 // One of several partitions runs the level that the host has decided.
-__global__ void __launch_bounds__(SEARCH_BLOCK) search_level(const __grid_constant__ bfs_step work) {
+__global__ void __launch_bounds__(SEARCH_BLOCK) search_level(const __grid_constant__ bfs_arguments work) {
     __shared__ block_space space;
     if (work.claim_count != 0) {
         admit_claims(work, space);
@@ -163,9 +163,9 @@ __global__ void __launch_bounds__(SEARCH_BLOCK) search_level(const __grid_consta
 }
 
 __global__ void index_rows(const __grid_constant__ bfs_part part) {
-    for (uint64_t row = yoke_thread_index(); row < part.rows; row += yoke_thread_count()) {
-        part.first[row] = first_neighbour(part.in, row);
-        if (row * WORD_BITS < part.rows)
+    for (uint64_t row = yoke_thread_index(); row < part.graph.rows; row += yoke_thread_count()) {
+        part.first[row] = first_neighbour(part.graph.in, row);
+        if (row * WORD_BITS < part.graph.rows)
             part.isolated[row] = bfs_isolated_word(&part, row);
     }
 }
@@ -173,60 +173,67 @@ __global__ void index_rows(const __grid_constant__ bfs_part part) {
 __global__ void reset(const __grid_constant__ bfs_part part) {
     const uint64_t first = yoke_thread_index();
     const uint64_t stride = yoke_thread_count();
-    for (uint64_t pair = first; pair < part.rows / 2; pair += stride)
+    for (uint64_t pair = first; pair < part.graph.rows / 2; pair += stride)
         reinterpret_cast<uint4 *>(part.labels)[pair] = {~0U, ~0U, ~0U, ~0U};
-    if (first == 0 && part.rows % 2 != 0)
-        part.labels[part.rows - 1] = {-1, NO_VERTEX};
-    for (uint64_t word = first; word * WORD_BITS < part.vertices; word += stride)
+    if (first == 0 && part.graph.rows % 2 != 0)
+        part.labels[part.graph.rows - 1] = {-1, NO_VERTEX};
+    for (uint64_t word = first; word * WORD_BITS < part.graph.vertices; word += stride)
         part.visited[0][word] = part.visited[1][word] = bfs_initial_word(&part, word);
     for (uint64_t word = first; word < sizeof(bfs_report) / sizeof(uint32_t); word += stride)
         reinterpret_cast<uint32_t *>(part.report)[word] = 0;
 }
 
-__global__ void sum_labels(const __grid_constant__ bfs_step work) {
+__global__ void sum_labels(const __grid_constant__ bfs_arguments work) {
     bfs_sums sums = {0, 0};
-    for (uint64_t row = yoke_thread_index(); row < work.part.rows; row += yoke_thread_count())
+    for (uint64_t row = yoke_thread_index(); row < work.part.graph.rows; row += yoke_thread_count())
         bfs_sums_add(&sums, &work.part, row, work.rule.max_depth);
     warp_add(&work.sums->checksum, sums.checksum);
     warp_add(&work.sums->expanded_arcs, sums.expanded_arcs);
 }
 
-// Small graphs get fewer blocks, whose barrier is quicker. Partitions that share a GPU run side by side.
+// A block takes all of a multiprocessor's registers. Small graphs get fewer blocks, whose barrier is quicker.
+// Partitions that share a GPU run side by side.
 uint32_t search_blocks(const device *self, uint64_t items) {
-    const uint64_t share = max_u64(uint64_t(gpu_of(self).search_blocks / self->sharers), 1);
-    return uint32_t(min_u64(divide_up(items + 1, SEARCH_BLOCK), share));
+    const uint64_t resident = min_u64(uint64_t(gpu_of(self).multiprocessors), MOST_SEARCH_BLOCKS);
+    return uint32_t(min_u64(divide_up(items + 1, SEARCH_BLOCK), max_u64(resident / self->sharers, 1)));
 }
 
-cudaError_t launch_search(const device *self, cudaStream_t stream, void (*kernel)(bfs_step), bfs_step work) {
-    void *arguments[] = {&work};
-    return cudaLaunchCooperativeKernel(reinterpret_cast<const void *>(kernel),
-                                       search_blocks(self, work.part.vertices), SEARCH_BLOCK, arguments, 0,
-                                       stream);
+template <void KERNEL(bfs_arguments)>
+cudaError_t launch_search(device *self, cudaStream_t stream, const bfs_arguments &work) {
+    void *arguments[] = {const_cast<bfs_arguments *>(&work)};
+    return cudaLaunchCooperativeKernel(reinterpret_cast<const void *>(KERNEL),
+                                       search_blocks(self, work.part.graph.vertices), SEARCH_BLOCK, arguments,
+                                       0, stream);
+}
+
+cudaError_t load_search(device *, bfs_arguments &) {
+    return preload(search_levels, search_level, admit, reset);
+}
+
+cudaError_t launch_index(device *, cudaStream_t stream, const bfs_arguments &work) {
+    return yoke_launch(index_rows, yoke_geometry_for(work.part.graph.rows), stream, work.part);
+}
+
+cudaError_t launch_reset(device *, cudaStream_t stream, const bfs_arguments &work) {
+    const graph_part &graph = work.part.graph;
+    return yoke_launch(reset, yoke_geometry_for(max_u64(graph.rows / 4, graph.vertices / WORD_BITS)), stream,
+                       work.part);
+}
+
+cudaError_t launch_admit(device *self, cudaStream_t stream, const bfs_arguments &work) {
+    return yoke_launch(admit, {{search_blocks(self, work.claim_count), 1, 1}, {SEARCH_BLOCK, 1, 1}}, stream,
+                       work);
+}
+
+cudaError_t launch_sum(device *self, cudaStream_t stream, const bfs_arguments &work) {
+    return yoke_launch(sum_labels, resident_geometry(self, work.part.graph.rows), stream, work);
 }
 
 } // namespace
 
-// A block of SEARCH_BLOCK threads takes all of a multiprocessor's registers.
-cudaError_t prepare_bfs(const device *self) {
-    gpu &own = gpu_of(self);
-    own.search_blocks = int(min_u64(uint64_t(own.multiprocessors), MOST_SEARCH_BLOCKS));
-    return preload(search_levels, search_level, admit, reset);
-}
-
-cudaError_t launch_bfs(const device *self, cudaStream_t stream, step_kind kind, const bfs_step &work) {
-    const bfs_part &part = work.part;
-    switch (kind) {
-    case STEP_BFS_INDEX:
-        return yoke_launch(index_rows, yoke_geometry_for(part.rows), stream, part);
-    case STEP_BFS_RESET:
-        return yoke_launch(reset, yoke_geometry_for(max_u64(part.rows / 4, part.vertices / WORD_BITS)),
-                           stream, part);
-    case STEP_BFS_ADMIT:
-        return yoke_launch(admit, {{search_blocks(self, work.claim_count), 1, 1}, {SEARCH_BLOCK, 1, 1}},
-                           stream, work);
-    case STEP_BFS_SUM:
-        return yoke_launch(sum_labels, resident_geometry(self, part.rows), stream, work);
-    default:
-        return launch_search(self, stream, kind == STEP_BFS_LEVELS ? search_levels : search_level, work);
-    }
-}
+const gpu_code bfs_index_on_gpu = gpu_code_of<launch_index, load_search>();
+const gpu_code bfs_reset_on_gpu = gpu_code_of<launch_reset>();
+const gpu_code bfs_admit_on_gpu = gpu_code_of<launch_admit>();
+const gpu_code bfs_level_on_gpu = gpu_code_of<launch_search<search_level>>();
+const gpu_code bfs_levels_on_gpu = gpu_code_of<launch_search<search_levels>>();
+const gpu_code bfs_sum_on_gpu = gpu_code_of<launch_sum>();

@@ -13,9 +13,9 @@ class bottom_up {
 
     __device__ lane_tally run() {
         // A lane holds the bits of 16 rows.
-        const uint32_t halves = (part.rows + WORD_BITS - 1) / WORD_BITS * 2;
-        const uint16_t *before = reinterpret_cast<const uint16_t *>(visited + part.begin / WORD_BITS);
-        uint16_t *after = reinterpret_cast<uint16_t *>(next_visited + part.begin / WORD_BITS);
+        const uint32_t halves = (part.graph.rows + WORD_BITS - 1) / WORD_BITS * 2;
+        const uint16_t *before = reinterpret_cast<const uint16_t *>(visited + part.graph.begin / WORD_BITS);
+        uint16_t *after = reinterpret_cast<uint16_t *>(next_visited + part.graph.begin / WORD_BITS);
         uint16_t *found = reinterpret_cast<uint16_t *>(space.found_bits);
         for (uint32_t tile = warp_number(); tile * WARP < halves; tile += warp_count()) {
             const uint32_t half = tile * WARP + lane_id();
@@ -81,7 +81,7 @@ class bottom_up {
                 tally.arcs += !is_hit[j] && !has_more && firsts[j] != NO_VERTEX;
                 const unsigned lanes = __ballot_sync(ALL_LANES, has_more);
                 if (has_more)
-                    space.open_rows[kept + rank_in(lanes)] = uint16_t(rows[j]);
+                    space.open_rows[kept + lanes_before(lanes)] = uint16_t(rows[j]);
                 kept += __popc(lanes);
             }
         }
@@ -94,7 +94,8 @@ class bottom_up {
         uint32_t neighbours[LOADS_IN_FLIGHT];
 #pragma unroll
         for (unsigned j = 0; j < LOADS_IN_FLIGHT; j++)
-            neighbours[j] = at + j * stride < end ? __ldg(&part.in.neighbours[at + j * stride]) : NO_VERTEX;
+            neighbours[j] =
+                at + j * stride < end ? __ldg(&part.graph.in.neighbours[at + j * stride]) : NO_VERTEX;
         uint32_t parent = NO_VERTEX;
 #pragma unroll
         for (int j = LOADS_IN_FLIGHT - 1; j >= 0; j--)
@@ -111,12 +112,12 @@ class bottom_up {
         uint64_t end = 0;
         unsigned busy = 0;
         for (unsigned taken = 0; taken < count || __popc(busy) > FEW_ROWS;) {
-            const unsigned i = taken + rank_in(~busy);
+            const unsigned i = taken + lanes_before(~busy);
             taken += __popc(~busy);
             if (at >= end && i < count) {
                 row = space.open_rows[i];
-                at = __ldg(&part.in.offsets[first_row + row]) + 1;
-                end = __ldg(&part.in.offsets[first_row + row + 1]);
+                at = __ldg(&part.graph.in.offsets[first_row + row]) + 1;
+                end = __ldg(&part.graph.in.offsets[first_row + row + 1]);
                 degree = uint32_t(end - at + 1);
             }
             if (at < end) {

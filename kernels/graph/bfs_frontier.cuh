@@ -51,7 +51,7 @@ class frontier_writer {
     __device__ void add(bool is_found, uint32_t row) {
         const unsigned lanes = __ballot_sync(ALL_LANES, is_found);
         if (is_found)
-            rows[held + rank_in(lanes)] = row;
+            rows[held + lanes_before(lanes)] = row;
         held += __popc(lanes);
     }
 
@@ -86,7 +86,7 @@ class frontier_writer {
 #pragma unroll
         for (unsigned j = 0; j < LOADS_IN_FLIGHT; j++) {
             const unsigned i = j * WARP + lane_id();
-            degrees[j] = i < count ? uint32_t(row_length(part.out, rows[held + i])) : 0;
+            degrees[j] = i < count ? uint32_t(row_length(part.graph.out, rows[held + i])) : 0;
             tally.vertices += i < count;
             tally.arcs += degrees[j];
             hubs += hub_increment(degrees[j]);

@@ -44,7 +44,7 @@ class narrow_levels {
         const uint32_t place = threadIdx.x * gridDim.x + blockIdx.x;
         has_row = place < queued;
         if (has_row)
-            look_up(part.begin + part.queue[cursor.depth % 2][place]);
+            look_up(part.graph.begin + part.queue[cursor.depth % 2][place]);
         if (!start(cursor))
             return false;
         uint32_t *visited = part.visited[cursor.side];
@@ -86,8 +86,8 @@ class narrow_levels {
 
     __device__ void look_up(uint32_t found) {
         vertex = found;
-        begin = __ldg(&part.out.offsets[found]);
-        end = __ldg(&part.out.offsets[found + 1]);
+        begin = __ldg(&part.graph.out.offsets[found]);
+        end = __ldg(&part.graph.out.offsets[found + 1]);
     }
 
     // Returns how many rows the block has. A hub is too long for one thread to list, and crowds its block.
@@ -107,7 +107,7 @@ class narrow_levels {
         has_arc = threadIdx.x < state.arcs && state.arcs <= SEARCH_BLOCK;
         if (has_arc) {
             parent = listed.parents[threadIdx.x];
-            look_up(__ldg(&part.out.neighbours[listed.places[threadIdx.x]]));
+            look_up(__ldg(&part.graph.out.neighbours[listed.places[threadIdx.x]]));
         }
     }
 
@@ -158,12 +158,12 @@ class narrow_levels {
     __device__ bool decide(roll_call all, uint32_t end_depth) {
         bfs_descend(&state.cursor, false);
         bfs_cursor next = state.cursor;
-        if (bfs_decide(&next, {all.vertices, all.arcs, 0, 0}, rule, part.vertices) || next.finished ||
+        if (bfs_decide(&next, {all.vertices, all.arcs, 0, 0}, rule, part.graph.vertices) || next.finished ||
             all.crowded_blocks != 0 || next.depth == end_depth)
             return false;
         state.cursor = next;
         if (blockIdx.x == 0)
-            part.report->level_sizes[next.depth % LEVELS_PER_STEP] = all.vertices;
+            part.report->level_sizes[next.depth % LEVELS_PER_LAUNCH] = all.vertices;
         return true;
     }
 

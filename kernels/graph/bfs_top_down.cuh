@@ -28,37 +28,37 @@ class top_down {
     // Among many partitions, few of a warp's claims go to the same one.
     __device__ void send_singly(const bfs_claim &arc) {
         const int owner = bfs_owner(&part, arc.vertex);
-        part.outbox[part.cuts[owner] + atomicAdd(&part.report->sent[owner], 1)] = arc;
+        part.outbox[part.graph.cuts[owner] + atomicAdd(&part.report->sent[owner], 1)] = arc;
     }
 
     // The claims are counted in shared memory, so that one request reserves room in all the lists.
     __device__ void send(const bfs_claim (&arcs)[LOADS_IN_FLIGHT], const bool (&is_remote)[LOADS_IN_FLIGHT]) {
-        if (part.partitions > COUNTED_OUTBOXES) {
+        if (part.graph.partitions > COUNTED_OUTBOXES) {
 #pragma unroll
             for (unsigned j = 0; j < LOADS_IN_FLIGHT; j++)
                 if (is_remote[j])
                     send_singly(arcs[j]);
             return;
         }
-        for (int p = lane_id(); p < part.partitions; p += WARP)
+        for (int p = lane_id(); p < part.graph.partitions; p += WARP)
             outbox_places[p] = 0;
         __syncwarp();
         int owners[LOADS_IN_FLIGHT];
-        uint32_t ranks[LOADS_IN_FLIGHT];
+        uint32_t turns[LOADS_IN_FLIGHT];
 #pragma unroll
         for (unsigned j = 0; j < LOADS_IN_FLIGHT; j++) {
             owners[j] = is_remote[j] ? bfs_owner(&part, arcs[j].vertex) : 0;
-            ranks[j] = is_remote[j] ? atomicAdd(&outbox_places[owners[j]], 1) : 0;
+            turns[j] = is_remote[j] ? atomicAdd(&outbox_places[owners[j]], 1) : 0;
         }
         __syncwarp();
-        for (int p = lane_id(); p < part.partitions; p += WARP)
+        for (int p = lane_id(); p < part.graph.partitions; p += WARP)
             if (outbox_places[p] != 0)
-                outbox_places[p] = part.cuts[p] + atomicAdd(&part.report->sent[p], outbox_places[p]);
+                outbox_places[p] = part.graph.cuts[p] + atomicAdd(&part.report->sent[p], outbox_places[p]);
         __syncwarp();
 #pragma unroll
         for (unsigned j = 0; j < LOADS_IN_FLIGHT; j++)
             if (is_remote[j])
-                part.outbox[outbox_places[owners[j]] + ranks[j]] = arcs[j];
+                part.outbox[outbox_places[owners[j]] + turns[j]] = arcs[j];
         __syncwarp();
     }
 
@@ -79,11 +79,11 @@ class top_down {
 #pragma unroll
         for (unsigned j = 0; j < LOADS_IN_FLIGHT; j++) {
             const bool is_won = !(before[j] >> arcs[j].vertex % WORD_BITS & 1);
-            const uint32_t row = arcs[j].vertex - part.begin;
-            if (is_won && row < part.rows)
+            const uint32_t row = arcs[j].vertex - part.graph.begin;
+            if (is_won && row < part.graph.rows)
                 part.labels[row] = {int32_t(depth + 1), arcs[j].parent};
-            next.add(is_won && row < part.rows, row);
-            is_remote[j] = is_won && row >= part.rows;
+            next.add(is_won && row < part.graph.rows, row);
+            is_remote[j] = is_won && row >= part.graph.rows;
             sends |= is_remote[j];
         }
         if (!IS_ALONE && __any_sync(ALL_LANES, sends))
@@ -99,8 +99,8 @@ class top_down {
         for (uint32_t first = warp_number() * group; first < queued; first += warp_count() * group) {
             const bool has_row = lane_id() < group && first + lane_id() < queued;
             const uint32_t row = has_row ? part.queue[depth % 2][first + lane_id()] : 0;
-            const uint64_t begin = has_row ? part.out.offsets[row] : 0;
-            const uint32_t degree = has_row ? uint32_t(part.out.offsets[row + 1] - begin) : 0;
+            const uint64_t begin = has_row ? part.graph.out.offsets[row] : 0;
+            const uint32_t degree = has_row ? uint32_t(part.graph.out.offsets[row + 1] - begin) : 0;
             const uint32_t through = warp_inclusive_sum(degree);
             const uint64_t origin = begin - (through - degree);
             const uint32_t total = from_lane(through, WARP - 1);
@@ -114,8 +114,8 @@ class top_down {
                     for (unsigned stride = WARP / 2; stride > 0; stride /= 2)
                         holder += from_lane(through, holder + stride - 1) <= arc ? stride : 0;
                     const uint64_t at = from_lane(origin, holder) + arc;
-                    arcs[j].parent = part.begin + from_lane(row, holder);
-                    arcs[j].vertex = arc < total ? __ldg(&part.out.neighbours[at]) : NO_VERTEX;
+                    arcs[j].parent = part.graph.begin + from_lane(row, holder);
+                    arcs[j].vertex = arc < total ? __ldg(&part.graph.out.neighbours[at]) : NO_VERTEX;
                 }
                 visit(arcs);
             }
@@ -146,15 +146,15 @@ class top_down {
             return;
         for (uint32_t i = find_hub(hubs, count, chunk); chunk < end; i++) {
             const bfs_hub hub = hubs[i];
-            const uint64_t row_end = part.out.offsets[hub.row + 1];
-            uint64_t at = part.out.offsets[hub.row] + uint64_t(chunk - hub.first_chunk) * HUB_DEGREE;
+            const uint64_t row_end = part.graph.out.offsets[hub.row + 1];
+            uint64_t at = part.graph.out.offsets[hub.row] + uint64_t(chunk - hub.first_chunk) * HUB_DEGREE;
             for (; at < row_end && chunk < end; at += HUB_DEGREE, chunk++) {
                 bfs_claim arcs[LOADS_IN_FLIGHT];
 #pragma unroll
                 for (unsigned j = 0; j < LOADS_IN_FLIGHT; j++) {
                     const uint64_t arc = at + j * WARP + lane_id();
-                    arcs[j] = {arc < row_end ? __ldg(&part.out.neighbours[arc]) : NO_VERTEX,
-                               part.begin + hub.row};
+                    arcs[j] = {arc < row_end ? __ldg(&part.graph.out.neighbours[arc]) : NO_VERTEX,
+                               part.graph.begin + hub.row};
                 }
                 visit(arcs);
             }
@@ -165,10 +165,10 @@ class top_down {
 // After a bottom-up level the frontier is the difference of the two bitmaps.
 __device__ inline void queue_from_bitmaps(const bfs_part &part, bfs_cursor cursor, warp_space &space) {
     frontier_writer frontier(part, cursor.depth, space);
-    const uint32_t words = (part.rows + WORD_BITS - 1) / WORD_BITS;
+    const uint32_t words = (part.graph.rows + WORD_BITS - 1) / WORD_BITS;
     for (uint32_t first = warp_number() * WARP; first < words; first += warp_count() * WARP) {
         const uint32_t word = first + lane_id();
-        const uint32_t global = part.begin / WORD_BITS + word;
+        const uint32_t global = part.graph.begin / WORD_BITS + word;
         uint32_t bits = word < words ? part.visited[0][global] ^ part.visited[1][global] : 0;
         for (; __any_sync(ALL_LANES, bits != 0); bits &= bits - 1) {
             frontier.add(bits != 0, word * WORD_BITS + __ffs(bits) - 1);

@@ -1,6 +1,7 @@
 // Building compressed rows on the GPU.
 #include "base/sort.h"
 #include "device/cuda/gpu.cuh"
+#include "graph/rows.h"
 #include "kernels/common/warp.cuh"
 
 #include <cub/block/block_scan.cuh>
@@ -12,12 +13,12 @@ namespace {
 constexpr int BLOCK = 256; // what yoke_geometry_for gives
 constexpr int EDGES_PER_THREAD = 4;
 
-__global__ void generate(const generate_step work) {
+__global__ void generate(const generate_arguments work) {
     for (uint64_t i = yoke_thread_index(); i < range_length(work.numbers); i += yoke_thread_count())
         work.edges[i] = generated_edge(&work.rule, work.numbers.begin + i);
 }
 
-__global__ void count(const count_step work) {
+__global__ void count(const count_arguments work) {
     for (uint64_t i = yoke_thread_index(); i < work.count; i += yoke_thread_count()) {
         const edge ends = work.edges[i];
         if (ends.from != ends.to) {
@@ -27,7 +28,7 @@ __global__ void count(const count_step work) {
     }
 }
 
-__global__ void sum_words(const sum_words_step work) {
+__global__ void sum_words(const sum_words_arguments work) {
     for (uint64_t i = yoke_thread_index(); i < work.words * WORD_BITS; i += yoke_thread_count()) {
         const uint64_t sum = warp_inclusive_sum(work.degrees[i]);
         if (lane_id() == WARP - 1)
@@ -35,12 +36,12 @@ __global__ void sum_words(const sum_words_step work) {
     }
 }
 
-__device__ bool is_kept(const collect_step &work, edge arc, bool is_wanted) {
+__device__ bool is_kept(const collect_arguments &work, edge arc, bool is_wanted) {
     return is_wanted && arc.from != arc.to && arc.from >= work.piece.begin && arc.from < work.piece.end;
 }
 
 // A block reserves room for all its arcs with one atomic.
-__global__ void __launch_bounds__(BLOCK) collect(const collect_step work) {
+__global__ void __launch_bounds__(BLOCK) collect(const collect_arguments work) {
     using scan = cub::BlockScan<unsigned, BLOCK>;
     __shared__ scan::TempStorage storage;
     __shared__ uint64_t base;
@@ -67,20 +68,19 @@ __global__ void __launch_bounds__(BLOCK) collect(const collect_step work) {
                                                    work.degrees[arcs[j].to], work.vertex_bits);
 }
 
-__global__ void write_rows(const pack_step work, const uint64_t *keys) {
+__global__ void write_rows(const pack_arguments work, const uint64_t *keys) {
     const uint64_t count = work.count ? *work.key_count : 0;
-    const uint64_t base = work.rows.offsets[0];
+    const uint64_t base = work.offsets[0];
     for (uint64_t i = yoke_thread_index(); i < count; i += yoke_thread_count())
-        work.rows.neighbours[base + i] = key_neighbour(keys[i], work.vertex_bits);
+        work.neighbours[base + i] = key_neighbour(keys[i], work.vertex_bits);
     for (uint64_t row = 1 + yoke_thread_index(); row <= work.row_count; row += yoke_thread_count()) {
         const uint64_t first_key = row << (work.vertex_bits + DEGREE_CLASS_BITS);
-        work.rows.offsets[row] =
-            base + (row < work.row_count ? lower_bound_u64(keys, count, first_key) : count);
+        work.offsets[row] = base + (row < work.row_count ? lower_bound_u64(keys, count, first_key) : count);
     }
 }
 
 // CUB refuses scratch memory that is too small, and the task keeps `count` well below 2^31.
-cudaError_t pack(cudaStream_t stream, const pack_step &work) {
+cudaError_t launch_pack(device *, cudaStream_t stream, const pack_arguments &work) {
     cub::DoubleBuffer<uint64_t> keys(work.keys, work.spare_keys);
     const int bits = work.vertex_bits + DEGREE_CLASS_BITS + bits_for(work.row_count);
     const int count = int(work.count);
@@ -97,22 +97,26 @@ cudaError_t pack(cudaStream_t stream, const pack_step &work) {
                        keys.Alternate());
 }
 
+cudaError_t launch_generate(device *, cudaStream_t stream, const generate_arguments &work) {
+    return yoke_launch(generate, yoke_geometry_for(range_length(work.numbers)), stream, work);
+}
+
+cudaError_t launch_count(device *, cudaStream_t stream, const count_arguments &work) {
+    return yoke_launch(count, yoke_geometry_for(work.count), stream, work);
+}
+
+cudaError_t launch_sum_words(device *, cudaStream_t stream, const sum_words_arguments &work) {
+    return yoke_launch(sum_words, yoke_geometry_for(work.words * WORD_BITS), stream, work);
+}
+
+cudaError_t launch_collect(device *, cudaStream_t stream, const collect_arguments &work) {
+    return yoke_launch(collect, yoke_geometry_for(divide_up(work.count, EDGES_PER_THREAD)), stream, work);
+}
+
 } // namespace
 
-cudaError_t launch_graph_step(cudaStream_t stream, const step &work) {
-    switch (work.kind) {
-    case STEP_GENERATE:
-        return yoke_launch(generate, yoke_geometry_for(range_length(work.generate.numbers)), stream,
-                           work.generate);
-    case STEP_COUNT:
-        return yoke_launch(count, yoke_geometry_for(work.count.count), stream, work.count);
-    case STEP_SUM_WORDS:
-        return yoke_launch(sum_words, yoke_geometry_for(work.sum_words.words * WORD_BITS), stream,
-                           work.sum_words);
-    case STEP_COLLECT:
-        return yoke_launch(collect, yoke_geometry_for(divide_up(work.collect.count, EDGES_PER_THREAD)),
-                           stream, work.collect);
-    default:
-        return pack(stream, work.pack);
-    }
-}
+const gpu_code generate_on_gpu = gpu_code_of<launch_generate>();
+const gpu_code count_on_gpu = gpu_code_of<launch_count>();
+const gpu_code sum_words_on_gpu = gpu_code_of<launch_sum_words>();
+const gpu_code collect_on_gpu = gpu_code_of<launch_collect>();
+const gpu_code pack_on_gpu = gpu_code_of<launch_pack>();

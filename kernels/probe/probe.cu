@@ -1,6 +1,7 @@
 // Patterns, memset and chains of multiply-adds.
 #include "device/cuda/gpu.cuh"
 #include "kernels/common/warp.cuh"
+#include "probe/operation.h"
 
 namespace {
 
@@ -46,15 +47,13 @@ __global__ void run_chains(Real *data, uint64_t periods, Real factor, Real term)
 }
 
 template <typename Real>
-cudaError_t launch_chains(cudaStream_t stream, const probe_step &work) {
+cudaError_t launch_chains(cudaStream_t stream, const probe_arguments &work) {
     const uint64_t periods = range_length(work.words) / PATTERN_PERIOD;
     return yoke_launch(run_chains<Real>, yoke_geometry_for(periods), stream,
                        reinterpret_cast<Real *>(work.data), periods, Real(CHAIN_FACTOR), Real(CHAIN_TERM));
 }
 
-} // namespace
-
-cudaError_t launch_probe(const device *self, cudaStream_t stream, const probe_step &work) {
+cudaError_t launch_probe(device *self, cudaStream_t stream, const probe_arguments &work) {
     const uint64_t count = range_length(work.words);
     switch (work.action) {
     case PROBE_WRITE:
@@ -71,3 +70,7 @@ cudaError_t launch_probe(const device *self, cudaStream_t stream, const probe_st
         return launch_chains<double>(stream, work);
     }
 }
+
+} // namespace
+
+const gpu_code probe_on_gpu = gpu_code_of<launch_probe>();

@@ -1,30 +1,8 @@
 // Stencils on the GPU: the fused kernel where it serves, and a plain one that is right for everything.
-#include "device/cuda/compiler.cuh"
-#include "device/cuda/driver.cuh"
-#include "device/cuda/gpu.cuh"
 #include "kernels/common/warp.cuh"
 #include "kernels/stencil/tiling.cuh"
 
 #include <cstdio>
-#include <future>
-#include <map>
-
-// The kernels compiled for one device, by their definitions.
-class fused_kernels {
-  public:
-    struct kernel {
-        CUmodule module = nullptr;
-        CUfunction function = nullptr;
-        int resident = 0; // blocks that the GPU runs at once
-    };
-    std::map<std::string, kernel> loaded;
-
-    ~fused_kernels() {
-        for (const auto &entry : loaded)
-            if (entry.second.module)
-                driver().unload_module(entry.second.module);
-    }
-};
 
 namespace {
 
@@ -42,7 +20,7 @@ __global__ void plain_stencil(const char *source, const char *forcing, char *tar
     }
 }
 
-__global__ void residual(const residual_step work) {
+__global__ void residual(const residual_arguments work) {
     uint64_t greatest = 0;
     for (uint64_t i = yoke_thread_index(); i < work.count; i += yoke_thread_count())
         greatest = max_u64(greatest, change_bits(work.dtype, work.before, work.after, i));
@@ -52,7 +30,7 @@ __global__ void residual(const residual_step work) {
         atomicMax(reinterpret_cast<unsigned long long *>(work.greatest), greatest);
 }
 
-cudaError_t launch_plain(cudaStream_t stream, const stencil_step &work) {
+cudaError_t launch_plain(cudaStream_t stream, const stencil_arguments &work) {
     const stencil_pattern &pattern = *work.pattern;
     return yoke_launch(pattern.dtype == YOKE_F32 ? plain_stencil<YOKE_F32> : plain_stencil<YOKE_F64>,
                        yoke_geometry_for(range_length(work.planes) * plane_cells(&pattern.frame)), stream,
@@ -60,62 +38,34 @@ cudaError_t launch_plain(cudaStream_t stream, const stencil_step &work) {
                        static_cast<char *>(work.target), work.taps, pattern.frame, work.origin, work.planes);
 }
 
-yoke_status checked(device *self, const char *operation, CUresult status) {
-    if (status == CUDA_SUCCESS)
-        return YOKE_OK;
-    const char *cause = nullptr;
-    driver().error_string(status, &cause);
-    return DEVICE_FAIL(self, operation, "%s", cause ? cause : "unknown driver error");
-}
-
-bool is_fused(const device *self, const stencil_step &work) {
-    return !work.is_brief && gpu_of(self).fused &&
-           deepest_fusion(*work.pattern, gpu_of(self).shared_bytes) > 0;
-}
-
-yoke_status load_kernel(device *self, const compiled &code, const tiling &shape,
-                        fused_kernels::kernel &kernel) {
-    if (code.image.empty())
-        return DEVICE_FAIL(self, "compile the stencil", "%s", code.problem.c_str());
-    int blocks = 0;
-    CUresult status = driver().load_module(&kernel.module, code.image.data());
-    status = status ? status : driver().get_function(&kernel.function, kernel.module, "fused_stencil");
-    status = status ? status
-                    : driver().set_attribute(kernel.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                             shape.shared_bytes);
-    status = status
-                 ? status
-                 : driver().resident_blocks(&blocks, kernel.function, WARP * shape.warps, shape.shared_bytes);
-    kernel.resident = blocks * gpu_of(self).multiprocessors;
-    return checked(self, "load the stencil", status);
-}
-
-// Compiles side by side, since most runs need a kernel for their full passes and one for the rest.
-yoke_status prepare_fused(device *self, const stencil_pattern &pattern, uint64_t all_steps) {
+// The most steps that the fused kernel should take, or 0 if the plain one is to run.
+int fused_depth(const device *self, const stencil_arguments &work) {
     const gpu &own = gpu_of(self);
-    struct order {
-        tiling shape;
-        fused_kernels::kernel *kernel;
-        std::future<compiled> code;
-    };
-    std::vector<order> orders;
-    for (; all_steps != 0; all_steps &= all_steps - 1) {
-        const tiling shape = tiling_for(pattern, __builtin_ctzll(all_steps), own.shared_bytes);
-        const std::string definitions = fused_definitions(pattern, shape);
-        fused_kernels::kernel &kernel = own.fused->loaded[definitions];
-        if (kernel.resident == 0)
-            orders.push_back({shape, &kernel,
-                              std::async(std::launch::async, compile_fused, definitions, own.architecture)});
-    }
-    for (order &due : orders)
-        TRY(load_kernel(self, due.code.get(), due.shape, *due.kernel));
-    return YOKE_OK;
+    const int deepest = work.is_brief ? 0 : deepest_fusion(*work.pattern, own.shared_bytes);
+    return deepest > 0 && compiler_problem(own.architecture).empty() ? deepest : 0;
 }
 
-yoke_status launch_fused(device *self, cudaStream_t stream, const stencil_step &work) {
+yoke_status load_stencil(device *self, stencil_arguments &work) {
+    const gpu &own = gpu_of(self);
+    const int depth = fused_depth(self, work);
+    work.steps = std::min(work.steps, std::max(depth, 1));
+    if (work.lengths == 0 && depth == 0 && !work.is_brief &&
+        deepest_fusion(*work.pattern, own.shared_bytes) > 0)
+        snprintf(self->notice, sizeof self->notice, "the stencil runs on a much slower kernel, since %s",
+                 compiler_problem(own.architecture).c_str());
+    TRY(checked(self, "load kernels", preload(plain_stencil<YOKE_F32>, plain_stencil<YOKE_F64>, residual)));
+    std::vector<kernel_source> sources;
+    for (int steps = 1; steps <= depth; steps++)
+        if (work.lengths >> steps & 1)
+            sources.push_back(
+                fused_source(*work.pattern, tiling_for(*work.pattern, steps, own.shared_bytes)));
+    return load_kernels(self, sources);
+}
+
+yoke_status launch_fused(device *self, cudaStream_t stream, const stencil_arguments &work) {
     const stencil_pattern &pattern = *work.pattern;
     const tiling shape = tiling_for(pattern, work.steps, gpu_of(self).shared_bytes);
-    const fused_kernels::kernel &kernel = gpu_of(self).fused->loaded[fused_definitions(pattern, shape)];
+    const compiled_kernel &kernel = gpu_of(self).kernels[fused_source(pattern, shape).definitions];
     if (kernel.resident == 0)
         return DEVICE_FAIL(self, "stencil", "no kernel was prepared for a pass of %d steps", work.steps);
 
@@ -143,33 +93,16 @@ yoke_status launch_fused(device *self, cudaStream_t stream, const stencil_step &
                                    nullptr));
 }
 
-} // namespace
-
-yoke_status gpu_stencil_depth(device *self, const stencil_pattern &pattern, int *steps) {
-    gpu &own = gpu_of(self);
-    const int deepest = deepest_fusion(pattern, own.shared_bytes);
-    if (deepest > 0 && !own.fused) {
-        const std::string problem = compiler_problem(own.architecture);
-        if (problem.empty())
-            own.fused = std::make_shared<fused_kernels>();
-        else
-            snprintf(self->notice, sizeof self->notice, "the stencil runs on a much slower kernel, since %s",
-                     problem.c_str());
-    }
-    *steps = own.fused && deepest > 0 ? std::min(*steps, deepest) : 1;
-    return YOKE_OK;
+yoke_status launch_stencil(device *self, cudaStream_t stream, const stencil_arguments &work) {
+    return fused_depth(self, work) > 0 ? launch_fused(self, stream, work)
+                                       : checked(self, "stencil", launch_plain(stream, work));
 }
 
-yoke_status prepare_stencil(device *self, const stencil_step &work) {
-    TRY(::checked(self, "load kernels", preload(plain_stencil<YOKE_F32>, plain_stencil<YOKE_F64>, residual)));
-    return is_fused(self, work) ? prepare_fused(self, *work.pattern, work.all_steps) : YOKE_OK;
-}
-
-yoke_status launch_stencil(device *self, cudaStream_t stream, const stencil_step &work) {
-    return is_fused(self, work) ? launch_fused(self, stream, work)
-                                : ::checked(self, "stencil", launch_plain(stream, work));
-}
-
-cudaError_t launch_residual(const device *self, cudaStream_t stream, const residual_step &work) {
+cudaError_t launch_residual(device *self, cudaStream_t stream, const residual_arguments &work) {
     return yoke_launch(residual, resident_geometry(self, work.count), stream, work);
 }
+
+} // namespace
+
+const gpu_code stencil_on_gpu = gpu_code_of<launch_stencil, load_stencil>();
+const gpu_code residual_on_gpu = gpu_code_of<launch_residual>();

@@ -12,7 +12,17 @@ constexpr int MOST_OPERATIONS = 1600;
 constexpr int MOST_TAPS = 128;
 constexpr int MOST_CHUNKS = 65535 - FUSED_END_CHUNKS;
 
-int span(const stencil_pattern &pattern, int axis) {
+const char fused_text[] =
+// clang-format off
+#include "text/kernels/stencil/fused/launch.cuh"
+#include "text/kernels/stencil/fused/patch.cuh"
+#include "text/kernels/stencil/fused/taps.cuh"
+#include "text/kernels/stencil/fused/single.cuh"
+#include "text/kernels/stencil/fused/several.cuh"
+    ;
+// clang-format on
+
+int width_of(const stencil_pattern &pattern, int axis) {
     return pattern.frame.before[axis] + pattern.frame.after[axis];
 }
 
@@ -25,7 +35,7 @@ int cell_bytes(const stencil_pattern &pattern) {
 }
 
 bool is_flat(const stencil_pattern &pattern) {
-    return span(pattern, AXIS_Y) == 0;
+    return width_of(pattern, AXIS_Y) == 0;
 }
 
 int x_rim(const tiling &shape, int reach) {
@@ -40,7 +50,7 @@ int x_stride(const stencil_pattern &pattern, const tiling &shape) {
 }
 
 int y_stride(const stencil_pattern &pattern, const tiling &shape) {
-    return shape.warps * shape.rows - shape.steps * span(pattern, AXIS_Y);
+    return shape.warps * shape.rows - shape.steps * width_of(pattern, AXIS_Y);
 }
 
 // A tile on the border has no stale rim there, so the last one can store that much more.
@@ -54,13 +64,13 @@ int tiles_over(const stencil_pattern &pattern, int axis, int steps, int size, in
 int shared_bytes_of(const stencil_pattern &pattern, const tiling &shape) {
     const int forcing_stages =
         pattern.has_forcing ? shape.stages + shape.steps * pattern.frame.after[AXIS_Z] : 0;
-    const int rows = (shape.stages + forcing_stages) * shape.rows + 2 * span(pattern, AXIS_Y);
+    const int rows = (shape.stages + forcing_stages) * shape.rows + 2 * width_of(pattern, AXIS_Y);
     return shape.warps * rows * LANES * shape.columns * cell_bytes(pattern);
 }
 
 bool is_workable(const stencil_pattern &pattern, const tiling &shape, int shared_bytes) {
     const int cells = shape.rows * shape.columns;
-    const int sum_registers = shape.steps * span(pattern, AXIS_Z) * cells * cell_bytes(pattern) / 4;
+    const int sum_registers = shape.steps * width_of(pattern, AXIS_Z) * cells * cell_bytes(pattern) / 4;
     const int tile_columns = LANES * shape.columns;
     const int tile_rows = shape.warps * shape.rows;
     return tile_columns <= pattern.frame.extent[AXIS_X] && tile_rows <= pattern.frame.extent[AXIS_Y] &&
@@ -149,7 +159,7 @@ int deepest_fusion(const stencil_pattern &pattern, int shared_bytes) {
     return steps;
 }
 
-std::string fused_definitions(const stencil_pattern &pattern, const tiling &shape) {
+kernel_source fused_source(const stencil_pattern &pattern, const tiling &shape) {
     using std::to_string;
     const stencil_frame &frame = pattern.frame;
     std::string text = pattern.dtype == YOKE_F32 ? "using real = float;\n" : "using real = double;\n";
@@ -189,7 +199,7 @@ std::string fused_definitions(const stencil_pattern &pattern, const tiling &shap
                                                       {"Y_STRIDE", y_stride(pattern, shape)}};
     for (const auto &[name, value] : constants)
         text += std::string("\n#define ") + name + " " + to_string(value);
-    return text + "\n";
+    return {text + "\n", fused_text, "fused_stencil", LANES * shape.warps, shape.shared_bytes};
 }
 
 fused_launch lay_out(const stencil_pattern &pattern, const tiling &shape, range planes, int resident) {
@@ -222,7 +232,7 @@ fused_launch lay_out(const stencil_pattern &pattern, const tiling &shape, range 
     // idle, so there is a best number of chunks.
     const uint64_t inner = std::max<long long>(launch.inner_end - launch.inner_begin, 1);
     const uint64_t tiles = uint64_t(launch.tiles_x) * launch.tiles_y;
-    const uint64_t fill = shape.steps * span(pattern, AXIS_Z) + 2;
+    const uint64_t fill = shape.steps * width_of(pattern, AXIS_Z) + 2;
     uint64_t least_time = UINT64_MAX;
     for (uint64_t waves = 1; waves <= 64; waves++) {
         const uint64_t chunks = std::clamp<uint64_t>(waves * resident / tiles, 1, MOST_CHUNKS);

@@ -1,10 +1,9 @@
 // How the fused kernel is shaped for a pattern, and laid over an array.
 #pragma once
 
+#include "device/cuda/compiler.cuh"
 #include "kernels/stencil/fused/launch.cuh"
 #include "stencil/pattern.h"
-
-#include <string>
 
 struct tiling {
     int steps;
@@ -23,8 +22,8 @@ struct tiling {
 int deepest_fusion(const stencil_pattern &pattern, int shared_bytes);
 // For any number of steps up to the deepest.
 tiling tiling_for(const stencil_pattern &pattern, int steps, int shared_bytes);
-// The macros that specialise the kernel. The weights are arguments, not part of it.
-std::string fused_definitions(const stencil_pattern &pattern, const tiling &shape);
+// The kernel, behind the macros that specialise it. The weights are arguments, not part of it.
+kernel_source fused_source(const stencil_pattern &pattern, const tiling &shape);
 // All but the pointers, for writing `planes` on a GPU that runs `resident` blocks at once.
 fused_launch lay_out(const stencil_pattern &pattern, const tiling &shape, range planes, int resident);
 yoke_dim3 grid_of(const fused_launch &launch, const tiling &shape);

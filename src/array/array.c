@@ -1,5 +1,6 @@
 #include "array/array.h"
 
+#include "array/fill.h"
 #include "base/abi.h"
 #include "team/ring.h"
 
@@ -11,7 +12,7 @@ static uint64_t front_bytes(const yoke_array *array, uint64_t halo) {
 }
 
 uint64_t slab_bytes(const yoke_array *array, int p, uint64_t halo) {
-    const uint64_t own = range_length(array_span(array, p));
+    const uint64_t own = range_length(array_byte_range(array, p));
     return own ? own + 2 * front_bytes(array, halo) : 0;
 }
 
@@ -45,7 +46,7 @@ static yoke_status move_slab(partition *part, void *context) {
     slab roomy;
     TRY(slab_allocate(array, part, job->halo, &job->pools[p], &roomy));
     TRY(device_copy(&part->device, QUEUE_MAIN, COPY_WITHIN, roomy.cells, array->slabs[p].cells,
-                    range_length(array_span(array, p))));
+                    range_length(array_byte_range(array, p))));
     slab_swap(array, p, &roomy, &job->pools[p]);
     return YOKE_OK;
 }
@@ -58,7 +59,7 @@ yoke_status array_reserve_halo(yoke_array *array, uint64_t halo) {
 }
 
 yoke_status array_require_field(const yoke_array *array) {
-    if (!dtype_is_float(array->spec.dtype) || array->spec.rank > AXES)
+    if (!dtype_is_float(array->spec.dtype) || array->spec.rank > 3)
         return FAIL(&array->team->error, YOKE_BAD_ARGUMENT, "a field is an f32 or f64 array of 1 to 3 axes");
     return YOKE_OK;
 }
@@ -153,21 +154,21 @@ typedef struct host_array {
 
 static yoke_status scatter(partition *part, void *context) {
     const host_array *host = context;
-    const range span = array_span(host->array, part->index);
-    return ring_write(part, host->array->slabs[part->index].cells, host->bytes + span.begin,
-                      range_length(span));
+    const range own = array_byte_range(host->array, part->index);
+    return ring_write(part, host->array->slabs[part->index].cells, host->bytes + own.begin,
+                      range_length(own));
 }
 
 static yoke_status gather(partition *part, void *context) {
     const host_array *host = context;
-    const range span = array_span(host->array, part->index);
-    return ring_read(part, host->bytes + (span.begin - host->skipped), host->array->slabs[part->index].cells,
-                     range_length(span));
+    const range own = array_byte_range(host->array, part->index);
+    return ring_read(part, host->bytes + (own.begin - host->skipped), host->array->slabs[part->index].cells,
+                     range_length(own));
 }
 
 yoke_status array_fetch(yoke_array *array, void *host) {
     return team_run(array->team, gather,
-                    &(host_array){array, host, array_span(array, array->team->first).begin});
+                    &(host_array){array, host, array_byte_range(array, array->team->first).begin});
 }
 
 static yoke_status copy_whole(yoke_array *array, phase direction, void *host, size_t bytes) {
@@ -207,12 +208,12 @@ static yoke_status sum_slab(partition *part, void *context) {
     summing *job = context;
     const yoke_array *array = job->array;
     const int p = part->index;
-    const checksum_step work = {array->slabs[p].cells, array_elements(array, p), array->spec.dtype,
-                                job->standardise_nans, part->sums};
+    const checksum_arguments work = {array->slabs[p].cells, array_elements(array, p), array->spec.dtype,
+                                     job->standardise_nans, part->sums};
     if (range_length(work.elements) == 0)
         return YOKE_OK;
     TRY(device_zero(&part->device, work.sums, sizeof *work.sums));
-    TRY(device_submit(&part->device, QUEUE_MAIN, &(step){STEP_CHECKSUM, .checksum = work}));
+    TRY(submit_checksum(&part->device, QUEUE_MAIN, &work));
     return device_read(&part->device, &job->sums[p], work.sums, sizeof *work.sums);
 }
 

@@ -1,6 +1,7 @@
 /* An array split into slabs along its first axis. */
 #pragma once
 
+#include "base/hash.h"
 #include "team/team.h"
 
 /* One partition's copy of its rows, with room for `halo` rows in front and behind. */
@@ -26,6 +27,10 @@ yoke_status array_draw(yoke_array *array, const char *path);
 yoke_status array_checksum(yoke_array *array, bool standardise_nans, array_sums *total);
 /* Refuses all but an f32 or f64 array of 1 to 3 axes. */
 yoke_status array_require_field(const yoke_array *array);
+
+/* Shares no code with the fill. `data` holds the array's `elements`. */
+yoke_status verify_fill(const yoke_array_spec *spec, const yoke_fill_options *options, const void *data,
+                        range elements, int threads, yoke_error *error);
 
 /* Gives the slabs at least `halo` rows of room, moving them if need be. */
 yoke_status array_reserve_halo(yoke_array *array, uint64_t halo);
@@ -56,7 +61,7 @@ static inline range array_elements(const yoke_array *array, int p) {
 }
 
 /* Where partition `p`'s rows lie among the whole array's bytes. */
-static inline range array_span(const yoke_array *array, int p) {
+static inline range array_byte_range(const yoke_array *array, int p) {
     const range rows = array_rows(array, p);
     return (range){rows.begin * array->row_bytes, rows.end * array->row_bytes};
 }

@@ -1,7 +1,8 @@
-/* Arrays to and from files, streamed a chunk at a time. */
+/* Arrays to and from files and pictures, streamed a chunk at a time. */
 #include "array/array.h"
 #include "base/abi.h"
-#include "base/process.h"
+#include "base/arithmetic.h"
+#include "io/array/picture.h"
 #include "io/array/reader.h"
 #include "io/shared_output.h"
 #include "team/ring.h"
@@ -14,17 +15,17 @@ typedef struct file_job {
     const npy_array *input;
     const shared_output *output;
     uint64_t header_bytes;
-    range spans[MAX_PARTITIONS]; /* this round's, among the array's bytes */
+    range ranges[MAX_PARTITIONS]; /* this round's, among the array's bytes */
 } file_job;
 
-static char *span_cells(const file_job *job, int p) {
-    return job->array->slabs[p].cells + (job->spans[p].begin - array_span(job->array, p).begin);
+static char *round_cells(const file_job *job, int p) {
+    return job->array->slabs[p].cells + (job->ranges[p].begin - array_byte_range(job->array, p).begin);
 }
 
 static yoke_status read_chunk(partition *part, void *context, void *chunk, uint64_t offset, uint64_t bytes) {
     const file_job *job = context;
     const yoke_dtype dtype = job->array->spec.dtype;
-    const uint64_t first = (job->spans[part->index].begin + offset) / dtype_size(dtype);
+    const uint64_t first = (job->ranges[part->index].begin + offset) / dtype_size(dtype);
     npy_read(job->input, (range){first, first + bytes / dtype_size(dtype)}, dtype, chunk,
              part->device.threads);
     return YOKE_OK;
@@ -32,31 +33,31 @@ static yoke_status read_chunk(partition *part, void *context, void *chunk, uint6
 
 static yoke_status write_chunk(partition *part, void *context, void *chunk, uint64_t offset, uint64_t bytes) {
     const file_job *job = context;
-    return shared_output_write(job->output, job->header_bytes + job->spans[part->index].begin + offset, chunk,
-                               bytes, &part->device.error);
+    return shared_output_write(job->output, job->header_bytes + job->ranges[part->index].begin + offset,
+                               chunk, bytes, &part->device.error);
 }
 
 static yoke_status move_round(partition *part, void *context) {
     file_job *job = context;
-    const uint64_t bytes = range_length(job->spans[part->index]);
+    const uint64_t bytes = range_length(job->ranges[part->index]);
     if (bytes == 0)
         return YOKE_OK;
-    return job->input ? ring_upload(part, span_cells(job, part->index), bytes, read_chunk, job)
-                      : ring_download(part, span_cells(job, part->index), bytes, write_chunk, job);
+    return job->input ? ring_upload(part, round_cells(job, part->index), bytes, read_chunk, job)
+                      : ring_download(part, round_cells(job, part->index), bytes, write_chunk, job);
 }
 
 /* With `in_order`, which a pipe needs, one partition moves at a time. */
 static yoke_status move_all(file_job *job, bool in_order, const char *stage) {
     yoke_team *team = job->array->team;
     for (int p = 0; p < team->size; p++)
-        job->spans[p].end = array_span(job->array, p).begin;
+        job->ranges[p].end = array_byte_range(job->array, p).begin;
     for (uint64_t done = 0; done < array_bytes(job->array);) {
         uint64_t planned = 0;
         for (int p = 0; p < team->size; p++) {
-            const uint64_t next = job->spans[p].end;
+            const uint64_t next = job->ranges[p].end;
             const uint64_t allowed = in_order && planned ? 0 : ROUND_BYTES;
-            job->spans[p] = range_overlap((range){next, next + allowed}, array_span(job->array, p));
-            planned += range_length(job->spans[p]);
+            job->ranges[p] = range_overlap((range){next, next + allowed}, array_byte_range(job->array, p));
+            planned += range_length(job->ranges[p]);
         }
         TRY(team_run(team, move_round, job));
         done += planned;
@@ -104,7 +105,8 @@ yoke_status array_save(yoke_array *array, const char *path) {
     char header[NPY_HEADER_BYTES];
     const size_t header_bytes = npy_header(header, array->spec.dtype, array->spec.rank, array->spec.shape);
     const size_t own_header = team->first == 0 ? header_bytes : 0;
-    const uint64_t own_cells = array_span(array, team->end - 1).end - array_span(array, team->first).begin;
+    const uint64_t own_cells =
+        array_byte_range(array, team->end - 1).end - array_byte_range(array, team->first).begin;
     shared_output output;
     file_job job = {.array = array, .output = &output, .header_bytes = header_bytes};
     yoke_status status = shared_output_open(&output, path, team->ranks, own_header + own_cells, &team->error);
@@ -119,4 +121,71 @@ yoke_status yoke_array_save(yoke_array *array, const char *path, yoke_error *err
     REQUIRE(array, error);
     REQUIRE(path, error);
     return team_conclude(array->team, array_save(array, path), error);
+}
+
+typedef struct drawing {
+    yoke_array *array;
+    picture canvas;
+    int turn; /* the picture takes its cells in order, so one partition at a time */
+} drawing;
+
+static yoke_status add_chunk(partition *part, void *context, void *chunk, uint64_t offset, uint64_t bytes) {
+    (void)part, (void)offset;
+    picture *canvas = context;
+    picture_add(canvas, chunk, bytes / dtype_size(canvas->dtype));
+    return YOKE_OK;
+}
+
+static yoke_status add_slab(partition *part, void *context) {
+    drawing *job = context;
+    const range own = array_elements(job->array, part->index);
+    const range shown = range_overlap(own, job->canvas.shown);
+    const size_t width = dtype_size(job->canvas.dtype);
+    if (part->index != job->turn || range_length(shown) == 0)
+        return YOKE_OK;
+    return ring_download(part, job->array->slabs[part->index].cells + (shown.begin - own.begin) * width,
+                         range_length(shown) * width, add_chunk, &job->canvas);
+}
+
+/* The picture goes from each rank to the next, and at last back to rank 0. */
+static yoke_status hand_on(drawing *job, int from) {
+    yoke_team *team = job->array->team;
+    picture *canvas = &job->canvas;
+    const int own = ranks_index(team->ranks);
+    const int to = (from + 1) % ranks_size(team->ranks);
+    const int peer = own == from ? to : from;
+    const message parts[] = {
+        {peer, own == to, canvas->means, (uint64_t)canvas->width * canvas->height * sizeof *canvas->means},
+        {peer, own == to, &canvas->added, sizeof canvas->added}};
+    return ranks_exchange(team->ranks, parts, own == from || own == to ? 2 : 0, &team->error);
+}
+
+static yoke_status add_slabs(drawing *job) {
+    yoke_team *team = job->array->team;
+    for (int rank = 0; rank < ranks_size(team->ranks); rank++) {
+        for (job->turn = team->first; job->turn < team->end && rank == ranks_index(team->ranks); job->turn++)
+            TRY(team_run(team, add_slab, job));
+        TRY(hand_on(job, rank));
+    }
+    return YOKE_OK;
+}
+
+yoke_status array_draw(yoke_array *array, const char *path) {
+    yoke_team *team = array->team;
+    drawing job = {.array = array};
+    TRY(array_require_field(array));
+    TRY(ranks_require_same_text(team->ranks, path, "the name of the picture", &team->error));
+    TRY(picture_open(&job.canvas, &array->spec, &team->error));
+    yoke_status status = add_slabs(&job);
+    if (status == YOKE_OK && team->first == 0)
+        status = picture_write(&job.canvas, path, &team->error);
+    picture_close(&job.canvas);
+    return status;
+}
+
+yoke_status yoke_array_draw(yoke_array *array, const char *path, yoke_error *error) {
+    REQUIRE(array, error);
+    REQUIRE(path, error);
+    USE_STANDARD_ARITHMETIC;
+    return team_conclude(array->team, array_draw(array, path), error);
 }

@@ -1,13 +1,10 @@
 /* The fill task. */
+#include "array/fill.h"
 #include "array/array.h"
 #include "base/abi.h"
-#include "base/host.h"
-#include "base/process.h"
-#include "stencil/verify.h"
 #include "team/ring.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 typedef struct fill_job {
     yoke_array *array;
@@ -73,23 +70,23 @@ static yoke_geometry trimmed(yoke_geometry geometry, uint64_t count) {
     return geometry;
 }
 
-static step step_for(const fill_job *job, int p) {
+static fill_arguments arguments_for(const fill_job *job, int p) {
     const range elements = array_elements(job->array, p);
-    return (step){STEP_FILL, .fill = {job->array->slabs[p].cells, elements, job->rule,
-                                      trimmed(job->geometry, max_u64(range_length(elements), 1))}};
+    return (fill_arguments){job->array->slabs[p].cells, elements, job->rule,
+                            trimmed(job->geometry, max_u64(range_length(elements), 1))};
 }
 
 static yoke_status prepare(partition *part, void *job) {
-    const step work = step_for(job, part->index);
-    return part->device.calls->prepare(&part->device, &work);
+    fill_arguments work = arguments_for(job, part->index);
+    return prepare_fill(&part->device, &work);
 }
 
 static yoke_status fill_slab(partition *part, void *context) {
     const fill_job *job = context;
-    const step work = step_for(job, part->index);
+    const fill_arguments work = arguments_for(job, part->index);
     part->share = array_rows(job->array, part->index);
     if (range_length(part->share) > 0)
-        TRY(device_submit(&part->device, QUEUE_MAIN, &work));
+        TRY(submit_fill(&part->device, QUEUE_MAIN, &work));
     return partition_finish(part, NULL);
 }
 
@@ -105,7 +102,7 @@ static yoke_status verify_chunk(partition *part, void *context, void *chunk, uin
 static yoke_status verify_slab(partition *part, void *context) {
     const fill_job *job = context;
     return ring_download(part, job->array->slabs[part->index].cells,
-                         range_length(array_span(job->array, part->index)), verify_chunk, context);
+                         range_length(array_byte_range(job->array, part->index)), verify_chunk, context);
 }
 
 static yoke_status run(fill_job *job, yoke_fill_result *result) {

@@ -1,29 +1,17 @@
-/* The value of each element of a fill, for every back end. */
+/* Fills and checksums: their operations, and the value of each element for every back end. */
 #pragma once
 
+#include "base/arithmetic.h"
 #include "base/hash.h"
-
-#include <string.h>
+#include "device/operation.h"
 
 typedef struct fill_rule {
     yoke_fill_pattern pattern;
     yoke_dtype dtype;
     uint64_t bits; /* the constant as stored, or the random state */
-    int rank;
+    int axes;
     uint64_t shape[YOKE_MAX_RANK];
 } fill_rule;
-
-YOKE_INLINE uint64_t bits_of_f32(float value) {
-    uint32_t bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-YOKE_INLINE uint64_t bits_of_f64(double value) {
-    uint64_t bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
 
 YOKE_INLINE uint64_t bits_of_count(yoke_dtype dtype, uint64_t count) {
     if (dtype == YOKE_F32)
@@ -40,7 +28,7 @@ YOKE_INLINE uint64_t bits_of_draw(yoke_dtype dtype, uint64_t draw) {
 }
 
 YOKE_INLINE bool is_in_pulse(const fill_rule *rule, uint64_t index) {
-    for (int axis = rule->rank - 1; axis >= 0; axis--) {
+    for (int axis = rule->axes - 1; axis >= 0; axis--) {
         const uint64_t extent = rule->shape[axis];
         const uint64_t position = index % extent;
         const uint64_t margin = 3 * extent / 8;
@@ -65,3 +53,21 @@ YOKE_INLINE uint64_t fill_bits(const fill_rule *rule, yoke_fill_pattern pattern,
         return rule->bits;
     }
 }
+
+typedef struct fill_arguments {
+    void *target;   /* 16-byte aligned */
+    range elements; /* their indices in the whole array */
+    fill_rule rule;
+    yoke_geometry geometry; /* all zero lets the back end choose */
+} fill_arguments;
+
+typedef struct checksum_arguments {
+    void *data;
+    range elements;
+    yoke_dtype dtype;
+    bool standardise_nans; /* in `data` too: CPUs and GPUs make NaNs with different bits */
+    array_sums *sums;      /* added to */
+} checksum_arguments;
+
+DECLARE_OPERATION(fill, fill_arguments);
+DECLARE_OPERATION(checksum, checksum_arguments);

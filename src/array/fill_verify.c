@@ -1,6 +1,6 @@
 /* The fill patterns, written out again from their description in docs/commands.md. */
-#include "base/process.h"
-#include "stencil/verify.h"
+#include "array/array.h"
+#include "base/arithmetic.h"
 
 #include <inttypes.h>
 #include <string.h>

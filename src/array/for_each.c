@@ -1,8 +1,6 @@
 /* A user's callback on every partition. */
-#include "array/own_halos.h"
+#include "array/halos.h"
 #include "base/abi.h"
-#include "base/host.h"
-#include "device/callers_cuda.h"
 #include "device/traced/tracer.h"
 
 #include <stdatomic.h>
@@ -67,12 +65,12 @@ static yoke_status call(partition *part, const callback_job *job, yoke_error *er
         job->last_error(); /* what the thread left there earlier is not this callback's */
     const yoke_status status = job->work.callback(job->work.context, &given, error);
     const int unchecked = sees_errors ? job->last_error() : 0;
-    return status == YOKE_OK && unchecked ? cuda_explain_unchecked(unchecked, error) : status;
+    return status == YOKE_OK && unchecked ? self->hardware->explain_unchecked(unchecked, error) : status;
 }
 
 static yoke_status finish(device *self) {
     TRY(device_drain(self, QUEUE_MAIN));
-    return self->ordinal == CPU_ORDINAL ? YOKE_OK : cuda_drain_default_stream(self);
+    return self->hardware->drain_default_queue(self);
 }
 
 static yoke_status serve(partition *part, void *context) {
@@ -83,14 +81,14 @@ static yoke_status serve(partition *part, void *context) {
         return YOKE_OK;
     const double started = host_seconds();
     yoke_error error = {YOKE_OK, ""};
-    struct lap *begun = tracer_begin_work(part, job->work.name);
+    struct lap *begun = tracer_begin_work(&part->device, job->work.name);
     const yoke_status status = call(part, job, &error);
-    tracer_end_work(part, begun);
+    tracer_end_work(&part->device, begun);
     atomic_store(&job->has_failed[part->index], status != YOKE_OK);
     /* A kernel's fault comes first: it ends the team, and may be why the callback failed. */
     const yoke_status finished = finish(&part->device);
     part->seconds = host_seconds() - started;
-    tracer_note(part, job->work.name, started);
+    tracer_note(&part->device, job->work.name, started);
     TRY(finished);
     if (status != YOKE_OK)
         device_set_error(&part->device, status, job->work.name, "%.*s", (int)sizeof error.message,
@@ -98,7 +96,7 @@ static yoke_status serve(partition *part, void *context) {
     return status;
 }
 
-static yoke_status check_work(const yoke_team *team, const yoke_work *work, yoke_error *error) {
+static yoke_status validate_work(const yoke_team *team, const yoke_work *work, yoke_error *error) {
     if (!work->callback)
         return FAIL(error, YOKE_BAD_ARGUMENT, "the work has no callback");
     for (size_t i = 0; i < work->array_count; i++) {
@@ -111,7 +109,7 @@ static yoke_status check_work(const yoke_team *team, const yoke_work *work, yoke
 }
 
 static yoke_status run(yoke_team *team, callback_job *job) {
-    TRY(check_work(team, &job->work, &team->error));
+    TRY(validate_work(team, &job->work, &team->error));
     const size_t count = job->work.array_count * (size_t)team->size + 1;
     job->slabs = calloc(count, sizeof *job->slabs);
     job->pointers = (const yoke_slab **)calloc(count, sizeof(void *));

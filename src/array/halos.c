@@ -1,5 +1,8 @@
 #include "array/halos.h"
 
+#include "array/fill.h"
+#include "base/abi.h"
+
 /* Adds the transfer that brings partition `to` the rows of `from` as they lie `shift` rows away. */
 static yoke_status plan_halo(const yoke_array *array, const slab copies[], halo_reach reach, int from, int to,
                              int64_t shift, exchange *plan) {
@@ -40,4 +43,90 @@ yoke_status halos_fill(yoke_array *array, halo_reach reach) {
     team_drain(array->team);
     exchange_free(&plan);
     return status;
+}
+
+yoke_status array_restore_halo(yoke_array *array) {
+    for (int p = array->team->first; p < array->team->end; p++)
+        if (array->slabs[p].halo < array->spec.halo)
+            return array_reserve_halo(array, array->spec.halo);
+    return YOKE_OK;
+}
+
+typedef struct ends_job {
+    const yoke_array *array;
+    yoke_boundary boundary;
+    fill_rule constant;
+} ends_job;
+
+static yoke_status constant_for(yoke_dtype dtype, double cval, fill_rule *rule, yoke_error *error) {
+    const double limit = dtype == YOKE_I32 ? 0x1p31 : 0x1p63;
+    const bool fits = dtype_is_float(dtype) ? dtype == YOKE_F64 || !isfinite(cval) || isfinite((float)cval)
+                                            : cval >= -limit && cval < limit && cval == floor(cval);
+    if (!fits)
+        return FAIL(error, YOKE_BAD_ARGUMENT, "the array's type cannot hold a cval of %.17g", cval);
+    *rule = (fill_rule){.pattern = YOKE_FILL_VALUE, .dtype = dtype};
+    rule->bits = dtype == YOKE_F32   ? bits_of_f32((float)cval)
+                 : dtype == YOKE_F64 ? bits_of_f64(cval)
+                                     : (uint64_t)(int64_t)cval;
+    return YOKE_OK;
+}
+
+static char *row_at(const yoke_array *array, int p, int64_t row) {
+    return array->slabs[p].cells + (row - (int64_t)array_rows(array, p).begin) * (int64_t)array->row_bytes;
+}
+
+/* A row folds back no further than the halo reaches, so its source is on this device already. */
+static yoke_status fill_outside(partition *part, const ends_job *job, int64_t first, uint64_t rows) {
+    const yoke_array *array = job->array;
+    if (rows > 0 && job->boundary == YOKE_CONSTANT) {
+        /* A forced geometry stores single cells, and so needs no alignment. */
+        const uint64_t cells = rows * array->row_cells;
+        const fill_arguments work = {
+            row_at(array, part->index, first), {0, cells}, job->constant, yoke_geometry_for(cells)};
+        return submit_fill(&part->device, QUEUE_MAIN, &work);
+    }
+    for (int64_t row = first; row < first + (int64_t)rows; row++)
+        TRY(device_copy(
+            &part->device, QUEUE_MAIN, COPY_WITHIN, row_at(array, part->index, row),
+            row_at(array, part->index, fold_index(job->boundary, (int64_t)array->spec.shape[0], row)),
+            array->row_bytes));
+    return YOKE_OK;
+}
+
+static yoke_status fill_ends(partition *part, void *context) {
+    const ends_job *job = context;
+    const uint64_t halo = job->array->spec.halo;
+    const uint64_t all_rows = job->array->spec.shape[0];
+    const range own = array_rows(job->array, part->index);
+    if (range_length(own) == 0)
+        return YOKE_OK;
+    TRY(fill_outside(part, job, (int64_t)own.begin - (int64_t)halo, subtract_capped(halo, own.begin)));
+    TRY(fill_outside(part, job, (int64_t)all_rows, subtract_capped(own.end + halo, all_rows)));
+    return device_drain(&part->device, QUEUE_MAIN);
+}
+
+static yoke_status fill_halos(yoke_array *array, const yoke_exchange_options *options) {
+    yoke_error *error = &array->team->error;
+    const uint64_t halo = array->spec.halo;
+    if (halo == 0)
+        return FAIL(error, YOKE_BAD_ARGUMENT, "the array has no halo to exchange: set `halo` in its spec");
+    if ((unsigned)options->boundary > YOKE_CONSTANT)
+        return FAIL(error, YOKE_BAD_ARGUMENT, "%d is not a yoke_boundary", options->boundary);
+    ends_job job = {.array = array};
+    job.boundary = options->boundary == YOKE_FIXED ? YOKE_CONSTANT : options->boundary;
+    if (job.boundary == YOKE_CONSTANT)
+        TRY(constant_for(array->spec.dtype, options->cval, &job.constant, error));
+
+    const bool wraps = options->boundary == YOKE_WRAP;
+    TRY(array_restore_halo(array));
+    TRY(halos_fill(array, (halo_reach){halo, halo, wraps}));
+    return wraps ? YOKE_OK : team_run(array->team, fill_ends, &job);
+}
+
+yoke_status yoke_array_exchange(yoke_array *array, const yoke_exchange_options *options, yoke_error *error) {
+    REQUIRE(array, error);
+    USE_STANDARD_ARITHMETIC;
+    yoke_exchange_options given;
+    TRY(abi_read(&given, sizeof given, options, error));
+    return team_conclude(array->team, fill_halos(array, &given), error);
 }

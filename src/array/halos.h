@@ -13,3 +13,5 @@ typedef struct halo_reach {
 yoke_status halos_plan(const yoke_array *array, const slab copies[], halo_reach reach, exchange *plan);
 /* Fills the array's own halos, and waits for that. */
 yoke_status halos_fill(yoke_array *array, halo_reach reach);
+/* Makes room for the spec's halo again if the stencil has swapped in slabs with less. */
+yoke_status array_restore_halo(yoke_array *array);

@@ -1,11 +1,174 @@
 /* The sum, least or greatest of an array's cells. */
-#include "array/array.h"
-#include "array/exact_sum.h"
-#include "base/abi.h"
-#include "base/process.h"
+#include "array/reduce.h"
 
-#include <math.h>
+#include "array/array.h"
+#include "base/abi.h"
+#include "base/arithmetic.h"
+
+#include <float.h>
 #include <stdlib.h>
+
+/* ---- On the CPU ---- */
+
+/* Neighbouring cells often share a bin, and would wait for each other if it had only one copy. */
+enum { COPIES = 4 };
+/* So many digits cannot overflow a bin. */
+#define BATCH_CELLS ((uint64_t)1 << 24)
+
+#define SPECIALISED static inline __attribute__((always_inline))
+
+SPECIALISED uint64_t cell_bits(const void *data, yoke_dtype dtype, uint64_t index) {
+    return dtype_size(dtype) == 4 ? ((const uint32_t *)data)[index] : ((const uint64_t *)data)[index];
+}
+
+SPECIALISED void add_batch(const void *data, yoke_dtype dtype, range batch, reduce_totals *totals) {
+    uint64_t bins[SUM_BINS][COPIES] = {{0}};
+    for (uint64_t i = batch.begin; i < batch.end; i++) {
+        const sum_term term = term_of(dtype, cell_bits(data, dtype, i));
+        for (int d = 0; d < digits_per_cell(dtype); d++)
+            bins[term.bin + (uint32_t)d][i % COPIES] += term.digits[d];
+        if (term.exponent == top_exponent(dtype))
+            totals->greatest = term.exponent;
+    }
+    for (int bin = 0; bin < SUM_BINS; bin++) {
+        for (int copy = 0; copy < COPIES; copy++) {
+            totals->low[bin] += (uint32_t)bins[bin][copy];
+            totals->high[bin] += bins[bin][copy] >> DIGIT_BITS;
+        }
+    }
+}
+
+SPECIALISED void reduce_as(const reduce_arguments *work, yoke_dtype dtype, range cells,
+                           reduce_totals *totals) {
+    if (work->reduction == YOKE_SUM) {
+        for (uint64_t first = cells.begin; first < cells.end; first += BATCH_CELLS)
+            add_batch(work->data, dtype, (range){first, min_u64(first + BATCH_CELLS, cells.end)}, totals);
+        return;
+    }
+    uint64_t greatest = 0;
+    for (uint64_t i = cells.begin; i < cells.end; i++)
+        greatest = max_u64(greatest,
+                           extreme_key(dtype, work->reduction == YOKE_MIN, cell_bits(work->data, dtype, i)));
+    totals->greatest = greatest;
+}
+
+static void reduce_range(const reduce_arguments *work, range cells, reduce_totals *totals) {
+    if (work->dtype == YOKE_F32)
+        reduce_as(work, YOKE_F32, cells, totals);
+    else if (work->dtype == YOKE_F64)
+        reduce_as(work, YOKE_F64, cells, totals);
+    else if (work->dtype == YOKE_I32)
+        reduce_as(work, YOKE_I32, cells, totals);
+    else
+        reduce_as(work, YOKE_I64, cells, totals);
+}
+
+static yoke_status reduce_on_cpu(device *self, const void *arguments) {
+    const reduce_arguments *work = arguments;
+    const int shares = work->count > PARALLEL_ITEMS ? self->threads : 1;
+#pragma omp parallel for num_threads(shares) ordered
+    for (int share = 0; share < shares; share++) {
+        reduce_totals own = {0};
+        reduce_range(work, range_share(work->count, (uint64_t)shares, (uint64_t)share), &own);
+#pragma omp ordered
+        reduce_totals_add(work->result, &own, work->reduction);
+    }
+    return YOKE_OK;
+}
+
+static void list_reduced(const void *arguments, footprint *used) {
+    const reduce_arguments *work = arguments;
+    footprint_add(used, READS, work->data, work->count * dtype_size(work->dtype));
+    footprint_add(used, READS | WRITES, work->result, sizeof *work->result);
+}
+
+DEFINE_OPERATION(reduce, "reduce", list_reduced, reduce_on_cpu);
+
+/* ---- From the bins of a sum to its value ---- */
+
+/* The bins that a double can reach, and room for 2^64 of them to add up. */
+enum { LIMBS = 2048 / DIGIT_BITS + MOST_DIGITS + 5 };
+
+/* Limb i is worth 2^(32 i). Limbs are wide, so that carries can wait until the end. */
+typedef struct long_integer {
+    int64_t limbs[LIMBS];
+} long_integer;
+
+static void add_shifted(long_integer *number, int64_t sign, uint64_t amount, int shift) {
+    for (; amount != 0; amount >>= DIGIT_BITS, shift += DIGIT_BITS) {
+        const uint64_t shifted = (uint64_t)(uint32_t)amount << shift % DIGIT_BITS;
+        number->limbs[shift / DIGIT_BITS] += sign * (uint32_t)shifted;
+        number->limbs[shift / DIGIT_BITS + 1] += sign * (int64_t)(shifted >> DIGIT_BITS);
+    }
+}
+
+/* Multiplies by `sign`, and leaves a digit in each limb. Returns false if the product is negative. */
+static bool carry(long_integer *number, int64_t sign) {
+    int64_t carried = 0;
+    for (int i = 0; i < LIMBS; i++) {
+        const int64_t limb = sign * number->limbs[i] + carried;
+        number->limbs[i] = (uint32_t)limb;
+        carried = (limb - number->limbs[i]) / ((int64_t)1 << DIGIT_BITS);
+    }
+    return carried == 0;
+}
+
+static int bit_length(const long_integer *number) {
+    for (int i = LIMBS - 1; i >= 0; i--)
+        if (number->limbs[i] != 0)
+            return i * DIGIT_BITS + bits_for((uint64_t)number->limbs[i] + 1);
+    return 0;
+}
+
+static uint64_t bit_at(const long_integer *number, int position) {
+    return (uint64_t)number->limbs[position / DIGIT_BITS] >> position % DIGIT_BITS & 1;
+}
+
+/* The nearest double to number * 2^scale, ties to even. A subnormal sum is exact, so is not rounded twice. */
+static double nearest(const long_integer *number, int scale) {
+    const int length = bit_length(number);
+    const int dropped = length > DBL_MANT_DIG ? length - DBL_MANT_DIG : 0;
+    uint64_t kept = 0;
+    for (int position = length - 1; position >= dropped; position--)
+        kept = kept << 1 | bit_at(number, position);
+    if (dropped > 0 && bit_at(number, dropped - 1)) {
+        uint64_t rounds_up = kept & 1;
+        for (int position = 0; position < dropped - 1 && !rounds_up; position++)
+            rounds_up = bit_at(number, position);
+        kept += rounds_up;
+    }
+    return ldexp((double)kept, dropped + scale);
+}
+
+/* Rounds the sum of `count` finite cells. Returns false if it overflows, as yoke_array_reduce describes. */
+static bool exact_sum_round(const reduce_totals *totals, yoke_dtype dtype, uint64_t count,
+                            yoke_reduce_result *result) {
+    long_integer sum = {{0}};
+    for (int bin = 0; bin < SUM_BINS; bin++) {
+        const int64_t sign = bin < NEGATIVE_BINS ? 1 : -1;
+        const int shift = bin % NEGATIVE_BINS * bin_spacing(dtype);
+        add_shifted(&sum, sign, totals->low[bin], shift);
+        add_shifted(&sum, sign, totals->high[bin], shift + DIGIT_BITS);
+    }
+    if (!dtype_is_float(dtype))
+        add_shifted(&sum, -1, count, bits_for(sign_bit(dtype))); /* what term_of raised them by */
+
+    long_integer magnitude = sum;
+    const bool is_negative = !carry(&sum, 1);
+    carry(&magnitude, is_negative ? -1 : 1);
+    const int scale = dtype_is_float(dtype) ? -(int)(top_exponent(dtype) / 2) - fraction_bits(dtype) : 0;
+    result->value = (is_negative ? -1 : 1) * nearest(&magnitude, scale);
+    if (dtype_is_float(dtype))
+        return isfinite(result->value);
+
+    /* `sum` is now in two's complement. */
+    const int64_t lowest_bits = (int64_t)((uint64_t)sum.limbs[1] << DIGIT_BITS | (uint64_t)sum.limbs[0]);
+    const bool fits = bit_length(&magnitude) <= 64 && (lowest_bits < 0) == is_negative;
+    result->integer = fits ? lowest_bits : is_negative ? INT64_MIN : INT64_MAX;
+    return fits;
+}
+
+/* ---- The task ---- */
 
 typedef struct reduce_job {
     const yoke_array *array;
@@ -13,18 +176,18 @@ typedef struct reduce_job {
     reduce_totals *totals; /* one for each partition */
 } reduce_job;
 
-static yoke_status reduce_into(partition *part, const reduce_job *job, const reduce_step *work) {
+static yoke_status reduce_into(partition *part, const reduce_job *job, const reduce_arguments *work) {
     TRY(device_zero(&part->device, work->result, sizeof *work->result));
-    TRY(device_submit(&part->device, QUEUE_MAIN, &(step){STEP_REDUCE, .reduce = *work}));
+    TRY(submit_reduce(&part->device, QUEUE_MAIN, work));
     return device_read(&part->device, &job->totals[part->index], work->result, sizeof *work->result);
 }
 
 static yoke_status reduce_slab(partition *part, void *context) {
     const reduce_job *job = context;
-    reduce_step work = {.data = job->array->slabs[part->index].cells,
-                        .count = range_length(array_elements(job->array, part->index)),
-                        .dtype = job->array->spec.dtype,
-                        .reduction = job->reduction};
+    reduce_arguments work = {.data = job->array->slabs[part->index].cells,
+                             .count = range_length(array_elements(job->array, part->index)),
+                             .dtype = job->array->spec.dtype,
+                             .reduction = job->reduction};
     if (work.count == 0)
         return YOKE_OK;
     pool buffers = NULL;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/sizes.h"
+#include "device/operation.h"
 
 enum { SUM_BINS = 256, NEGATIVE_BINS = SUM_BINS / 2, DIGIT_BITS = 32, MOST_DIGITS = 3 };
 
@@ -14,13 +14,15 @@ typedef struct reduce_totals {
     uint64_t low[SUM_BINS], high[SUM_BINS]; /* a bin holds low + high * 2^32; for sums only */
 } reduce_totals;
 
-typedef struct reduce_step {
+typedef struct reduce_arguments {
     const void *data;      /* 16-byte aligned */
     reduce_totals *result; /* raised and added to */
     uint64_t count;
     yoke_dtype dtype;
     yoke_reduction reduction;
-} reduce_step;
+} reduce_arguments;
+
+DECLARE_OPERATION(reduce, reduce_arguments);
 
 YOKE_INLINE int fraction_bits(yoke_dtype dtype) {
     return dtype == YOKE_F32 ? 23 : 52;

@@ -4,16 +4,14 @@
 #include <yoke/yoke.h>
 
 #ifdef __cplusplus
-extern "C" {
+#define EXTERN_C extern "C"
+#else
+#define EXTERN_C extern
 #endif
 
 /* Does nothing if `error` is NULL. */
-__attribute__((format(printf, 3, 4))) void error_set(yoke_error *error, yoke_status status,
-                                                     const char *format, ...);
-
-#ifdef __cplusplus
-}
-#endif
+EXTERN_C __attribute__((format(printf, 3, 4))) void error_set(yoke_error *error, yoke_status status,
+                                                              const char *format, ...);
 
 #define FAIL(error, status, ...) (error_set((error), (status), __VA_ARGS__), (yoke_status)(status))
 

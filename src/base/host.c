@@ -150,3 +150,20 @@ byte_text bytes_as_text(uint64_t bytes) {
     snprintf(result.text, sizeof result.text, "%" PRIu64 " bytes (%.1f %s)", bytes, amount, units[unit]);
     return result;
 }
+
+bool host_read_entry(const char *path, const char *key, char *text, size_t size) {
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    char line[256];
+    bool is_found = false;
+    while (!is_found && fgets(line, sizeof line, file))
+        is_found = strncmp(line, key, strlen(key)) == 0;
+    fclose(file);
+    if (!is_found)
+        return false;
+    const char *value = line + strlen(key);
+    value += strspn(value, " \t:");
+    snprintf(text, size, "%.*s", (int)strcspn(value, "\n"), value);
+    return true;
+}

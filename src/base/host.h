@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
+
 double host_seconds(void);
 
 /* What can be allocated and touched without swapping, or passing a cgroup's limit or a ulimit. */
@@ -24,6 +26,9 @@ static inline host_room host_find_room(void) {
  * kill the process later. `pointer` is the address of a pointer, to be released with free(). */
 yoke_status host_allocate(void *pointer, uint64_t count, size_t item_bytes, const char *purpose,
                           yoke_error *error);
+
+/* Gives the rest of the first line that starts with `key`, without the blanks and colon between them. */
+bool host_read_entry(const char *path, const char *key, char *text, size_t size);
 
 /* memcpy on several threads, since one cannot keep up with a PCIe link. */
 void host_copy(void *target, const void *source, size_t bytes, int threads);

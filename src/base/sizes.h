@@ -55,8 +55,8 @@ YOKE_INLINE int bits_for(uint64_t count) {
     return bits;
 }
 
-YOKE_INLINE uint64_t range_length(range span) {
-    return span.end - span.begin;
+YOKE_INLINE uint64_t range_length(range items) {
+    return items.end - items.begin;
 }
 
 /* Share `index` of `parts` shares of `count` items, which differ by one at most. */
@@ -70,6 +70,21 @@ YOKE_INLINE range range_overlap(range a, range b) {
     const uint64_t begin = max_u64(a.begin, b.begin);
     const range both = {begin, max_u64(begin, min_u64(a.end, b.end))};
     return both;
+}
+
+/* Where `position` lands on an axis of so many cells. Past a fixed or constant border it stays outside. */
+YOKE_INLINE int64_t fold_index(yoke_boundary boundary, int64_t cells, int64_t position) {
+    const int64_t last = cells - 1;
+    const int64_t repeats_end = boundary == YOKE_REFLECT;
+    while ((position < 0 || position > last) && boundary != YOKE_CONSTANT && boundary != YOKE_FIXED) {
+        if (boundary == YOKE_NEAREST || last == 0)
+            position = position < 0 ? 0 : last;
+        else if (boundary == YOKE_WRAP)
+            position += position < 0 ? cells : -cells;
+        else
+            position = position < 0 ? -position - repeats_end : 2 * last + repeats_end - position;
+    }
+    return position;
 }
 
 YOKE_INLINE size_t dtype_size(yoke_dtype dtype) {

@@ -1,11 +1,10 @@
 /* The CPU back end. It is synchronous, so its queues and events have nothing to do. */
-#include "base/host.h"
-#include "device/labels.h"
-#include "device/steps.h"
+#include "device/device.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 static yoke_status do_nothing(device *self) {
     (void)self;
@@ -57,70 +56,22 @@ static yoke_status cpu_connect(device *self, const device *peer, bool *is_offere
     return YOKE_OK;
 }
 
-static yoke_status cpu_limit_depth(device *self, const stencil_pattern *pattern, int *steps) {
+static yoke_status cpu_describe(device *self, yoke_device_info *info) {
     (void)self;
-    *steps = (int)min_u64((uint64_t)*steps, (uint64_t)cpu_stencil_depth(pattern));
+    if (!host_read_entry("/proc/cpuinfo", "model name", info->name, sizeof info->name))
+        snprintf(info->name, sizeof info->name, "CPU");
+    info->memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     return YOKE_OK;
 }
 
-static yoke_status cpu_prepare(device *self, const step *work) {
-    (void)self, (void)work;
-    return YOKE_OK;
+static yoke_status cpu_prepare(device *self, const device_operation *work, void *arguments) {
+    return work->prepare_cpu ? work->prepare_cpu(self, arguments) : YOKE_OK;
 }
 
-static yoke_status run_step(device *self, const step *work) {
-    switch (work->kind) {
-    case STEP_COPY:
-        host_copy(work->copy.target, work->copy.source, work->copy.bytes, self->threads);
-        break;
-    case STEP_SET:
-        memset(work->set.target, work->set.byte, work->set.bytes);
-        break;
-    case STEP_STALL:
-        break;
-    case STEP_FILL:
-        cpu_fill(self, &work->fill);
-        break;
-    case STEP_CHECKSUM:
-        cpu_checksum(self, &work->checksum);
-        break;
-    case STEP_REDUCE:
-        cpu_reduce(self, &work->reduce);
-        break;
-    case STEP_PROBE:
-        cpu_probe(self, &work->probe);
-        break;
-    case STEP_STENCIL:
-        return cpu_stencil(self, &work->stencil);
-    case STEP_RESIDUAL:
-        cpu_residual(self, &work->residual);
-        break;
-    case STEP_GENERATE:
-        cpu_generate(self, &work->generate);
-        break;
-    case STEP_COUNT:
-        cpu_count(self, &work->count);
-        break;
-    case STEP_SUM_WORDS:
-        cpu_sum_words(&work->sum_words);
-        break;
-    case STEP_COLLECT:
-        cpu_collect(self, &work->collect);
-        break;
-    case STEP_PACK:
-        cpu_pack(self, &work->pack);
-        break;
-    default:
-        cpu_bfs(self, work->kind, &work->bfs);
-    }
-    return YOKE_OK;
-}
-
-static yoke_status cpu_submit(device *self, queue_id queue, const step *work) {
-    profiler_push(self, step_label(work, queue));
-    const yoke_status status = run_step(self, work);
-    profiler_pop();
-    return status;
+static yoke_status cpu_submit(device *self, queue_id queue, const device_operation *work,
+                              const void *arguments) {
+    (void)queue;
+    return work->run_on_cpu(self, arguments);
 }
 
 static yoke_status cpu_record(device *self, queue_id queue, event_id event) {
@@ -155,13 +106,14 @@ const backend *cpu_backend(void) {
         .allocate = cpu_allocate,
         .release = cpu_release,
         .connect = cpu_connect,
-        .stencil_depth = cpu_limit_depth,
         .prepare = cpu_prepare,
         .submit = cpu_submit,
         .record = cpu_record,
         .wait = cpu_wait,
         .await = cpu_await,
         .drain = cpu_drain,
+        .describe = cpu_describe,
+        .drain_default_queue = do_nothing,
     };
     return &calls;
 }

@@ -1,10 +1,9 @@
 #include "device/device.h"
 
-#include "base/host.h"
-
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct buffer {
     struct buffer *next;
@@ -33,6 +32,24 @@ yoke_status device_out_of_memory(device *self, uint64_t needed, uint64_t availab
     device_set_error(self, YOKE_OUT_OF_MEMORY, "allocate", "out of memory: %s needed, %s free%s",
                      bytes_as_text(needed).text, bytes_as_text(available).text, device_room(self).limit);
     return YOKE_OUT_OF_MEMORY;
+}
+
+yoke_status device_describe(device *self, yoke_device_info *info) {
+    TRY(self->hardware->describe(self, info));
+    char path[96];
+    char node[16];
+    snprintf(path, sizeof path, "/sys/bus/pci/devices/%s/numa_node", info->pci_address);
+    const bool is_known = info->pci_address[0] && host_read_entry(path, "", node, sizeof node);
+    info->numa_node = is_known ? (int)strtol(node, NULL, 10) : -1;
+    return YOKE_OK;
+}
+
+yoke_status device_submit(device *self, queue_id queue, const device_operation *work, const void *arguments) {
+    return self->calls->submit(self, queue, work, arguments);
+}
+
+yoke_status device_prepare(device *self, const device_operation *work, void *arguments) {
+    return self->calls->prepare(self, work, arguments);
 }
 
 yoke_status pool_allocate(pool *buffers, device *owner, memory_kind kind, uint64_t bytes, void *pointer) {
@@ -83,11 +100,11 @@ yoke_status device_copy(device *self, queue_id queue, copy_route route, void *ta
                         size_t bytes) {
     if (bytes == 0)
         return YOKE_OK;
-    return device_submit(self, queue, &(step){STEP_COPY, .copy = {route, target, source, bytes, NULL}});
+    return submit_copy(self, queue, &(copy_arguments){route, target, source, bytes, NULL});
 }
 
 yoke_status device_zero(device *self, void *target, size_t bytes) {
-    return device_submit(self, QUEUE_MAIN, &(step){STEP_SET, .set = {target, 0, bytes}});
+    return submit_set(self, QUEUE_MAIN, &(set_arguments){target, 0, bytes});
 }
 
 yoke_status device_read(device *self, void *host, const void *source, size_t bytes) {

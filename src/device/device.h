@@ -1,8 +1,139 @@
-/* Shorthand for driving one device, from the thread that is bound to it. */
+/* The seam between the runner and the hardware. A back end knows one partition at a time, and nothing
+ * of neighbours, barriers or tasks. */
 #pragma once
 
 #include "base/host.h"
-#include "device/backend.h"
+#include "device/operation.h"
+
+#include <yoke/server.h>
+
+#include <string.h>
+
+/* Events are numbered within their device, like queues. */
+typedef enum event_id {
+    EVENT_OFFERED,  /* an exchange's outgoing data is ready */
+    EVENT_TAKEN,    /* an exchange's incoming data has been copied */
+    EVENT_INTERIOR, /* the main queue has written a slab's interior */
+    EVENT_BORDER,   /* and the border queue its outer rows */
+    EVENT_SLOT_0,   /* a slot of the ring between host and device has been copied */
+    EVENT_SLOT_1,
+    EVENT_COUNT
+} event_id;
+
+/* Host memory is pinned, and any device may copy to and from it. */
+typedef enum memory_kind { MEMORY_DEVICE, MEMORY_HOST } memory_kind;
+
+enum { CPU_ORDINAL = -1, MEMORY_ALIGNMENT = 256 };
+
+typedef struct backend backend;
+
+struct device {
+    const backend *calls;    /* `hardware`, or what stands in front of it */
+    const backend *hardware; /* the CPU or CUDA back end */
+    void *state;             /* the hardware's own; NULL until opened */
+    struct checker *checker; /* the checking mode's own, shared by the team */
+    struct tracer *tracer;   /* the timeline's own, likewise */
+    void *stream;            /* the main queue as a cudaStream_t; NULL on the CPU */
+    void *context;           /* what binding makes current */
+    void *outer_context;     /* what the bound thread had current before, and gets back */
+    int ordinal;
+    int partition;
+    int sharers; /* partitions on the same device, this one included */
+    int threads; /* host threads that it may use */
+    char name[12];
+    char model[64];
+    char notice[256]; /* for the team to pass on */
+    yoke_error error;
+};
+
+/* A place in a queue, at which the device reads its own clock. NULL is one that has not been made yet. */
+typedef void *timestamp;
+
+/* For timelines, on a bound thread. These never block, and a failure sets no error. */
+typedef struct timestamp_calls {
+    /* Puts the timestamp at the queue's end, making it first if need be. */
+    bool (*place)(device *self, queue_id queue, timestamp *mark);
+    /* False until both have been passed. `seconds` may be negative, and has only a float's precision. */
+    bool (*measure)(timestamp from, timestamp to, double *seconds);
+    void (*destroy)(timestamp mark);
+} timestamp_calls;
+
+/* A slot that fails explains itself in the device's `error`. All but `open`, `bind` and `close` need the
+ * calling thread to be bound. */
+struct backend {
+    bool is_synchronous; /* an operation has run by the time `submit` returns */
+    /* Creates the device's queues and events. If it fails, `close` still follows. */
+    yoke_status (*open)(device *self);
+    yoke_status (*close)(device *self);
+    /* Makes the device the calling thread's current one; `unbind` restores what was there. */
+    yoke_status (*bind)(device *self);
+    yoke_status (*unbind)(device *self);
+    bool (*is_bound)(device *self);
+    yoke_status (*free_memory)(device *self, uint64_t *bytes);
+    yoke_status (*allocate)(device *self, memory_kind kind, size_t bytes, void **memory);
+    yoke_status (*release)(device *self, memory_kind kind, void *memory);
+    /* Enables copies from a device of the same back end, where the hardware offers them. */
+    yoke_status (*connect)(device *self, const device *peer, bool *is_offered);
+    yoke_status (*prepare)(device *self, const device_operation *work, void *arguments);
+    yoke_status (*submit)(device *self, queue_id queue, const device_operation *work, const void *arguments);
+    yoke_status (*record)(device *self, queue_id queue, event_id event);
+    /* Holds `queue` until the latest record of `owner`'s event, which is of the same back end. */
+    yoke_status (*wait)(device *self, queue_id queue, const device *owner, event_id event);
+    /* These two block the calling thread. */
+    yoke_status (*await)(device *self, event_id event);
+    yoke_status (*drain)(device *self, queue_id queue);
+
+    /* The rest is only the hardware's. The first two need no open device. */
+    /* The number of usable devices and, if that is 0, the reason. */
+    int (*count)(char *reason, size_t size);
+    /* All but the NUMA node, the driver's own version and the free memory. */
+    yoke_status (*describe)(device *self, yoke_device_info *info);
+    /* Waits for what a user's callback put on the default stream, with which our queues are not ordered. */
+    yoke_status (*drain_default_queue)(device *self);
+    /* Explains an error code that a callback left in its own runtime, as YOKE_CALLBACK_FAILED. */
+    yoke_status (*explain_unchecked)(int code, yoke_error *error);
+    const timestamp_calls *timestamps; /* of hardware that has a clock of its own; else NULL */
+};
+
+const backend *cpu_backend(void);
+/* In a build without CUDA it only counts, and finds none. */
+EXTERN_C const backend *cuda_backend(void);
+
+/* Writes "device 0 (partition 2): OPERATION: CAUSE", unless the device has an error to report already. */
+EXTERN_C __attribute__((format(printf, 4, 5))) void
+device_set_error(device *self, yoke_status status, const char *operation, const char *cause, ...);
+/* The same for a failed allocation, with the bytes needed and free. */
+EXTERN_C yoke_status device_out_of_memory(device *self, uint64_t needed, uint64_t available);
+/* The hardware's `describe`, with the NUMA node or -1. */
+yoke_status device_describe(device *self, yoke_device_info *info);
+
+#define DEVICE_FAIL(self, operation, ...)                                                                    \
+    (device_set_error((self), YOKE_DEVICE_FAILED, (operation), __VA_ARGS__), YOKE_DEVICE_FAILED)
+
+/* ---- The operations that every task needs ---- */
+
+typedef enum copy_route { COPY_WITHIN, COPY_FROM_HOST, COPY_TO_HOST, COPY_FROM_PEER } copy_route;
+
+typedef struct copy_arguments {
+    copy_route route;
+    void *target;
+    const void *source;
+    size_t bytes;
+    const device *peer; /* owns `source` on COPY_FROM_PEER */
+} copy_arguments;
+
+typedef struct set_arguments {
+    void *target;
+    int byte;
+    size_t bytes;
+} set_arguments;
+
+DECLARE_OPERATION(copy, copy_arguments);
+DECLARE_OPERATION(set, set_arguments);
+/* Keeps a queue busy for so many microseconds, to shake out missing waits. */
+DECLARE_OPERATION(stall, unsigned);
+
+/* ---- Shorthand for driving one device, from the thread that is bound to it ---- */
 
 /* Buffers that are released together. NULL is an empty pool. */
 typedef struct buffer *pool;
@@ -13,10 +144,6 @@ yoke_status pool_allocate(pool *buffers, device *owner, memory_kind kind, uint64
 yoke_status pool_release(pool *buffers);
 /* The same for the one buffer at `memory`. */
 yoke_status pool_release_one(pool *buffers, const void *memory);
-
-static inline yoke_status device_submit(device *self, queue_id queue, const step *work) {
-    return self->calls->submit(self, queue, work);
-}
 
 static inline yoke_status device_record(device *self, queue_id queue, event_id event) {
     return self->calls->record(self, queue, event);

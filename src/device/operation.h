@@ -1,173 +1,99 @@
-/* The work that can be queued on a device. A step is plain data, so the checking mode can inspect it
- * and run it later. Pointers are the device's own memory unless a comment says otherwise. */
+/* Work that can be queued on a device. Each task defines its own operations, and the devices know none of
+ * them.
+ *
+ * Arguments are plain data, so the checking mode can inspect an operation and run it later. Their pointers
+ * are the device's own memory unless a comment says otherwise. */
 #pragma once
 
-#include "array/fill.h"
-#include "array/reduce.h"
-#include "graph/bfs/state.h"
-#include "probe/operation.h"
-#include "stencil/pattern.h"
+#include "base/error.h"
+#include "base/sizes.h"
+
+#include <yoke/trace.h>
 
 typedef struct device device;
 
-typedef enum copy_route { COPY_WITHIN, COPY_FROM_HOST, COPY_TO_HOST, COPY_FROM_PEER } copy_route;
+/* Queues are numbered within their device, so none can be used without naming it. */
+typedef enum queue_id { QUEUE_MAIN, QUEUE_BORDER, QUEUE_COUNT } queue_id;
 
-typedef struct copy_step {
-    copy_route route;
-    void *target;
-    const void *source;
-    size_t bytes;
-    const device *peer; /* owns `source` on COPY_FROM_PEER */
-} copy_step;
+/* On the CPU, less work than this is not worth waking threads for. */
+enum { PARALLEL_ITEMS = 1 << 14 };
 
-typedef struct set_step {
-    void *target;
-    int byte;
-    size_t bytes;
-} set_step;
+enum {
+    READS = 1,
+    WRITES = 2,
+    IS_PINNED = 4, /* it is the partition's host memory */
+    IS_RESULT = 8  /* it is about to be summed or compared, so an injected fault spoils it now */
+};
 
-typedef struct fill_step {
-    void *target;   /* 16-byte aligned */
-    range elements; /* their indices in the whole array */
-    fill_rule rule;
-    yoke_geometry geometry; /* all zero lets the back end choose */
-} fill_step;
+typedef struct memory_extent {
+    const void *start; /* NULL for none */
+    uint64_t bytes;
+    int use;
+    const device *owner; /* NULL for the submitting device */
+} memory_extent;
 
-typedef struct checksum_step {
-    void *data;
-    range elements;
-    yoke_dtype dtype;
-    bool standardise_nans; /* in `data` too: CPUs and GPUs make NaNs with different bits */
-    array_sums *sums;      /* added to */
-} checksum_step;
+enum { MOST_EXTENTS = 32 };
 
-typedef struct stencil_step {
-    const stencil_pattern *pattern; /* host memory that outlives the step */
-    const stencil_tap *taps;        /* its taps on the device */
-    const void *source;             /* plane `origin`, with halo planes in front of it and behind */
-    const void *forcing;            /* likewise, or NULL */
-    void *target;
-    int64_t origin;
-    range planes; /* those to write */
-    int steps;
-    uint64_t all_steps; /* for `prepare`: a bit for each number of steps that later passes may take */
-    bool is_brief;      /* the whole run is too short to repay compiling a kernel for it */
-} stencil_step;
+/* What the checking mode holds an operation to. Each extent must lie within one of its owner's buffers, and
+ * none that is only read may overlap one that is written. */
+typedef struct footprint {
+    int count;
+    memory_extent extents[MOST_EXTENTS];
+    uint64_t result_offset;   /* of the IS_RESULT extent, among the bytes by which a fault is aimed */
+    uint64_t prepares, needs; /* a bit for each variant that preparing makes ready, and that running uses */
+} footprint;
 
-typedef struct residual_step {
-    const void *before, *after;
-    uint64_t count;
-    yoke_dtype dtype;
-    uint64_t *greatest; /* raised to the greatest change_bits */
-} residual_step;
-
-typedef struct generate_step {
-    generator rule;
-    range numbers;
-    edge *edges;
-} generate_step;
-
-/* Counts arcs at both ends. Loops are left out here and in collect_step. */
-typedef struct count_step {
-    const edge *edges;
-    uint64_t count;
-    uint64_t *out_degrees, *in_degrees;
-} count_step;
-
-/* Sums each WORD_BITS degrees. */
-typedef struct sum_words_step {
-    const uint64_t *degrees;
-    uint64_t *sums;
-    uint64_t words;
-} sum_words_step;
-
-/* Appends an arc_key for each arc whose row is in `piece`. */
-typedef struct collect_step {
-    const edge *edges;
-    uint64_t count;
-    range piece;
-    bool forwards, backwards;
-    const uint64_t *degrees;
-    int vertex_bits;
-    uint64_t *keys, *key_count;
-} collect_step;
-
-/* Sorts the keys, drops repeats, and appends them to `rows`, whose offsets[0] says where. */
-typedef struct pack_step {
-    uint64_t *keys, *spare_keys, *key_count;
-    uint64_t count, row_count;
-    int vertex_bits;
-    void *scratch;
-    size_t scratch_bytes;
-    adjacency rows;
-} pack_step;
-
-typedef struct bfs_step {
-    bfs_part part;
-    bfs_cursor cursor;
-    bfs_rule rule;
-    bool goes_up;            /* STEP_BFS_LEVEL */
-    const bfs_claim *claims; /* to admit; NULL for those in the mail */
-    uint64_t claim_count;
-    bfs_mail *mail; /* host memory */
-    bfs_sums *sums; /* STEP_BFS_SUM; added to */
-} bfs_step;
-
-typedef enum step_kind {
-    STEP_COPY,
-    STEP_SET,
-    STEP_STALL, /* keeps a queue busy, to shake out missing waits */
-    STEP_FILL,
-    STEP_CHECKSUM,
-    STEP_REDUCE,
-    STEP_PROBE,
-    STEP_STENCIL,
-    STEP_RESIDUAL,
-    STEP_GENERATE,
-    STEP_COUNT,
-    STEP_SUM_WORDS,
-    STEP_COLLECT,
-    STEP_PACK,
-    STEP_BFS_INDEX,  /* derives `first` and `isolated` from the rows */
-    STEP_BFS_RESET,  /* labels, bitmaps and report */
-    STEP_BFS_ADMIT,  /* labels the claimed vertices that are still unreached with the cursor's depth */
-    STEP_BFS_LEVEL,  /* admits likewise, runs one level in the given direction, and mails the report */
-    STEP_BFS_LEVELS, /* up to LEVELS_PER_STEP levels, deciding each; a lone partition only */
-    STEP_BFS_SUM,
-    STEP_KINDS
-} step_kind;
-
-typedef struct step {
-    step_kind kind;
-    union {
-        copy_step copy;
-        set_step set;
-        unsigned stall_microseconds;
-        fill_step fill;
-        checksum_step checksum;
-        reduce_step reduce;
-        probe_step probe;
-        stencil_step stencil;
-        residual_step residual;
-        generate_step generate;
-        count_step count;
-        sum_words_step sum_words;
-        collect_step collect;
-        pack_step pack;
-        bfs_step bfs;
-    };
-} step;
-
-enum { MAX_STEP_POINTERS = 24 };
-
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-const char *step_name(step_kind kind);
-/* Lists the pointers that must be the submitting device's own memory, or NULL, and returns how many. */
-int step_pointers(const step *work, const void *pointers[MAX_STEP_POINTERS]);
-
-#ifdef __cplusplus
+static inline void footprint_add(footprint *used, int use, const void *start, uint64_t bytes) {
+    const memory_extent added = {start, bytes, use, NULL};
+    used->extents[used->count++] = added;
 }
+
+/* An operation's half in kernels/; gpu_code_of in device/cuda/gpu.cuh makes one. */
+typedef struct gpu_code {
+    yoke_status (*launch)(device *self, const char *name, struct CUstream_st *stream, const void *arguments);
+    yoke_status (*prepare)(device *self, const char *name, void *arguments);
+} gpu_code;
+
+/* The functions fail through the device's error. */
+typedef struct device_operation {
+    size_t argument_bytes;
+    const gpu_code *gpu;
+    const char *name;
+    void (*list_extents)(const void *arguments, footprint *used);
+    /* Runs to its end, on the device's share of the cores. */
+    yoke_status (*run_on_cpu)(device *self, const void *arguments);
+    /* These two may be NULL. The first adds to a timeline's span, whose lane is the host's while preparing.
+     */
+    void (*annotate)(const void *arguments, yoke_span *span);
+    yoke_status (*prepare_cpu)(device *self, void *arguments);
+} device_operation;
+
+EXTERN_C yoke_status device_submit(device *self, queue_id queue, const device_operation *work,
+                                   const void *arguments);
+/* Loads or compiles what the arguments need, so that running is not charged for it. It may lower what they
+ * ask for to what the device can do. */
+EXTERN_C yoke_status device_prepare(device *self, const device_operation *work, void *arguments);
+
+/* For a task's header: gives submit_NAME and prepare_NAME. Its C code must then use DEFINE_OPERATION, and its
+ * kernel file define NAME_on_gpu. */
+#define DECLARE_OPERATION(name, type)                                                                        \
+    EXTERN_C const device_operation name##_operation;                                                        \
+    EXTERN_C const gpu_code name##_on_gpu;                                                                   \
+    typedef type name##_takes;                                                                               \
+    static inline yoke_status submit_##name(device *self, queue_id queue, const name##_takes *arguments) {   \
+        return device_submit(self, queue, &name##_operation, arguments);                                     \
+    }                                                                                                        \
+    static inline yoke_status prepare_##name(device *self, name##_takes *arguments) {                        \
+        return device_prepare(self, &name##_operation, arguments);                                           \
+    }                                                                                                        \
+    struct name##_ends_in_a_semicolon
+
+#ifdef YOKE_HAS_CUDA
+#define ON_GPU(name) (&name##_on_gpu)
+#else
+#define ON_GPU(name) NULL
 #endif
+
+/* Takes the members of device_operation from `name` on. */
+#define DEFINE_OPERATION(name, ...)                                                                          \
+    const device_operation name##_operation = {sizeof(name##_takes), ON_GPU(name), __VA_ARGS__}

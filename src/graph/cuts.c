@@ -15,7 +15,7 @@ enum { VERTEX_WEIGHT = 2 }; /* in arcs, when balancing */
 
 static yoke_status allocate_counts(partition *part, void *context) {
     builder *build = context;
-    workspace *space = &build->spaces[part->index];
+    build_space *space = &build->spaces[part->index];
     pool *buffers = &build->pools[part->index];
     const uint64_t bytes = build->words * WORD_BITS * sizeof(uint64_t);
     TRY(pool_allocate(buffers, &part->device, MEMORY_DEVICE, build->feed.capacity * sizeof(edge),
@@ -31,11 +31,11 @@ static yoke_status allocate_counts(partition *part, void *context) {
 
 static yoke_status count_chunk(partition *part, void *context) {
     builder *build = context;
-    const workspace *space = &build->spaces[part->index];
-    const count_step work = {build->feed.chunks[part->index], build->feed.count, space->degrees[OUT],
-                             space->degrees[IN]};
+    const build_space *space = &build->spaces[part->index];
+    const count_arguments work = {build->feed.chunks[part->index], build->feed.count,
+                                  build->graph->input.vertices, space->degrees[OUT], space->degrees[IN]};
     TRY(feed_load(&build->feed, part));
-    TRY(device_submit(&part->device, QUEUE_MAIN, &(step){STEP_COUNT, .count = work}));
+    TRY(submit_count(&part->device, QUEUE_MAIN, &work));
     return device_drain(&part->device, QUEUE_MAIN);
 }
 
@@ -91,12 +91,12 @@ static yoke_status fetch_word_sums(partition *part, void *context) {
     if (part->index != part->team->first)
         return YOKE_OK;
     const uint64_t bytes = build->words * sizeof(uint64_t);
-    sum_words_step work = {.words = build->words};
+    sum_words_arguments work = {.words = build->words};
     TRY(pool_allocate(&build->pools[part->index], &part->device, MEMORY_DEVICE, bytes, &work.sums));
     for (int side = 0; side < side_count(build); side++) {
         uint64_t *before = build->arcs_before[side];
         work.degrees = build->spaces[part->index].degrees[side];
-        TRY(device_submit(&part->device, QUEUE_MAIN, &(step){STEP_SUM_WORDS, .sum_words = work}));
+        TRY(submit_sum_words(&part->device, QUEUE_MAIN, &work));
         TRY(device_read(&part->device, before + 1, work.sums, bytes));
         before[0] = 0;
         for (uint64_t word = 0; word < build->words; word++)

@@ -1,9 +1,10 @@
-#include "graph/edge_feed.h"
-
+/* Brings the edges to the devices, and deals them between ranks. */
 #include "base/host.h"
+#include "graph/builder.h"
 #include "team/ring.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define CHUNK_EDGES ((uint64_t)1 << 24)
 /* What a rank deals out in one round. It may receive that much from every rank. */
@@ -37,8 +38,7 @@ yoke_status feed_load(edge_feed *feed, partition *part) {
         return ring_write(part, chunk, feed->dealt ? feed->dealt : input->edges + feed->own.begin,
                           feed->count * sizeof(edge));
     const range numbers = {input->first + feed->own.begin, input->first + feed->own.end};
-    return device_submit(&part->device, QUEUE_MAIN,
-                         &(step){STEP_GENERATE, .generate = {input->rule, numbers, chunk}});
+    return submit_generate(&part->device, QUEUE_MAIN, &(generate_arguments){input->rule, numbers, chunk});
 }
 
 static void take_own(edge_feed *feed, uint64_t first, uint64_t most) {
@@ -95,20 +95,20 @@ static void sort_slices(const dealer *job, const edge *edges, edge *sorted) {
                    sorted);
 }
 
-/* A counting sort. `spans` gets the bytes for each rank. */
-static void sort_by_rank(const dealer *job, const edge *edges, range spans[]) {
+/* A counting sort. `ranges` gets the bytes for each rank. */
+static void sort_by_rank(const dealer *job, const edge *edges, range ranges[]) {
     const size_t ranks = (size_t)job->feed->team->ranks->size;
     memset(job->places, 0, SLICES * ranks * sizeof *job->places);
     sort_slices(job, edges, NULL);
     uint64_t place = 0;
     for (size_t r = 0; r < ranks; r++) {
-        spans[r].begin = place * sizeof(edge);
+        ranges[r].begin = place * sizeof(edge);
         for (size_t s = 0; s < SLICES; s++) {
             const uint64_t count = job->places[s * ranks + r];
             job->places[s * ranks + r] = place;
             place += count;
         }
-        spans[r].end = place * sizeof(edge);
+        ranges[r].end = place * sizeof(edge);
     }
     sort_slices(job, edges, job->sorted);
 }
@@ -129,12 +129,12 @@ static yoke_status deal_round(dealer *job, uint64_t first, phase work, void *con
     const bool is_at_hand = feed->input->edges && feed->count > 0;
     if (!is_at_hand && feed->count > 0)
         TRY(team_run(team, generate_batch, job));
-    range spans[MAX_PARTITIONS];
-    sort_by_rank(job, is_at_hand ? feed->input->edges + first : job->generated, spans);
+    range ranges[MAX_PARTITIONS];
+    sort_by_rank(job, is_at_hand ? feed->input->edges + first : job->generated, ranges);
 
     edge *dealt = NULL;
     uint64_t bytes = 0;
-    yoke_status status = ranks_deal(team->ranks, job->sorted, spans, (void *)&dealt, &bytes, &team->error);
+    yoke_status status = ranks_deal(team->ranks, job->sorted, ranges, (void *)&dealt, &bytes, &team->error);
     feed->dealt = dealt;
     feed->count = bytes / sizeof *dealt;
     status = status ? status : team_run(team, work, context);

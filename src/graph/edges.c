@@ -1,10 +1,9 @@
-#include "graph/edges.h"
-
+/* Edges from a file, a generator or the caller. */
 #include "base/abi.h"
 #include "base/host.h"
 #include "base/process.h"
+#include "graph/graph.h"
 #include "io/graph/reader.h"
-#include "team/team.h"
 
 #include <stdlib.h>
 

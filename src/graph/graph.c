@@ -3,12 +3,12 @@
 
 #include "base/abi.h"
 #include "base/host.h"
-#include "graph/edges.h"
 #include "io/text/numbers.h"
 #include "team/ring.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 static uint64_t edges_checksum(const edge_list *list) {
     uint64_t sum = 0;
@@ -56,7 +56,7 @@ static yoke_status build(yoke_graph *graph, const yoke_edges *edges) {
     return YOKE_OK;
 }
 
-static yoke_status check_targets(const yoke_team *team, yoke_graph **graph, yoke_error *error) {
+static yoke_status validate_targets(const yoke_team *team, yoke_graph **graph, yoke_error *error) {
     if (graph)
         *graph = NULL;
     if (!team || !graph)
@@ -66,7 +66,7 @@ static yoke_status check_targets(const yoke_team *team, yoke_graph **graph, yoke
 
 yoke_status yoke_graph_build(yoke_team *team, const yoke_edges *edges, yoke_graph **graph,
                              yoke_error *error) {
-    TRY(check_targets(team, graph, error));
+    TRY(validate_targets(team, graph, error));
     REQUIRE(edges, error);
     yoke_graph *made = calloc(1, sizeof *made);
     if (!made)
@@ -83,7 +83,7 @@ yoke_status yoke_graph_build(yoke_team *team, const yoke_edges *edges, yoke_grap
 
 static yoke_status open_graph(yoke_team *team, edge_origin from, const yoke_graph_options *options,
                               yoke_graph **graph, yoke_error *error) {
-    TRY(check_targets(team, graph, error));
+    TRY(validate_targets(team, graph, error));
     yoke_edges *edges = NULL;
     from.team = team;
     TRY(edges_open(from, options, &edges, error));
@@ -101,7 +101,7 @@ yoke_status yoke_graph_create(yoke_team *team, uint64_t vertices, const int64_t 
 yoke_status yoke_graph_from_csr(yoke_team *team, uint64_t vertices, const int64_t *offsets,
                                 const int64_t *neighbours, const yoke_graph_options *options,
                                 yoke_graph **graph, yoke_error *error) {
-    TRY(check_targets(team, graph, error));
+    TRY(validate_targets(team, graph, error));
     REQUIRE(offsets, error);
     return open_graph(team, (edge_origin){.ends = neighbours, .offsets = offsets, .vertices = vertices},
                       options, graph, error);
@@ -120,12 +120,15 @@ yoke_status yoke_graph_generate(yoke_team *team, const char *recipe, const yoke_
 void yoke_graph_destroy(yoke_graph *graph) {
     if (!graph)
         return;
+    for (graph_workspace *gone = graph->workspaces; gone; gone = graph->workspaces) {
+        graph->workspaces = gone->next;
+        gone->destroy(graph, gone);
+        free(gone);
+    }
     team_release(graph->team, graph->pools);
     team_let_go(graph->team);
     edge_list_free(&graph->input);
     free(graph->out_degrees);
-    free(graph->level_sizes);
-    free(graph->heard);
     free(graph);
 }
 
@@ -165,6 +168,18 @@ const char *yoke_graph_name(const yoke_graph *graph, int64_t id) {
     return exists ? edge_list_name(&graph->input, (uint64_t)id) : NULL;
 }
 
+yoke_status graph_find_workspace(yoke_graph *graph, size_t bytes,
+                                 void (*destroy)(yoke_graph *, graph_workspace *), void *found) {
+    graph_workspace **link = &graph->workspaces;
+    while (*link && (*link)->destroy != destroy)
+        link = &(*link)->next;
+    if (!*link && !(*link = calloc(1, bytes)))
+        return FAIL_HOST_MEMORY(&graph->team->error, bytes);
+    (*link)->destroy = destroy;
+    memcpy(found, (void *)link, sizeof(void *));
+    return YOKE_OK;
+}
+
 yoke_status graph_gather(yoke_graph *graph, void *items, size_t item_bytes) {
     uint64_t bounds[MAX_PARTITIONS + 1];
     for (int p = 0; p <= graph->team->size; p++)
@@ -191,9 +206,9 @@ static yoke_status take_offsets(partition *part, void *context, void *chunk, uin
 
 static yoke_status fetch_own_degrees(partition *part, void *context) {
     const yoke_graph *graph = context;
-    const bfs_part *state = &graph->parts[part->index].state;
-    degree_stream stream = {graph->out_degrees + state->begin, 0};
-    return ring_download(part, state->out.offsets + 1, state->rows * sizeof(uint64_t), take_offsets, &stream);
+    const graph_part *own = &graph->parts[part->index];
+    degree_stream stream = {graph->out_degrees + own->begin, 0};
+    return ring_download(part, own->out.offsets + 1, own->rows * sizeof(uint64_t), take_offsets, &stream);
 }
 
 static yoke_status graph_fetch_degrees(yoke_graph *graph) {

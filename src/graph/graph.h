@@ -1,18 +1,36 @@
-/* A graph split into ranges of vertices, with the state of its latest search. */
+/* A graph: immutable rows, split into ranges of vertices. It knows no algorithm. */
 #pragma once
 
+#include "graph/rows.h"
 #include "io/graph/edge_list.h"
+#include "io/input_file.h"
 #include "team/team.h"
 
-/* Of another rank's partition, only its vertices, `inbox_capacity` and `report` are known. */
-typedef struct graph_part {
-    bfs_part state;
-    bfs_claim *inbox;
-    uint64_t inbox_capacity;
-    bfs_report *report; /* pinned copy of state.report */
-    uint64_t arcs;      /* that leave its vertices */
-    bfs_mail *mail;     /* holds `report` */
-} graph_part;
+/* A graph that has been read or described, before any team has built it. */
+struct yoke_edges {
+    edge_list list;
+    note_list notes;
+    yoke_graph_info info;
+    const yoke_ranks *sharers; /* NULL unless `list` is only this rank's share of a file */
+};
+
+/* Where the edges come from: a file, a generator, or else the pairs in `ends`. */
+typedef struct edge_origin {
+    const char *path, *generator;
+    const int64_t *ends;
+    const int64_t *offsets; /* if given, `ends` holds compressed rows instead of pairs */
+    uint64_t vertices, edges;
+    yoke_team *team; /* if given, its ranks replace the options' */
+} edge_origin;
+
+yoke_status edges_open(edge_origin from, const yoke_graph_options *options, yoke_edges **edges,
+                       yoke_error *error);
+
+/* The start of what an algorithm keeps beside a graph, from one call to the next. */
+typedef struct graph_workspace {
+    struct graph_workspace *next;
+    void (*destroy)(yoke_graph *graph, struct graph_workspace *self); /* also tells the algorithms apart */
+} graph_workspace;
 
 struct yoke_graph {
     yoke_team *team;
@@ -20,21 +38,12 @@ struct yoke_graph {
     yoke_graph_info info;
     bool is_symmetric; /* so `in` and `out` are one */
     uint64_t arcs;
-    uint32_t cuts[MAX_PARTITIONS + 1];
-    graph_part parts[MAX_PARTITIONS];
-    pool pools[MAX_PARTITIONS];
-    char *heard; /* across ranks: the start of each partition's report, end to end */
-
-    uint32_t *out_degrees; /* on the host, once graph_fetch_degrees has run */
-    bool has_labels;
-    uint64_t *level_sizes;
-    uint64_t level_capacity;
-    uint64_t forced, forced_up; /* for tests; see bfs_rule */
-
     uint64_t degree_bound; /* no vertex has more outgoing arcs */
-    /* In the latest search: the claims and bitmaps that went from one partition to another, and how often
-     * the partitions all waited for each other. Both are zero for a lone partition. */
-    uint64_t bytes_exchanged, meetings;
+    uint32_t cuts[MAX_PARTITIONS + 1];
+    graph_part parts[MAX_PARTITIONS]; /* of another rank's, only the vertices are known */
+    pool pools[MAX_PARTITIONS];
+    uint32_t *out_degrees; /* on the host, once they have been needed */
+    graph_workspace *workspaces;
 };
 
 /* All of these fail through the team's error. */
@@ -42,5 +51,7 @@ yoke_status graph_build(yoke_graph *graph);
 yoke_status graph_busiest_vertex(yoke_graph *graph, uint32_t *vertex);
 /* Each rank has an item for each of its own vertices, and gets the others'. */
 yoke_status graph_gather(yoke_graph *graph, void *items, size_t item_bytes);
-/* The latest search's labels, to be freed. Only `with_other_ranks` are theirs filled in. */
-yoke_status graph_fetch_labels(yoke_graph *graph, bool with_other_ranks, bfs_label **labels);
+/* Finds the workspace that has `destroy`, or adds one of `bytes` zeros. `found` is the address of a pointer.
+ * The graph frees it, after `destroy` has released what it holds. */
+yoke_status graph_find_workspace(yoke_graph *graph, size_t bytes,
+                                 void (*destroy)(yoke_graph *, graph_workspace *), void *found);

@@ -1,44 +1,11 @@
-#include "probe/facts.h"
-
+/* What Linux and the back ends know of a team's devices. */
 #include "base/abi.h"
-#include "device/gpu_facts.h"
 #include "probe/monitor.h"
-#include "team/device_list.h"
+#include "probe/probe.h"
+#include "team/roster.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-/* Gives the rest of the first line that starts with `key`, without the blanks and colon between them. */
-static bool read_entry(const char *path, const char *key, char *text, size_t size) {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return false;
-    char line[256];
-    bool is_found = false;
-    while (!is_found && fgets(line, sizeof line, file))
-        is_found = strncmp(line, key, strlen(key)) == 0;
-    fclose(file);
-    if (!is_found)
-        return false;
-    const char *value = line + strlen(key);
-    value += strspn(value, " \t:");
-    snprintf(text, size, "%.*s", (int)strcspn(value, "\n"), value);
-    return true;
-}
-
-int pci_numa_node(const char *address) {
-    char path[96];
-    char node[16];
-    snprintf(path, sizeof path, "/sys/bus/pci/devices/%s/numa_node", address);
-    return read_entry(path, "", node, sizeof node) ? (int)strtol(node, NULL, 10) : -1;
-}
-
-bool has_several_nodes(void) {
-    char nodes[64];
-    return read_entry("/sys/devices/system/node/online", "", nodes, sizeof nodes) && strpbrk(nodes, ",-");
-}
 
 yoke_status require_own_partition(const yoke_team *team, int index, yoke_error *error) {
     if (index < 0 || index >= team->size)
@@ -52,7 +19,7 @@ yoke_status yoke_devices_list(const char *devices, yoke_device_names *names, yok
     REQUIRE(names, error);
     TRY(abi_check(names, error));
     device_list list;
-    TRY(device_list_parse(&list, devices ? devices : "all", cuda_device_count, error));
+    TRY(device_list_parse(&list, devices ? devices : "all", cuda_backend()->count, error));
     yoke_device_names ours = {.count = list.count};
     _Static_assert(COUNT_OF(ours.names) == MAX_DEVICES, "a name for each partition");
     for (int p = 0; p < list.count; p++) {
@@ -66,29 +33,14 @@ yoke_status yoke_devices_list(const char *devices, yoke_device_names *names, yok
     return YOKE_OK;
 }
 
-static void describe_cpu(yoke_device_info *info) {
-    if (!read_entry("/proc/cpuinfo", "model name", info->name, sizeof info->name))
-        strcpy(info->name, "CPU");
-    info->memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    info->numa_node = -1;
-}
-
-static yoke_status describe_gpu(device *self, yoke_device_info *info) {
-    TRY(gpu_describe(self, info));
-    info->numa_node = pci_numa_node(info->pci_address);
-    /* NVML is slow to start, but some containers hide the module. */
-    if (!read_entry("/sys/module/nvidia/version", "", info->driver_version, sizeof info->driver_version))
-        monitor_driver_version(info->driver_version, sizeof info->driver_version);
-    return YOKE_OK;
-}
-
 /* Not a phase, which every rank would have to attend. */
 static yoke_status describe(device *self, yoke_device_info *info) {
     self->error.status = YOKE_OK;
-    if (self->ordinal == CPU_ORDINAL)
-        describe_cpu(info);
-    else
-        TRY(describe_gpu(self, info));
+    TRY(device_describe(self, info));
+    /* NVML is slow to start, but some containers hide the module. */
+    if (self->ordinal != CPU_ORDINAL &&
+        !host_read_entry("/sys/module/nvidia/version", "", info->driver_version, sizeof info->driver_version))
+        monitor_driver_version(info->driver_version, sizeof info->driver_version);
     TRY(self->calls->bind(self));
     const yoke_status asked = self->calls->free_memory(self, &info->free_memory);
     const yoke_status unbound = self->calls->unbind(self);

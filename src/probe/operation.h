@@ -1,11 +1,12 @@
-/* The steps behind yoke_probe. They work on words of 8 bytes. */
+/* The operation behind yoke_probe. They work on words of 8 bytes. */
 #pragma once
 
 #include "base/hash.h"
+#include "device/operation.h"
 
 enum {
     PATTERN_PERIOD = 8,
-    CHAIN_LINKS = 4096, /* the multiply-adds that each float goes through in one step */
+    CHAIN_LINKS = 4096, /* the multiply-adds that each float goes through in one operation */
     CHAIN_BLOCK = 48    /* words; twelve AVX registers hide the latency of two multiply-add units */
 };
 
@@ -37,10 +38,12 @@ typedef enum probe_action {
     PROBE_CHAIN_F64
 } probe_action;
 
-typedef struct probe_step {
+typedef struct probe_arguments {
     probe_action action;
     uint64_t *data;
     range words; /* their indices in the pattern */
     word_pattern pattern;
     wrong_words *result; /* PROBE_COMPARE adds to it */
-} probe_step;
+} probe_arguments;
+
+DECLARE_OPERATION(probe, probe_arguments);

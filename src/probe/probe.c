@@ -1,10 +1,9 @@
 /* yoke_probe. In each run the source is written, the primitive is timed, and the target is
  * compared. Each run's data differs from the last one's, so that none can pass by doing nothing. */
+#include "probe/probe.h"
 #include "base/abi.h"
-#include "base/host.h"
-#include "base/process.h"
-#include "probe/facts.h"
-#include "probe/patterns.h"
+#include "base/arithmetic.h"
+#include "base/sort.h"
 #include "team/exchange.h"
 
 #include <yoke/server.h>
@@ -58,7 +57,7 @@ static probe_action chain_of(const probe_job *job) {
     return job->options.kind == YOKE_PROBE_FMA_F32 ? PROBE_CHAIN_F32 : PROBE_CHAIN_F64;
 }
 
-static yoke_status check_options(probe_job *job) {
+static yoke_status validate_options(probe_job *job) {
     yoke_team *team = job->team;
     yoke_probe_options *options = &job->options;
     if (team->ranks)
@@ -169,10 +168,10 @@ static yoke_status run_primitive(partition *part, const probe_job *job) {
                              : kind == YOKE_PROBE_DOWNLOAD ? COPY_TO_HOST
                              : kind == YOKE_PROBE_COPY     ? COPY_WITHIN
                                                            : COPY_FROM_PEER;
-    const copy_step copy = {route, job->targets->data, job->source.data, WORD * job->words,
-                            &job->team->parts[job->options.from].device};
+    const copy_arguments copy = {route, job->targets->data, job->source.data, WORD * job->words,
+                                 &job->team->parts[job->options.from].device};
     TRY(kind == YOKE_PROBE_PEER ? exchange_fetch(part, &job->route)
-                                : device_submit(&part->device, QUEUE_MAIN, &(step){STEP_COPY, .copy = copy}));
+                                : submit_copy(&part->device, QUEUE_MAIN, &copy));
     return device_drain(&part->device, QUEUE_MAIN);
 }
 
@@ -219,13 +218,8 @@ static yoke_status run_all(probe_job *job, double *seconds) {
     return YOKE_OK;
 }
 
-static int compare_seconds(const void *first, const void *second) {
-    return (*(const double *)first > *(const double *)second) -
-           (*(const double *)first < *(const double *)second);
-}
-
 static yoke_status run(probe_job *job, yoke_probe_result *result) {
-    TRY(check_options(job));
+    TRY(validate_options(job));
     TRY(choose_size(job));
     result->amount = job->words * job->plan->per_word;
     const size_t repeats = (size_t)job->options.repeats;
@@ -237,8 +231,7 @@ static yoke_status run(probe_job *job, yoke_probe_result *result) {
     if (status == YOKE_OK) {
         if (job->options.seconds)
             memcpy(job->options.seconds, seconds, repeats * sizeof *seconds);
-        qsort(seconds, repeats, sizeof *seconds, compare_seconds);
-        result->seconds = (seconds[(repeats - 1) / 2] + seconds[repeats / 2]) / 2;
+        result->seconds = median(seconds, job->options.repeats);
     }
     free(seconds);
     return status;

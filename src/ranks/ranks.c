@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "base/host.h"
-#include "device/backend.h"
 
 #include <yoke/ranks.h>
 
@@ -13,7 +12,7 @@
 /* How far out a rank is. One that is further out answers roll calls until the others have come as far. */
 enum { IN_OPERATION = 0, IN_CONCLUSION = 1 << 20, IN_AGREEMENT, IN_CLOSING };
 
-typedef enum operation { COMPARING = 1, COMBINING, BROADCASTING, GATHERING, EXCHANGING } operation;
+typedef enum collective { COMPARING = 1, COMBINING, BROADCASTING, GATHERING, EXCHANGING } collective;
 
 /* Each is the greatest over the ranks, so a least value travels complemented. */
 enum { FIRST_FAILED, ANY_WELL, OUTERMOST, INNERMOST, GREATEST_TAG, LEAST_TAG, ROLL_WORDS };
@@ -54,7 +53,7 @@ static yoke_status call_roll(yoke_ranks *ranks, uint64_t at, uint64_t tag, bool 
 }
 
 /* `detail` is whatever the ranks must agree on for the operation's messages to match. */
-static yoke_status begin(yoke_ranks *ranks, operation kind, uint64_t detail, const char *what,
+static yoke_status begin(yoke_ranks *ranks, collective kind, uint64_t detail, const char *what,
                          yoke_error *error) {
     yoke_error own = {0};
     uint64_t roll[ROLL_WORDS];
@@ -98,12 +97,8 @@ yoke_status yoke_ranks_close(yoke_ranks *ranks, yoke_error *error) {
     if (!ranks)
         return YOKE_OK;
     const yoke_status status = wait_at(ranks, IN_CLOSING, YOKE_OK, error);
-    /* MPI gives back what it holds on a GPU through the calling thread's device. */
-    device gpu = {.ordinal = ranks->used_gpu};
-    const bool is_bound = ranks->has_used_gpu && cuda_backend()->bind(&gpu) == YOKE_OK;
-    const yoke_status closed = ranks->calls->close(ranks, status ? NULL : error);
-    if (is_bound)
-        cuda_backend()->unbind(&gpu);
+    const yoke_status closed =
+        (ranks->close_on_gpu ? ranks->close_on_gpu : ranks->calls->close)(ranks, status ? NULL : error);
     return status ? status : closed;
 }
 
@@ -153,7 +148,7 @@ yoke_status ranks_broadcast(yoke_ranks *ranks, int root, void *data, uint64_t by
     return sent(ranks, ranks->calls->broadcast(ranks, root, data, bytes, &ranks->failure), error);
 }
 
-static yoke_status exchange(yoke_ranks *ranks, operation kind, uint64_t detail, const message *messages,
+static yoke_status exchange(yoke_ranks *ranks, collective kind, uint64_t detail, const message *messages,
                             int count, yoke_error *error) {
     TRY(begin(ranks, kind, detail, NULL, error));
     return sent(ranks, ranks->calls->exchange(ranks, messages, count, &ranks->failure), error);
@@ -163,7 +158,7 @@ yoke_status ranks_exchange(yoke_ranks *ranks, const message *messages, int count
     return ranks_size(ranks) == 1 ? YOKE_OK : exchange(ranks, EXCHANGING, 0, messages, count, error);
 }
 
-/* A message to and from each other rank. With `is_one_for_all`, all are sent this rank's own span. */
+/* A message to and from each other rank. With `is_one_for_all`, all are sent this rank's own range. */
 static yoke_status exchange_with_all(yoke_ranks *ranks, uint64_t detail, const char *source,
                                      const range outgoing[], bool is_one_for_all, char *target,
                                      const range incoming[], yoke_error *error) {
@@ -182,55 +177,57 @@ static yoke_status exchange_with_all(yoke_ranks *ranks, uint64_t detail, const c
     return status;
 }
 
-yoke_status ranks_gather(yoke_ranks *ranks, void *data, const range spans[], yoke_error *error) {
+yoke_status ranks_gather(yoke_ranks *ranks, void *data, const range ranges[], yoke_error *error) {
     if (ranks_size(ranks) == 1)
         return YOKE_OK;
-    const uint64_t detail = fingerprint(spans, (size_t)ranks->size * sizeof *spans);
-    return exchange_with_all(ranks, detail, data, spans, true, data, spans, error);
+    const uint64_t detail = fingerprint(ranges, (size_t)ranks->size * sizeof *ranges);
+    return exchange_with_all(ranks, detail, data, ranges, true, data, ranges, error);
 }
 
-static yoke_status item_spans(const yoke_ranks *ranks, range **spans, size_t item_bytes, yoke_error *error) {
-    TRY(host_allocate(spans, (uint64_t)ranks_size(ranks), sizeof **spans, "the messages", error));
+static yoke_status item_ranges(const yoke_ranks *ranks, range **ranges, size_t item_bytes,
+                               yoke_error *error) {
+    TRY(host_allocate(ranges, (uint64_t)ranks_size(ranks), sizeof **ranges, "the messages", error));
     for (uint64_t r = 0; r < (uint64_t)ranks_size(ranks); r++)
-        (*spans)[r] = (range){r * item_bytes, (r + 1) * item_bytes};
+        (*ranges)[r] = (range){r * item_bytes, (r + 1) * item_bytes};
     return YOKE_OK;
 }
 
 yoke_status ranks_gather_items(yoke_ranks *ranks, void *items, size_t item_bytes, yoke_error *error) {
-    range *spans = NULL;
-    TRY(item_spans(ranks, &spans, item_bytes, error));
-    const yoke_status status = ranks_gather(ranks, items, spans, error);
-    free(spans);
+    range *ranges = NULL;
+    TRY(item_ranges(ranks, &ranges, item_bytes, error));
+    const yoke_status status = ranks_gather(ranks, items, ranges, error);
+    free(ranges);
     return status;
 }
 
-/* Turns each rank's span for this one into where it lands. `slots` is from item_spans. */
-static yoke_status deal(yoke_ranks *ranks, const char *data, const range spans[], const range slots[],
+/* Turns each rank's range for this one into where it lands. `slots` is from item_ranges. */
+static yoke_status deal(yoke_ranks *ranks, const char *data, const range ranges[], const range slots[],
                         range incoming[], char **received, uint64_t *total, yoke_error *error) {
     const int own = ranks_index(ranks);
-    incoming[own] = spans[own];
+    incoming[own] = ranges[own];
     if (ranks_size(ranks) > 1)
-        TRY(exchange_with_all(ranks, 0, (const char *)spans, slots, false, (char *)incoming, slots, error));
+        TRY(exchange_with_all(ranks, 0, (const char *)ranges, slots, false, (char *)incoming, slots, error));
     for (int r = 0; r < ranks_size(ranks); r++) {
         incoming[r] = (range){*total, *total + range_length(incoming[r])};
         *total = incoming[r].end;
     }
     TRY(host_allocate(received, *total, 1, "what other ranks send", error));
-    if (range_length(spans[own]) > 0)
-        memcpy(*received + incoming[own].begin, data + spans[own].begin, range_length(spans[own]));
-    return ranks_size(ranks) > 1 ? exchange_with_all(ranks, 1, data, spans, false, *received, incoming, error)
-                                 : YOKE_OK;
+    if (range_length(ranges[own]) > 0)
+        memcpy(*received + incoming[own].begin, data + ranges[own].begin, range_length(ranges[own]));
+    return ranks_size(ranks) > 1
+               ? exchange_with_all(ranks, 1, data, ranges, false, *received, incoming, error)
+               : YOKE_OK;
 }
 
-yoke_status ranks_deal(yoke_ranks *ranks, const void *data, const range spans[], void *received,
+yoke_status ranks_deal(yoke_ranks *ranks, const void *data, const range ranges[], void *received,
                        uint64_t *received_bytes, yoke_error *error) {
     range *slots = NULL;
     range *incoming = NULL;
     char *arrived = NULL;
     *received_bytes = 0;
-    yoke_status status = item_spans(ranks, &slots, sizeof *spans, error);
-    status = status ? status : item_spans(ranks, &incoming, 0, error);
-    status = status ? status : deal(ranks, data, spans, slots, incoming, &arrived, received_bytes, error);
+    yoke_status status = item_ranges(ranks, &slots, sizeof *ranges, error);
+    status = status ? status : item_ranges(ranks, &incoming, 0, error);
+    status = status ? status : deal(ranks, data, ranges, slots, incoming, &arrived, received_bytes, error);
     memcpy(received, (void *)&arrived, sizeof arrived);
     free(slots);
     free(incoming);

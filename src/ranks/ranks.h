@@ -55,13 +55,13 @@ yoke_status ranks_require_same_text(yoke_ranks *ranks, const char *text, const c
 yoke_status ranks_combine(yoke_ranks *ranks, combination how, uint64_t *values, uint64_t count,
                           yoke_error *error);
 yoke_status ranks_broadcast(yoke_ranks *ranks, int root, void *data, uint64_t bytes, yoke_error *error);
-/* Rank r has the bytes `spans[r]` of `data`, and every rank gets them all. */
-yoke_status ranks_gather(yoke_ranks *ranks, void *data, const range spans[], yoke_error *error);
+/* Rank r has the bytes `ranges[r]` of `data`, and every rank gets them all. */
+yoke_status ranks_gather(yoke_ranks *ranks, void *data, const range ranges[], yoke_error *error);
 /* The same where rank r has item r. */
 yoke_status ranks_gather_items(yoke_ranks *ranks, void *items, size_t item_bytes, yoke_error *error);
 /* Every rank calls it, with or without messages, and both ends of a message know its size. */
 yoke_status ranks_exchange(yoke_ranks *ranks, const message *messages, int count, yoke_error *error);
-/* Sends the bytes `spans[r]` of `data` to each rank r, this one included. `received`, the address of a
+/* Sends the bytes `ranges[r]` of `data` to each rank r, this one included. `received`, the address of a
  * pointer that is to be freed, gets what was sent here, in the order of the senders. */
-yoke_status ranks_deal(yoke_ranks *ranks, const void *data, const range spans[], void *received,
+yoke_status ranks_deal(yoke_ranks *ranks, const void *data, const range ranges[], void *received,
                        uint64_t *received_bytes, yoke_error *error);

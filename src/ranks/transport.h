@@ -31,7 +31,8 @@ struct yoke_ranks {
     int host, host_size;   /* the lowest rank on this host, and how many there are */
     int cores;             /* this rank's share of those that it may use */
     bool takes_gpu_memory; /* in messages, which the user must ask for */
-    bool has_used_gpu;     /* for messages, and which */
+    /* Set once messages have used a GPU's memory, and then called in place of `close`. */
+    yoke_status (*close_on_gpu)(yoke_ranks *ranks, yoke_error *error);
     int used_gpu;
     uint64_t piece_bytes; /* MPI counts in ints, so longer messages go in pieces */
     int nesting;          /* public calls in progress whose callbacks may make further ones */

@@ -1,8 +1,8 @@
 /* Stencils on the CPU. To fuse steps, a thread takes a tile of planes with enough of its neighbours'
  * for all of them, and steps it back and forth between two buffers that stay in its cache. */
-#include "device/steps.h"
+#include "device/device.h"
+#include "stencil/pattern.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 enum { TILE_BYTES = 512 * 1024, DEEPEST = 8, VECTOR_BYTES = 256, SHORT_LINE = 16 };
@@ -165,7 +165,7 @@ static void step_planes(const sweep *job, planes from, planes to, int64_t low, i
     step_border_cells(job, start, low, high);
 }
 
-static void step_tile(const sweep *job, const stencil_step *work, range tile, char *scratch[2]) {
+static void step_tile(const sweep *job, const stencil_arguments *work, range tile, char *scratch[2]) {
     const stencil_frame *frame = &job->pattern->frame;
     planes from = {(char *)work->source, work->origin};
     for (int64_t left = work->steps - 1; left >= 0; left--) {
@@ -190,11 +190,17 @@ static uint64_t reach(const stencil_pattern *pattern) {
 }
 
 /* As deep as keeps the repeated work on the neighbours' planes under a quarter. */
-int cpu_stencil_depth(const stencil_pattern *pattern) {
-    return (int)min_u64(1 + tile_planes(pattern) / max_u64(2 * reach(pattern), 1), DEEPEST);
+static yoke_status limit_steps(device *self, void *arguments) {
+    (void)self;
+    stencil_arguments *work = arguments;
+    const uint64_t deepest =
+        min_u64(1 + tile_planes(work->pattern) / max_u64(2 * reach(work->pattern), 1), DEEPEST);
+    work->steps = (int)min_u64((uint64_t)work->steps, deepest);
+    return YOKE_OK;
 }
 
-yoke_status cpu_stencil(device *self, const stencil_step *work) {
+static yoke_status stencil_on_cpu(device *self, const void *arguments) {
+    const stencil_arguments *work = arguments;
     const stencil_pattern *pattern = work->pattern;
     const int64_t cell_bytes = (int64_t)dtype_size(pattern->dtype);
     sweep job = {pattern,
@@ -227,7 +233,8 @@ yoke_status cpu_stencil(device *self, const stencil_step *work) {
     return YOKE_OK;
 }
 
-void cpu_residual(const device *self, const residual_step *work) {
+static yoke_status residual_on_cpu(device *self, const void *arguments) {
+    const residual_arguments *work = arguments;
     uint64_t greatest = *work->greatest;
 #pragma omp parallel num_threads(self->threads) if (work->count > PARALLEL_ITEMS) reduction(max : greatest)
     {
@@ -237,4 +244,52 @@ void cpu_residual(const device *self, const residual_step *work) {
             greatest = max_u64(greatest, change_bits(work->dtype, work->before, work->after, i));
     }
     *work->greatest = greatest;
+    return YOKE_OK;
 }
+
+static void list_stepped(const void *arguments, footprint *used) {
+    const stencil_arguments *work = arguments;
+    const stencil_frame *frame = &work->pattern->frame;
+    const int64_t plane_bytes = plane_cells(frame) * (int64_t)dtype_size(work->pattern->dtype);
+    used->prepares = work->lengths;
+    used->needs = (uint64_t)1 << work->steps;
+    if (!work->target)
+        return;
+    int64_t low = (int64_t)work->planes.begin - work->steps * frame->before[AXIS_Z];
+    int64_t high = (int64_t)work->planes.end + work->steps * frame->after[AXIS_Z];
+    if (has_border(frame, AXIS_Z)) {
+        low = clamp(low, 0, frame->extent[AXIS_Z]);
+        high = clamp(high, 0, frame->extent[AXIS_Z]);
+    }
+    const int64_t first = (low - work->origin) * plane_bytes;
+    const uint64_t bytes = (uint64_t)((high - low) * plane_bytes);
+    footprint_add(used, READS, work->taps, (uint64_t)frame->tap_count * sizeof *work->taps);
+    footprint_add(used, READS, (const char *)work->source + first, bytes);
+    footprint_add(used, READS, work->forcing ? (const char *)work->forcing + first : NULL, bytes);
+    footprint_add(used, WRITES,
+                  (char *)work->target + ((int64_t)work->planes.begin - work->origin) * plane_bytes,
+                  range_length(work->planes) * (uint64_t)plane_bytes);
+}
+
+static void annotate_stencil(const void *arguments, yoke_span *span) {
+    const stencil_arguments *work = arguments;
+    if (span->lane == YOKE_LANE_HOST) {
+        span->name = work->is_brief ? span->name : work->lengths ? "compile kernels" : "plan the stencil";
+        return;
+    }
+    const bool is_whole = range_length(work->planes) == (uint64_t)work->pattern->frame.extent[AXIS_Z];
+    span->name = span->lane == YOKE_LANE_BORDER ? "stencil border"
+                 : is_whole                     ? "stencil"
+                                                : "stencil interior";
+    span->steps = work->steps;
+}
+
+static void list_compared(const void *arguments, footprint *used) {
+    const residual_arguments *work = arguments;
+    footprint_add(used, READS, work->before, work->count * dtype_size(work->dtype));
+    footprint_add(used, READS, work->after, work->count * dtype_size(work->dtype));
+    footprint_add(used, READS | WRITES, work->greatest, sizeof *work->greatest);
+}
+
+DEFINE_OPERATION(stencil, "stencil", list_stepped, stencil_on_cpu, annotate_stencil, limit_steps);
+DEFINE_OPERATION(residual, "find the residual", list_compared, residual_on_cpu);

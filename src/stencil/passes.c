@@ -5,24 +5,24 @@
 /* The taps that a core sums in a fraction of a second. */
 #define SLICE_TAPS GIB
 
-static step step_for(const passes *run, int p, range planes) {
-    return (step){STEP_STENCIL, .stencil = {.pattern = &run->pattern,
-                                            .taps = run->taps[p],
-                                            .source = run->array->slabs[p].cells,
-                                            .forcing = run->forcing ? run->forcing->slabs[p].cells : NULL,
-                                            .target = run->spares[p].cells,
-                                            .origin = (int64_t)array_rows(run->array, p).begin,
-                                            .planes = planes,
-                                            .steps = run->steps,
-                                            .all_steps = run->prepared,
-                                            .is_brief = run->is_brief}};
+static stencil_arguments arguments_for(const passes *run, int p, range planes) {
+    return (stencil_arguments){.pattern = &run->pattern,
+                               .taps = run->taps[p],
+                               .source = run->array->slabs[p].cells,
+                               .forcing = run->forcing ? run->forcing->slabs[p].cells : NULL,
+                               .target = run->spares[p].cells,
+                               .origin = (int64_t)array_rows(run->array, p).begin,
+                               .planes = planes,
+                               .steps = run->steps,
+                               .lengths = run->prepared,
+                               .is_brief = run->is_brief};
 }
 
 static yoke_status propose_depth(partition *part, void *context) {
     passes *run = context;
-    int depth = run->depth;
-    TRY(part->device.calls->stencil_depth(&part->device, &run->pattern, &depth));
-    run->figures[part->index] = (uint64_t)depth;
+    stencil_arguments wish = {&run->pattern, .steps = run->depth};
+    TRY(prepare_stencil(&part->device, &wish));
+    run->figures[part->index] = (uint64_t)wish.steps;
     return YOKE_OK;
 }
 
@@ -52,8 +52,8 @@ static yoke_status set_up_partition(partition *part, void *context) {
 }
 
 static yoke_status prepare_partition(partition *part, void *run) {
-    const step work = step_for(run, part->index, part->share);
-    return range_length(part->share) > 0 ? part->device.calls->prepare(&part->device, &work) : YOKE_OK;
+    stencil_arguments work = arguments_for(run, part->index, part->share);
+    return range_length(part->share) > 0 ? prepare_stencil(&part->device, &work) : YOKE_OK;
 }
 
 yoke_status passes_prepare(passes *run, uint64_t lengths) {
@@ -109,8 +109,8 @@ yoke_status passes_start(passes *run) {
 }
 
 static yoke_status submit_planes(const passes *run, partition *part, queue_id queue, range planes) {
-    const step work = step_for(run, part->index, planes);
-    return range_length(planes) > 0 ? device_submit(&part->device, queue, &work) : YOKE_OK;
+    const stencil_arguments work = arguments_for(run, part->index, planes);
+    return range_length(planes) > 0 ? submit_stencil(&part->device, queue, &work) : YOKE_OK;
 }
 
 /* The planes that neither need a halo nor go into one. */
@@ -176,10 +176,11 @@ yoke_status passes_queue(passes *run, int steps) {
 static yoke_status find_residual(partition *part, void *context) {
     passes *run = context;
     const int p = part->index;
-    const residual_step work = {run->spares[p].cells, run->array->slabs[p].cells,
-                                range_length(array_elements(run->array, p)), run->pattern.dtype, part->sums};
+    const residual_arguments work = {run->spares[p].cells, run->array->slabs[p].cells,
+                                     range_length(array_elements(run->array, p)), run->pattern.dtype,
+                                     part->sums};
     TRY(device_zero(&part->device, work.greatest, sizeof *work.greatest));
-    TRY(device_submit(&part->device, QUEUE_MAIN, &(step){STEP_RESIDUAL, .residual = work}));
+    TRY(submit_residual(&part->device, QUEUE_MAIN, &work));
     TRY(device_read(&part->device, &run->figures[p], work.greatest, sizeof *work.greatest));
     return partition_finish(part, NULL);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "array/array.h"
+#include "stencil/pattern.h"
 #include "team/exchange.h"
 
 enum { DEEPEST_PASS = 32 };
@@ -28,6 +29,10 @@ typedef struct passes {
     int steps;
     exchange incoming, outgoing; /* of the halos of the next pass's source, and of its target */
 } passes;
+
+/* From a preset, or the caller's weights, to the pattern that the back ends run. */
+yoke_status stencil_pattern_make(stencil_pattern *pattern, const yoke_array *array,
+                                 const yoke_stencil_options *options);
 
 /* Lowers `depth` to what every device can fuse. */
 yoke_status passes_limit_depth(passes *run);

@@ -5,9 +5,8 @@
  * multiply-adds, and then adds the forcing, which is why they agree bit for bit. */
 #pragma once
 
-#include "array/fill.h"
-
-#include <math.h>
+#include "base/arithmetic.h"
+#include "device/operation.h"
 
 enum { AXIS_Z, AXIS_Y, AXIS_X, AXES };
 enum { MAX_RADIUS = 4, MAX_SIDE = 2 * MAX_RADIUS + 1, MAX_TAPS = MAX_SIDE * MAX_SIDE * MAX_SIDE };
@@ -51,17 +50,7 @@ YOKE_INLINE bool is_near_border(const stencil_frame *frame, int axis, int64_t po
 
 /* The position that a tap at `position` reads, which is still outside for a constant border. */
 YOKE_INLINE int64_t fold_position(const stencil_frame *frame, int axis, int64_t position) {
-    const int64_t last = frame->extent[axis] - 1;
-    const int64_t repeats_end = frame->boundary == YOKE_REFLECT;
-    while ((position < 0 || position > last) && has_border(frame, axis) && frame->boundary != YOKE_CONSTANT) {
-        if (frame->boundary == YOKE_NEAREST || last == 0)
-            position = position < 0 ? 0 : last;
-        else if (frame->boundary == YOKE_WRAP)
-            position += position < 0 ? last + 1 : -last - 1;
-        else
-            position = position < 0 ? -position - repeats_end : 2 * last + repeats_end - position;
-    }
-    return position;
+    return has_border(frame, axis) ? fold_index(frame->boundary, frame->extent[axis], position) : position;
 }
 
 YOKE_INLINE bool is_border_cell(const stencil_frame *frame, const int64_t at[AXES]) {
@@ -81,11 +70,6 @@ YOKE_INLINE bool find_tap(const stencil_frame *frame, const stencil_tap *tap, co
         *offset = *offset * frame->extent[axis] + position - at[axis];
     }
     return !is_outside;
-}
-
-/* Cells travel as doubles here, so that one function serves both types. Each result is rounded to `dtype`. */
-YOKE_INLINE double cell_at(yoke_dtype dtype, const void *cells, int64_t index) {
-    return dtype == YOKE_F32 ? ((const float *)cells)[index] : ((const double *)cells)[index];
 }
 
 YOKE_INLINE double add_tap(yoke_dtype dtype, bool is_first, double weight, double value, double sum) {
@@ -122,3 +106,26 @@ YOKE_INLINE uint64_t change_bits(yoke_dtype dtype, const void *before, const voi
     return bits_of_f64(cell_at(dtype, after, (int64_t)index) - cell_at(dtype, before, (int64_t)index)) &
            INT64_MAX;
 }
+
+typedef struct stencil_arguments {
+    const stencil_pattern *pattern; /* host memory that outlives the step */
+    const stencil_tap *taps;        /* its taps on the device */
+    const void *source;             /* plane `origin`, with halo planes in front of it and behind */
+    const void *forcing;            /* likewise, or NULL */
+    void *target;
+    int64_t origin;
+    range planes;     /* those to write */
+    int steps;        /* preparing lowers it to the most that the device finds worth fusing */
+    uint64_t lengths; /* for preparing: a bit for each number of steps that later passes may take */
+    bool is_brief;    /* the whole run is too short to repay compiling a kernel for it */
+} stencil_arguments;
+
+typedef struct residual_arguments {
+    const void *before, *after;
+    uint64_t count;
+    yoke_dtype dtype;
+    uint64_t *greatest; /* raised to the greatest change_bits */
+} residual_arguments;
+
+DECLARE_OPERATION(stencil, stencil_arguments);
+DECLARE_OPERATION(residual, residual_arguments);

@@ -1,19 +1,11 @@
 #include "stencil/snapshots.h"
 
-#include "base/host.h"
 #include "base/output_file.h"
+#include "base/snapshot_names.h"
 #include "io/array/npy.h"
 #include "io/array/picture.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
-
-static void number_path(char numbered[PATH_MAX], const char *path, uint64_t number) {
-    const char *dot = strrchr(path, '.');
-    const char *suffix = dot && !strchr(dot, '/') ? dot : path + strlen(path);
-    snprintf(numbered, PATH_MAX, "%.*s.%06" PRIu64 "%s", (int)(suffix - path), path, number, suffix);
-}
 
 static yoke_status write_array(const snapshots *writer, yoke_error *error) {
     const yoke_array_spec *spec = &writer->array->spec;
@@ -53,9 +45,9 @@ yoke_status snapshots_finish(snapshots *writer) {
 yoke_status snapshots_take(snapshots *writer, uint64_t number) {
     yoke_array *array = writer->array;
     if (writer->path)
-        number_path(writer->numbered, writer->path, number);
+        snapshot_name(writer->numbered, writer->path, number);
     if (writer->picture_path)
-        number_path(writer->numbered_picture, writer->picture_path, number);
+        snapshot_name(writer->numbered_picture, writer->picture_path, number);
 
     if (!writer->cells && !array->team->ranks &&
         array_bytes(array) <= team_piece(array->team, host_free_memory() / 2))

@@ -1,11 +1,10 @@
 /* The stencil task: how many steps each pass takes, and what happens between passes. */
 #include "base/abi.h"
+#include "base/arithmetic.h"
 #include "base/host.h"
-#include "base/process.h"
 #include "stencil/passes.h"
 #include "stencil/snapshots.h"
 #include "stencil/verify.h"
-#include "stencil/weights.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -16,7 +15,7 @@
 static const double report_seconds = 0.05;
 
 /* Convergence is checked at multiples of this, and at the last step. */
-enum { CHECK_EVERY = 100 };
+enum { TOLERANCE_EVERY = 100 };
 enum { STOPS_AHEAD = 8 };
 
 typedef struct stencil_job {
@@ -31,8 +30,8 @@ static uint64_t last_step(const yoke_stencil_options *options) {
     return options->first_step + options->steps;
 }
 
-static bool is_check(const yoke_stencil_options *options, uint64_t done) {
-    return options->has_tolerance && (done % CHECK_EVERY == 0 || done == last_step(options));
+static bool tests_tolerance(const yoke_stencil_options *options, uint64_t done) {
+    return options->has_tolerance && (done % TOLERANCE_EVERY == 0 || done == last_step(options));
 }
 
 static bool is_snapshot(const yoke_stencil_options *options, uint64_t done) {
@@ -49,8 +48,8 @@ static uint64_t next_stop(const yoke_stencil_options *options, uint64_t done) {
     if (options->snapshot_every)
         stop = min_u64(stop, next_multiple(done, options->snapshot_every));
     if (options->has_tolerance)
-        stop = min_u64(stop, next_multiple(done, CHECK_EVERY));
-    return is_check(options, stop) && stop > done + 1 ? stop - 1 : stop;
+        stop = min_u64(stop, next_multiple(done, TOLERANCE_EVERY));
+    return tests_tolerance(options, stop) && stop > done + 1 ? stop - 1 : stop;
 }
 
 /* A bit for each number of steps in the passes up to the first few stops. Their kernels compile side by side,
@@ -117,7 +116,7 @@ static yoke_status queue_batch(stencil_job *job, uint64_t most) {
     for (; most > 0 && job->reached < last_step(options); most--) {
         TRY(queue_pass(job,
                        min_u64((uint64_t)job->run.depth, next_stop(options, job->reached) - job->reached)));
-        if (is_check(options, job->reached) || is_snapshot(options, job->reached))
+        if (tests_tolerance(options, job->reached) || is_snapshot(options, job->reached))
             break;
     }
     return YOKE_OK;
@@ -153,7 +152,7 @@ static yoke_status take_steps(stencil_job *job) {
         TRY(queue_batch(job, batch));
         TRY(team_run(team, partition_finish, NULL));
         batch = host_seconds() - started < report_seconds ? min_u64(2 * batch, 1 << 20) : divide_up(batch, 2);
-        if (result->steps > 0 && is_check(options, job->reached)) {
+        if (result->steps > 0 && tests_tolerance(options, job->reached)) {
             TRY(passes_residual(&job->run, &result->residual));
             result->converged = result->residual <= options->tolerance;
             stops = result->converged || (options->stops_at_non_finite && !isfinite(result->residual));
@@ -235,7 +234,7 @@ static yoke_status require_same_options(const stencil_job *job) {
     return ranks_require_same(team->ranks, asked, sizeof asked, "the stencil's options", &team->error);
 }
 
-static yoke_status check_options(const stencil_job *job, yoke_error *error) {
+static yoke_status validate_options(const stencil_job *job, yoke_error *error) {
     const yoke_stencil_options *options = &job->options;
     const yoke_array *array = job->run.array;
     const yoke_array *forcing = job->run.forcing;
@@ -260,7 +259,7 @@ static yoke_status check_options(const stencil_job *job, yoke_error *error) {
 static yoke_status run(stencil_job *job) {
     yoke_array *array = job->run.array;
     yoke_error *error = &array->team->error;
-    TRY(check_options(job, error));
+    TRY(validate_options(job, error));
     TRY(stencil_pattern_make(&job->run.pattern, array, &job->options));
     TRY(require_same_options(job));
     if (!job->options.verify)

@@ -2,7 +2,6 @@
 #include "stencil/verify.h"
 #include "base/arithmetic.h"
 #include "base/host.h"
-#include "base/process.h"
 
 #include <inttypes.h>
 #include <math.h>

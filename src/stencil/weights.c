@@ -1,4 +1,5 @@
-#include "stencil/weights.h"
+/* From a preset, or the caller's weights, to the pattern that the back ends run. */
+#include "stencil/passes.h"
 
 #include <stdlib.h>
 
@@ -10,8 +11,8 @@ typedef struct weights {
 } weights;
 
 /* The frame's axis for the array's, counted from its last: the first is always z. */
-static int frame_axis(int rank, int from_last) {
-    return from_last == rank - 1 ? AXIS_Z : AXIS_X - from_last;
+static int frame_axis(int axes, int from_last) {
+    return from_last == axes - 1 ? AXIS_Z : AXIS_X - from_last;
 }
 
 static double *face(weights *table, int axis, int shift) {
@@ -19,13 +20,13 @@ static double *face(weights *table, int axis, int shift) {
                      [MAX_RADIUS + (axis == AXIS_X) * shift];
 }
 
-static yoke_status check_coefficients(const yoke_stencil_options *options, int rank, yoke_error *error) {
+static yoke_status validate_coefficients(const yoke_stencil_options *options, int axes, yoke_error *error) {
     const int count = options->coefficient_count;
     if (count != 0 && options->preset != YOKE_UPWIND && options->preset != YOKE_HEAT)
         return FAIL(error, YOKE_BAD_ARGUMENT, "only upwind and heat take coefficients");
-    if (count != 0 && count != 1 && count != rank)
+    if (count != 0 && count != 1 && count != axes)
         return FAIL(error, YOKE_BAD_ARGUMENT, "a %d-D array takes 1 coefficient or one per axis, not %d",
-                    rank, count);
+                    axes, count);
     for (int i = 0; i < count; i++)
         if (!isfinite(options->coefficients[i]))
             return FAIL(error, YOKE_BAD_ARGUMENT, "coefficient %d is not finite", i + 1);
@@ -33,16 +34,16 @@ static yoke_status check_coefficients(const yoke_stencil_options *options, int r
 }
 
 static void transport_weights(weights *table, yoke_team *team, const yoke_stencil_options *options,
-                              int rank) {
+                              int axes) {
     const bool is_heat = options->preset == YOKE_HEAT;
     const double usual = is_heat ? default_heat : default_upwind;
     double centre = 1;
     double sum = 0;
     bool is_negative = false;
-    for (int i = 0; i < rank; i++) {
+    for (int i = 0; i < axes; i++) {
         const int given = options->coefficient_count;
         const double coefficient = given ? options->coefficients[given == 1 ? 0 : i] : usual;
-        const int axis = frame_axis(rank, i);
+        const int axis = frame_axis(axes, i);
         if (is_heat)
             *face(table, axis, -1) = *face(table, axis, 1) = coefficient;
         else
@@ -59,45 +60,45 @@ static void transport_weights(weights *table, yoke_team *team, const yoke_stenci
         team_notice(team, "upwind is unstable unless the coefficients' magnitudes sum to at most 1");
 }
 
-static void box_weights(weights *table, int rank) {
-    const int y_reach = rank == 3;
-    const int x_reach = rank >= 2;
+static void box_weights(weights *table, int axes) {
+    const int y_reach = axes == 3;
+    const int x_reach = axes >= 2;
     for (int z = -1; z <= 1; z++)
         for (int y = -y_reach; y <= y_reach; y++)
             for (int x = -x_reach; x <= x_reach; x++)
-                table->at[MAX_RADIUS + z][MAX_RADIUS + y][MAX_RADIUS + x] = 1 / pow(3, rank);
+                table->at[MAX_RADIUS + z][MAX_RADIUS + y][MAX_RADIUS + x] = 1 / pow(3, axes);
 }
 
 static yoke_status preset_weights(weights *table, yoke_team *team, const yoke_stencil_options *options,
-                                  int rank) {
+                                  int axes) {
     if (options->preset < YOKE_UPWIND || options->preset > YOKE_BOX)
         return FAIL(&team->error, YOKE_BAD_ARGUMENT, "%d is not a yoke_preset", options->preset);
-    TRY(check_coefficients(options, rank, &team->error));
+    TRY(validate_coefficients(options, axes, &team->error));
     if (options->preset == YOKE_BOX)
-        box_weights(table, rank);
+        box_weights(table, axes);
     else if (options->preset != YOKE_JACOBI)
-        transport_weights(table, team, options, rank);
+        transport_weights(table, team, options, axes);
     else
-        for (int i = 0; i < rank; i++)
-            *face(table, frame_axis(rank, i), -1) = *face(table, frame_axis(rank, i), 1) = 0.5 / rank;
+        for (int i = 0; i < axes; i++)
+            *face(table, frame_axis(axes, i), -1) = *face(table, frame_axis(axes, i), 1) = 0.5 / axes;
     return YOKE_OK;
 }
 
-static yoke_status own_weights(weights *table, const yoke_stencil_options *options, int rank,
+static yoke_status own_weights(weights *table, const yoke_stencil_options *options, int axes,
                                yoke_error *error) {
     if (options->preset != YOKE_NO_PRESET || options->coefficient_count != 0)
         return FAIL(error, YOKE_BAD_ARGUMENT, "weights take the place of a preset and its coefficients");
     int sides[AXES] = {1, 1, 1};
     for (int axis = 0; axis < AXES; axis++) {
         const uint32_t side = options->weight_shape[axis];
-        if (axis < rank ? side == 0 : side != 0)
-            return FAIL(error, YOKE_BAD_ARGUMENT, "the weights of a %d-D array have %d axes too", rank, rank);
-        if (axis < rank && (side % 2 == 0 || side > MAX_SIDE))
+        if (axis < axes ? side == 0 : side != 0)
+            return FAIL(error, YOKE_BAD_ARGUMENT, "the weights of a %d-D array have %d axes too", axes, axes);
+        if (axis < axes && (side % 2 == 0 || side > MAX_SIDE))
             return FAIL(error, YOKE_BAD_ARGUMENT,
                         "each side of the weights is odd and at most %d (a radius of %d), not %u", MAX_SIDE,
                         MAX_RADIUS, side);
-        if (axis < rank)
-            sides[frame_axis(rank, rank - 1 - axis)] = (int)side;
+        if (axis < axes)
+            sides[frame_axis(axes, axes - 1 - axis)] = (int)side;
     }
     const double *next = options->weights;
     for (int z = -sides[AXIS_Z] / 2; z <= sides[AXIS_Z] / 2; z++)

@@ -1,4 +1,5 @@
-#include "team/deal.h"
+/* Deals the GPUs out among the ranks that see them. */
+#include "team/roster.h"
 
 typedef struct table {
     int count;

@@ -1,6 +1,6 @@
-#include "team/device_list.h"
-
+/* The syntax of --devices. */
 #include "base/text.h"
+#include "team/roster.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 #include "team/exchange.h"
 
-#include "base/host.h"
+#include "base/grow.h"
 #include "device/traced/tracer.h"
 
 #include <stdlib.h>
@@ -9,14 +9,8 @@ yoke_status exchange_add(yoke_team *team, exchange *plan, transfer added) {
     plan->bytes += added.bytes;
     if (added.bytes == 0 || !(team_drives(team, added.from) || team_drives(team, added.to)))
         return YOKE_OK;
-    if (plan->count == plan->capacity) {
-        const int capacity = 2 * plan->capacity + 16;
-        transfer *grown = realloc(plan->transfers, (size_t)capacity * sizeof *grown);
-        if (!grown)
-            return FAIL_HOST_MEMORY(&team->error, (size_t)capacity * sizeof *grown);
-        plan->transfers = grown;
-        plan->capacity = capacity;
-    }
+    if (!GROW(plan->transfers, plan->capacity, (size_t)plan->count + 1))
+        return FAIL_HOST_MEMORY(&team->error, 2 * plan->capacity * sizeof added);
     plan->transfers[plan->count++] = added;
     return YOKE_OK;
 }
@@ -79,14 +73,14 @@ static yoke_status copy_to_staging(partition *part, exchange *plan) {
 
 static yoke_status copy_to_target(partition *part, queue_id queue, const transfer *move) {
     const partition *sender = &part->team->parts[move->from];
-    copy_step copy = {COPY_FROM_PEER, move->target, move->source, move->bytes, &sender->device};
+    copy_arguments copy = {COPY_FROM_PEER, move->target, move->source, move->bytes, &sender->device};
     if (is_staged(part->team, move)) {
         copy.route = COPY_FROM_HOST;
         copy.source = (arrives_at(part, move) ? part->arrivals : sender->staging).memory + move->staged_at;
     } else if (arrives_at(part, move)) {
         return YOKE_OK;
     }
-    return device_submit(&part->device, queue, &(step){STEP_COPY, .copy = copy});
+    return submit_copy(&part->device, queue, &copy);
 }
 
 static message message_for(yoke_team *team, const transfer *move) {
@@ -98,6 +92,16 @@ static message message_for(yoke_team *team, const transfer *move) {
     return (message){team->parts[is_incoming ? move->from : move->to].rank, is_incoming, data, move->bytes};
 }
 
+/* MPI gives back what it holds on a GPU through the calling thread's device. */
+static yoke_status close_on_gpu(yoke_ranks *ranks, yoke_error *error) {
+    device gpu = {.ordinal = ranks->used_gpu};
+    const bool is_bound = cuda_backend()->bind(&gpu) == YOKE_OK;
+    const yoke_status closed = ranks->calls->close(ranks, error);
+    if (is_bound)
+        cuda_backend()->unbind(&gpu);
+    return closed;
+}
+
 /* MPI uses the calling thread's GPU for GPU memory. */
 static yoke_status send_bound(yoke_team *team, const message *messages, int count) {
     device *gpu = NULL;
@@ -105,7 +109,7 @@ static yoke_status send_bound(yoke_team *team, const message *messages, int coun
         if (team->parts[p].is_reachable && team->parts[p].device.ordinal != CPU_ORDINAL)
             gpu = &team->parts[p].device;
     if (gpu) {
-        team->ranks->has_used_gpu = true;
+        team->ranks->close_on_gpu = close_on_gpu;
         team->ranks->used_gpu = gpu->ordinal;
     }
     yoke_status bound = gpu ? gpu->hardware->bind(gpu) : YOKE_OK;
@@ -131,7 +135,7 @@ yoke_status exchange_messages(yoke_team *team, const exchange *plan) {
             messages[count++] = message_for(team, &plan->transfers[i]);
     const yoke_status status = send_bound(team, messages, count);
     free(messages);
-    tracer_note(&team->parts[team->first], "MPI messages", started);
+    tracer_note(&team->parts[team->first].device, "MPI messages", started);
     return status;
 }
 

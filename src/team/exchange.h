@@ -20,7 +20,8 @@ typedef struct transfer {
 
 typedef struct exchange {
     queue_id queue;
-    int count, capacity;
+    int count;
+    size_t capacity;
     transfer *transfers; /* those with an end on this rank */
     uint64_t bytes;      /* of all ranks' */
 } exchange;

@@ -4,11 +4,8 @@
 #include "base/process.h"
 #include "device/checked/checker.h"
 #include "device/traced/tracer.h"
-#include "team/peers.h"
 #include "team/placement.h"
 #include "team/roster.h"
-
-#include <yoke/trace.h>
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -95,14 +92,10 @@ static yoke_status take_down(yoke_team *team, yoke_error *error) {
     /* A leak outranks an earlier failure, which a call has reported already. */
     const yoke_status audit = checker_close(team->checker, error);
     status = audit ? audit : status;
-    tracer_close(team);
+    tracer_close(team->tracer);
     placement_close(team);
     free(team);
     return status;
-}
-
-static void drop_span(void *context, const yoke_span *span) {
-    (void)context, (void)span;
 }
 
 /* Its devices stay open for the arrays and graphs to be destroyed, but nothing of the caller's is used again.
@@ -110,7 +103,7 @@ static void drop_span(void *context, const yoke_span *span) {
 static yoke_status leave_to_handles(yoke_team *team, yoke_error *error) {
     const yoke_status status = team_conclude(team, YOKE_OK, error);
     team->is_closed = true;
-    team->options = (yoke_team_options){.trace = drop_span};
+    team->options = (yoke_team_options){0};
     error_set(&team->failure, YOKE_BAD_ARGUMENT, "the team has been closed");
     if (team->checker)
         return FAIL(error, YOKE_WRONG_RESULT, "%d arrays or graphs were leaked", team->handles);
@@ -170,7 +163,9 @@ static yoke_status make_team(const yoke_team_options *options, yoke_team **team,
 
 static yoke_status open_devices(yoke_team *team) {
     placement_open(team);
-    TRY(tracer_open(team));
+    TRY(tracer_open(&team->tracer, &team->options, team->size, team->first, &team->error));
+    for (int p = team->first; p < team->end; p++)
+        tracer_attach(team->tracer, &team->parts[p].device);
     TRY(team_run(team, open_device, NULL));
     TRY(peers_connect(team));
     return team->ranks ? learn_other_devices(team) : YOKE_OK;

@@ -1,6 +1,8 @@
-#include "team/peers.h"
-
+/* Finds which pairs of partitions can copy to each other directly. */
 #include "base/hash.h"
+#include "team/team.h"
+
+#include <string.h>
 
 enum { PROBE_WORDS = 2048 };
 
@@ -38,9 +40,9 @@ static yoke_status fetch_patterns(partition *part, void *context) {
         part->is_offered[from] = is_offered;
         if (!is_offered)
             continue;
-        const copy_step copy = {COPY_FROM_PEER, landing, test->patterns[from], sizeof fetched, peer};
+        const copy_arguments copy = {COPY_FROM_PEER, landing, test->patterns[from], sizeof fetched, peer};
         TRY(device_zero(self, landing, sizeof fetched));
-        TRY(device_submit(self, QUEUE_MAIN, &(step){STEP_COPY, .copy = copy}));
+        TRY(submit_copy(self, QUEUE_MAIN, &copy));
         TRY(device_read(self, fetched, landing, sizeof fetched));
         make_pattern(expected, from);
         part->is_direct[from] = memcmp(fetched, expected, sizeof fetched) == 0;

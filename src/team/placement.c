@@ -5,13 +5,11 @@
 
 #ifdef YOKE_HAS_HWLOC
 
-#include "device/gpu_facts.h"
-#include "probe/facts.h"
-
 #include <hwloc.h>
 #include <omp.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct place {
     hwloc_bitmap_t near; /* the cores of its node that the process may use; NULL if it is not placed */
@@ -131,6 +129,12 @@ void placement_assign(yoke_team *team, const int nodes[]) {
         choose_place(plan, &team->parts[p], nodes[p]);
 }
 
+static bool has_several_nodes(void) {
+    char nodes[64];
+    return host_read_entry("/sys/devices/system/node/online", "", nodes, sizeof nodes) &&
+           strpbrk(nodes, ",-");
+}
+
 void placement_open(yoke_team *team) {
     int nodes[MAX_PARTITIONS];
     bool is_needed = false;
@@ -139,8 +143,8 @@ void placement_open(yoke_team *team) {
         yoke_device_info info = {0};
         /* A GPU that cannot be described will say why when it is opened. */
         const bool is_known =
-            self->ordinal != CPU_ORDINAL && has_several_nodes() && gpu_describe(self, &info) == YOKE_OK;
-        nodes[p] = is_known ? pci_numa_node(info.pci_address) : -1;
+            self->ordinal != CPU_ORDINAL && has_several_nodes() && device_describe(self, &info) == YOKE_OK;
+        nodes[p] = is_known ? info.numa_node : -1;
         is_needed |= nodes[p] >= 0;
     }
     if (is_needed)

@@ -3,9 +3,6 @@
 #include "base/cores.h"
 #include "base/hash.h"
 #include "base/host.h"
-#include "device/gpu_facts.h"
-#include "probe/facts.h"
-#include "team/deal.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,14 +27,14 @@ static gpu_view look_at_gpus(int count, int host) {
     cpu_set_t cores;
     cores_allowed(&cores);
     for (int i = 0; i < count; i++) {
-        device gpu = {.ordinal = i};
+        device gpu = {.hardware = cuda_backend(), .ordinal = i};
         yoke_device_info info = {0};
         /* A GPU that cannot be described will say why when it is opened. */
-        const bool is_known = gpu_describe(&gpu, &info) == YOKE_OK;
+        const bool is_known = device_describe(&gpu, &info) == YOKE_OK;
         view.ids[i] = is_known ? 0 : random_at((uint64_t)host, (uint64_t)i);
         for (const char *letter = info.uuid; *letter; letter++)
             view.ids[i] = random_at(view.ids[i], (unsigned char)*letter);
-        view.is_near[i] = is_known && node_has_any(pci_numa_node(info.pci_address), &cores);
+        view.is_near[i] = is_known && node_has_any(info.numa_node, &cores);
     }
     return view;
 }
@@ -62,9 +59,9 @@ static yoke_status share_gpus(yoke_ranks *ranks, device_list *own, yoke_error *e
 
 static yoke_status list_own(roster *made, const yoke_team_options *options, yoke_error *error) {
     device_list *own = &made->own;
-    TRY(device_list_parse(own, options->devices ? options->devices : "all", cuda_device_count, error));
+    TRY(device_list_parse(own, options->devices ? options->devices : "all", cuda_backend()->count, error));
     if (options->check && *options->check)
-        TRY(check_settings_parse(&made->checking, options->check, error));
+        TRY(checker_settings_parse(&made->checking, options->check, error));
     if (made->ranks)
         TRY(share_gpus(made->ranks, own, error));
     for (; (uint64_t)own->count < min_u64(made->checking.devices, MAX_DEVICES); own->count++)

@@ -5,6 +5,7 @@
 #include "device/traced/tracer.h"
 #include "team/placement.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <omp.h>
 #include <stdarg.h>
@@ -119,10 +120,17 @@ void team_release(yoke_team *team, pool pools[]) {
     team_clean_up(team, release, (void *)pools);
 }
 
+static void deliver_spans(yoke_team *team) {
+    const uint64_t lost = tracer_deliver(team->tracer);
+    if (lost > 0)
+        team_notice(team, "the timeline lacks %" PRIu64 " of its spans, which could not be timed or kept",
+                    lost);
+}
+
 yoke_status team_conclude(yoke_team *team, yoke_status status, yoke_error *error) {
     if (team->is_in_phase)
         return FAIL(error, YOKE_BAD_ARGUMENT, "a callback cannot use its own team");
-    tracer_deliver(team);
+    deliver_spans(team);
     is_orphaned(team);
     if (status == YOKE_OK && team->failure.status != YOKE_OK) {
         team->error = team->failure;
@@ -135,14 +143,14 @@ yoke_status team_conclude(yoke_team *team, yoke_status status, yoke_error *error
 }
 
 yoke_status team_gather_between(yoke_team *team, void *data, const uint64_t bounds[], uint64_t unit) {
-    range spans[MAX_PARTITIONS];
+    range ranges[MAX_PARTITIONS];
     for (int r = 0; r < ranks_size(team->ranks); r++) {
         const int first = team->starts[r];
         const int end = team->starts[r + 1];
-        spans[r] = bounds ? (range){bounds[first] * unit, bounds[end] * unit}
-                          : (range){(uint64_t)first * unit, (uint64_t)end * unit};
+        ranges[r] = bounds ? (range){bounds[first] * unit, bounds[end] * unit}
+                           : (range){(uint64_t)first * unit, (uint64_t)end * unit};
     }
-    return ranks_gather(team->ranks, data, spans, &team->error);
+    return ranks_gather(team->ranks, data, ranges, &team->error);
 }
 
 yoke_status team_gather(yoke_team *team, void *items, size_t item_bytes) {
@@ -291,7 +299,7 @@ void team_notice_here(yoke_team *team, const char *format, ...) {
 }
 
 yoke_status team_progress(yoke_team *team, const char *stage, uint64_t done, uint64_t total) {
-    tracer_deliver(team);
+    deliver_spans(team);
     if (team->options.progress && team->options.progress(team->options.context, stage, done, total))
         return FAIL(&team->error, YOKE_CANCELLED, "cancelled during '%s'", stage);
     return YOKE_OK;

@@ -6,7 +6,7 @@
  * OpenMP grants fewer than were asked for.
  *
  * Across ranks, every process runs the same serial code over all the partitions, and phases over its own.
- * What one partition's phase finds out reaches the other ranks through team_gather or core/ranks.h. */
+ * What one partition's phase finds out reaches the other ranks through team_gather or ranks/ranks.h. */
 #pragma once
 
 #include "device/device.h"
@@ -71,6 +71,9 @@ void team_clean_up(yoke_team *team, phase work, void *context);
 void team_drain(yoke_team *team);
 /* Drains every queue, meets, and then releases each partition's pool. */
 void team_release(yoke_team *team, pool pools[]);
+/* Sets every partition's `is_direct`. A pair that offers peer access must also carry a test pattern:
+ * behind some IOMMUs the copies succeed and deliver zeros. */
+yoke_status peers_connect(yoke_team *team);
 /* For each array or graph, when it is made and after its buffers are released. */
 void team_hold(yoke_team *team);
 void team_let_go(yoke_team *team);

@@ -1,5 +1,6 @@
 /* Fill, scatter and gather. */
 #include "array/array.h"
+#include "array/fill.h"
 #include "geometries.h"
 
 static uint64_t filled_checksum(yoke_team *team, const yoke_array_spec *spec, yoke_fill_options options) {
@@ -80,9 +81,9 @@ TEST(the_largest_legal_grid_ends) {
 
 static yoke_status fill_across_2_to_the_32(partition *part, void *context) {
     const yoke_array *array = context;
-    const fill_step work = {
+    const fill_arguments work = {
         array->slabs[0].cells, {(1ULL << 32) - 5, (1ULL << 32) + 5}, {YOKE_FILL_IOTA, YOKE_I64}};
-    return device_submit(&part->device, QUEUE_MAIN, &(step){STEP_FILL, .fill = work});
+    return submit_fill(&part->device, QUEUE_MAIN, &work);
 }
 
 /* test_large.c fills a whole array of that size, where there is room for it. */

@@ -1,5 +1,5 @@
 // for_each.cuh, in a program on the shared library. The tests named "anywhere" need no GPU.
-#include "device/backend.h"
+#include "base/sizes.h"
 #include "plain_callback.h"
 
 #include <yoke/for_each.cuh>
@@ -9,14 +9,6 @@
 #include <thrust/sequence.h>
 
 #include <vector>
-
-// For the harness: the shared library keeps its own hidden.
-int cuda_device_count(char *reason, size_t size) {
-    int count = 0;
-    const cudaError_t status = cudaGetDeviceCount(&count);
-    snprintf(reason, size, "%s", cudaGetErrorString(status));
-    return status == cudaSuccess ? count : 0;
-}
 
 namespace {
 

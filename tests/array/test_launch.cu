@@ -1,6 +1,6 @@
 // launch.cuh and the library beside a caller's own CUDA code.
-#include "device/backend.h"
-#include "device/cuda/driver.cuh"
+#include "device/cuda/gpu.cuh"
+#include "device/device.h"
 #include "geometries.h"
 
 #include <algorithm>

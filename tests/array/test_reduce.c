@@ -1,4 +1,5 @@
 /* Sums, minima and maxima, against 128-bit integers and cases worked out by hand. */
+#include "base/arithmetic.h"
 #include "slabs.h"
 
 #include <float.h>

@@ -1,4 +1,5 @@
 /* The checking mode catches each fault that it is there for. */
+#include "array/fill.h"
 #include "team/team.h"
 #include "workloads.h"
 
@@ -65,8 +66,7 @@ static void expect_caught(phase faulty, const char *words) {
 static yoke_status fill_host_memory(partition *part, void *unused) {
     (void)unused;
     float host[4];
-    return device_submit(&part->device, QUEUE_MAIN,
-                         &(step){STEP_FILL, .fill = {host, {0, 4}, {.dtype = YOKE_F32}}});
+    return submit_fill(&part->device, QUEUE_MAIN, &(fill_arguments){host, {0, 4}, {.dtype = YOKE_F32}});
 }
 
 static yoke_status write_to_neighbour(partition *part, void *unused) {
@@ -81,16 +81,38 @@ static yoke_status free_neighbours_buffer(partition *part, void *unused) {
 
 static yoke_status write_past_the_end(partition *part, void *unused) {
     (void)unused;
-    TRY(device_zero(&part->device, part->sums, SUMS_BYTES + 1));
-    TRY(device_drain_all(&part->device));
+    return device_zero(&part->device, part->sums, SUMS_BYTES + 1);
+}
+
+/* As an operation would that writes more than it says. */
+static yoke_status write_past_the_end_unseen(partition *part, void *unused) {
+    (void)unused;
+    device *self = &part->device;
+    TRY(self->hardware->submit(self, QUEUE_MAIN, &set_operation,
+                               &(set_arguments){part->sums, 0, SUMS_BYTES + 1}));
+    TRY(device_drain_all(self));
     return pool_release(&part->buffers);
+}
+
+static yoke_status fill_too_many_cells(partition *part, void *unused) {
+    (void)unused;
+    return submit_fill(&part->device, QUEUE_MAIN,
+                       &(fill_arguments){part->sums, {0, SUMS_BYTES / 4 + 1}, {.dtype = YOKE_F32}});
+}
+
+static yoke_status copy_in_place(partition *part, void *unused) {
+    (void)unused;
+    return device_copy(&part->device, QUEUE_MAIN, COPY_WITHIN, part->sums, (char *)part->sums + 8, 16);
 }
 
 TEST(misused_buffers_are_caught) {
     expect_caught(fill_host_memory, "fill: a pointer is not within the partition's own buffers");
     expect_caught(write_to_neighbour, "not within the partition's own buffers");
     expect_caught(free_neighbours_buffer, "does not belong to this partition");
-    expect_caught(write_past_the_end, "past the end of a buffer");
+    expect_caught(write_past_the_end, "own buffers, for all of its 65 bytes");
+    expect_caught(write_past_the_end_unseen, "past the end of a buffer");
+    expect_caught(fill_too_many_cells, "own buffers, for all of its 68 bytes");
+    expect_caught(copy_in_place, "copy: it writes over its own input");
 }
 
 TEST(a_queue_used_outside_its_phase_is_caught) {

@@ -7,9 +7,10 @@ TEST(a_profiler_sees_every_partitions_ranges_without_a_timeline) {
     for (int workload = 0; workload < WORKLOADS; workload++)
         EXPECT_OK(run_workload(team, workload, NULL));
     close_team(team);
-    const char *const everywhere[] = {"fill",     "stencil border", "stencil interior",       "halo copy",
-                                      "download", "sort arcs",      "search level bottom-up", NULL};
-    const char *const on_gpus[] = {"open the device", "compile kernels", "wait for the main stream", NULL};
+    const char *const everywhere[] = {
+        "fill",      "stencil border",         "stencil interior", "halo copy", "download",
+        "sort arcs", "search level bottom-up", "open the device",  NULL};
+    const char *const on_gpus[] = {"compile kernels", "wait for the main stream", NULL};
     for (int p = 0; p < 2; p++) {
         for (const char *const *name = everywhere; *name; name++) {
             describe("%s on partition %d", *name, p);

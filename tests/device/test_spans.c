@@ -2,6 +2,7 @@
 #include "base/host.h"
 #include "device/traced/span_log.h"
 #include "device/traced/tracer.h"
+#include "team/team.h"
 #include "workloads.h"
 
 #include <stdio.h>
@@ -116,7 +117,7 @@ TEST(a_gpus_spans_are_its_own_times) {
     yoke_team *team = open_traced(1, NULL, &kept);
     device *self = &team->parts[0].device;
     EXPECT_OK(self->calls->bind(self));
-    EXPECT_OK(device_submit(self, QUEUE_BORDER, &(step){STEP_STALL, .stall_microseconds = 20000}));
+    EXPECT_OK(submit_stall(self, QUEUE_BORDER, &(unsigned){20000}));
     EXPECT_OK(device_record(self, QUEUE_BORDER, EVENT_BORDER));
     EXPECT_OK(device_wait(self, QUEUE_MAIN, self, EVENT_BORDER));
     EXPECT_OK(device_zero(self, team->parts[0].sums, SUMS_BYTES));
@@ -131,9 +132,9 @@ TEST(a_gpus_spans_are_its_own_times) {
 static yoke_status work_unseen(partition *part, void *unused) {
     (void)unused;
     device *self = &part->device;
-    struct lap *begun = tracer_begin_work(part, "own kernel");
-    TRY(self->hardware->submit(self, QUEUE_MAIN, &(step){STEP_STALL, .stall_microseconds = 20000}));
-    tracer_end_work(part, begun);
+    struct lap *begun = tracer_begin_work(&part->device, "own kernel");
+    TRY(self->hardware->submit(self, QUEUE_MAIN, &stall_operation, &(unsigned){20000}));
+    tracer_end_work(&part->device, begun);
     return device_drain(self, QUEUE_MAIN);
 }
 
@@ -148,7 +149,7 @@ TEST(work_that_passes_the_tracer_by_can_be_shown_on_a_gpus_stream) {
 
 static yoke_status note_much(partition *part, void *count) {
     for (int i = 0; i < *(int *)count; i++)
-        tracer_note(part, "note", host_seconds());
+        tracer_note(&part->device, "note", host_seconds());
     return YOKE_OK;
 }
 
@@ -160,7 +161,7 @@ TEST(the_log_is_emptied_during_a_long_call) {
         EXPECT_OK(team_run(team, note_much, &(int){1000}));
         EXPECT(2000 * round - kept->count < SPANS_WORTH_DELIVERING + 2000);
     }
-    tracer_deliver(team);
+    EXPECT_OK(team_conclude(team, YOKE_OK, &last_error));
     EXPECT(kept->count == 40000 && !notices[0]);
     close_team(team);
 }
@@ -170,7 +171,7 @@ TEST(spans_past_the_logs_limit_are_reported) {
     yoke_team *team = open_traced(1, NULL, &kept);
     kept->count = 0;
     EXPECT_OK(team_run(team, note_much, &(int){MOST_SPANS + 7}));
-    tracer_deliver(team);
+    EXPECT_OK(team_conclude(team, YOKE_OK, &last_error));
     EXPECT(kept->count == MOST_SPANS && strstr(notices, "the timeline lacks 7 of its spans"));
     close_team(team);
 }
@@ -181,7 +182,7 @@ TEST(a_long_name_is_cut_between_characters) {
     char name[101] = "";
     for (int i = 0; i < 100; i += 2)
         memcpy(name + i, "\xc3\xa9", 3);
-    tracer_note(&team->parts[0], name, host_seconds());
+    tracer_note(&team->parts[0].device, name, host_seconds());
     close_team(team);
     name[62] = '\0';
     EXPECT(find(kept, name, 0, 0));
@@ -191,11 +192,11 @@ TEST(a_team_in_a_partitions_place_shows_on_its_rows) {
     record *kept = NULL;
     yoke_team *team = open_traced(2, NULL, &kept);
     yoke_team_options options = team_options(test_device, NULL);
-    tracer_share(&team->parts[1], &options);
+    tracer_share(&team->parts[1].device, &options);
     yoke_team *deputy = open_with(options);
     step_field(deputy, 8, 8, 1);
     close_team(deputy);
-    tracer_deliver(team);
+    EXPECT_OK(team_conclude(team, YOKE_OK, &last_error));
     EXPECT(find(kept, "stencil", 1, 0) && !find(kept, "stencil", 0, 0));
     EXPECT(!find(kept, "close the device", 1, 0)->is_last);
     close_team(team);
@@ -205,8 +206,8 @@ TEST(an_untraced_team_has_nothing_in_front_of_its_devices) {
     yoke_team *team = open_team(1, NULL);
     partition *part = &team->parts[0];
     yoke_team_options options = {0};
-    tracer_note(part, "note", 0);
-    tracer_share(part, &options);
+    tracer_note(&part->device, "note", 0);
+    tracer_share(&part->device, &options);
     EXPECT(part->device.calls == part->device.hardware && !options.trace);
     close_team(team);
 }

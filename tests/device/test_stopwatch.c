@@ -14,8 +14,8 @@ typedef struct mark {
 
 static struct {
     double offset;          /* of its clock from the host's */
-    uint64_t placed, limit; /* stamps with a number above the limit have not been passed */
-    int stamps, most_stamps;
+    uint64_t placed, limit; /* timestamps with a number above the limit have not been passed */
+    int timestamps, most_stamps;
     bool is_broken;
     device self;
     span_log log;
@@ -24,33 +24,33 @@ static struct {
     size_t count;
 } rig;
 
-static bool place(device *self, queue_id queue, stamp *made) {
+static bool place(device *self, queue_id queue, timestamp *made) {
     (void)self, (void)queue;
     if (rig.is_broken)
         return false;
     if (!*made) {
         *made = malloc(sizeof(mark));
-        rig.most_stamps = ++rig.stamps > rig.most_stamps ? rig.stamps : rig.most_stamps;
+        rig.most_stamps = ++rig.timestamps > rig.most_stamps ? rig.timestamps : rig.most_stamps;
     }
     *(mark *)*made = (mark){host_seconds() + rig.offset, ++rig.placed};
     return true;
 }
 
-static bool measure(stamp from, stamp to, double *seconds) {
+static bool measure(timestamp from, timestamp to, double *seconds) {
     const mark *first = from;
     const mark *second = to;
     *seconds = 1e-3 * (float)(1e3 * (second->reading - first->reading));
     return first->number <= rig.limit && second->number <= rig.limit;
 }
 
-static void destroy(stamp gone) {
-    rig.stamps -= gone != NULL;
+static void destroy(timestamp gone) {
+    rig.timestamps -= gone != NULL;
     free(gone);
 }
 
 static void set_up(void) {
-    static const stamp_calls stamps = {place, measure, destroy};
-    static const backend hardware = {.stamps = &stamps};
+    static const timestamp_calls timestamps = {place, measure, destroy};
+    static const backend hardware = {.timestamps = &timestamps};
     memset(&rig, 0, sizeof rig);
     rig.limit = UINT64_MAX;
     rig.self.hardware = &hardware;
@@ -71,7 +71,7 @@ static size_t deliver(void) {
 
 static void tear_down(uint64_t lost) {
     stopwatch_close(&rig.watch);
-    EXPECT(rig.stamps == 0);
+    EXPECT(rig.timestamps == 0);
     EXPECT(span_log_take_lost(&rig.log) == lost);
     span_log_destroy(&rig.log);
 }

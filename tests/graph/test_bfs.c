@@ -1,7 +1,7 @@
 /* BFS against a plain serial search.
  * ctest: cpu=1 gpu=2 */
-#include "graph/graph.h"
-#include "harness.h"
+#include "graph/bfs/search.h"
+#include "workloads.h"
 
 #include <inttypes.h>
 
@@ -114,8 +114,8 @@ TEST(any_team_and_any_directions_give_the_serial_depths) {
         for (int run = 0; run < 3; run++) {
             describe("case %d, run %d: %" PRIu64 " vertices, directed %d", number, run, drawn.vertices,
                      drawn.is_directed);
-            graph->forced = run == 0 ? 0 : UINT64_MAX;
-            graph->forced_up = run == 1 ? draw(0, UINT64_MAX - 1) : UINT64_MAX * draw(0, 1);
+            force_directions(graph, run == 0 ? 0 : UINT64_MAX,
+                             run == 1 ? draw(0, UINT64_MAX - 1) : UINT64_MAX * draw(0, 1));
             expect_serial_result(graph, &drawn,
                                  (yoke_bfs_options){.sources = sources,
                                                     .source_count = draw(1, 3),
@@ -127,7 +127,7 @@ TEST(any_team_and_any_directions_give_the_serial_depths) {
 }
 
 TEST(a_chain_longer_than_one_step_has_exact_depths) {
-    const uint64_t lengths[] = {LEVELS_PER_STEP, LEVELS_PER_STEP + 1, 2 * LEVELS_PER_STEP + 77};
+    const uint64_t lengths[] = {LEVELS_PER_LAUNCH, LEVELS_PER_LAUNCH + 1, 2 * LEVELS_PER_LAUNCH + 77};
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
         int64_t start = 0;
         const sketch drawn = draw_graph(CHAIN, lengths[i], &start);
@@ -151,7 +151,7 @@ TEST(wide_and_narrow_levels_follow_each_other) {
         int64_t sources[40];
         EXPECT_OK(yoke_graph_sample(graph, 1, sources, COUNT_OF(sources), &last_error));
         for (size_t count = 1; count <= COUNT_OF(sources); count *= 3) {
-            graph->forced = count > 3 ? UINT64_MAX : 0;
+            force_directions(graph, count > 3 ? UINT64_MAX : 0, 0);
             search(graph, (yoke_bfs_options){.sources = sources, .source_count = count, .verify = 1});
         }
         yoke_graph_destroy(graph);
@@ -165,14 +165,13 @@ TEST(a_search_counts_its_meetings_and_the_bytes_exchanged) {
     for (uint64_t cuts = 0; cuts <= 1; cuts++) {
         yoke_team *team = open_team((int)cuts + 1, NULL);
         yoke_graph *graph = generate(team, "grid:1x128", 0, YOKE_UNDIRECTED);
-        graph->forced = UINT64_MAX;
-        search(graph, from_the_end);
+        force_directions(graph, UINT64_MAX, 0);
+        const yoke_bfs_result down = search(graph, from_the_end);
         /* Each side claims the vertex across the cut. They meet at the start and after each level. */
-        EXPECT(graph->bytes_exchanged == cuts * 2 * sizeof(bfs_claim));
-        EXPECT(graph->meetings == cuts * (1 + length));
-        graph->forced_up = UINT64_MAX;
-        search(graph, from_the_end);
-        EXPECT(graph->bytes_exchanged == cuts * length * (length / 8));
+        EXPECT(down.bytes_exchanged == cuts * 2 * sizeof(bfs_claim));
+        EXPECT(down.meetings == cuts * (1 + length));
+        force_directions(graph, UINT64_MAX, UINT64_MAX);
+        EXPECT(search(graph, from_the_end).bytes_exchanged == cuts * length * (length / 8));
         yoke_graph_destroy(graph);
         close_team(team);
     }
@@ -271,7 +270,7 @@ TEST(each_partition_holds_its_share_of_the_arcs) {
     yoke_team *team = open_team(4, NULL);
     yoke_graph *graph = generate(team, "kron:15", 0, YOKE_AS_DECLARED);
     for (int p = 0; p < 4; p++)
-        EXPECT(graph->parts[p].arcs > graph->arcs / 5 && graph->parts[p].arcs < graph->arcs * 3 / 10);
+        EXPECT(graph->parts[p].out.arcs > graph->arcs / 5 && graph->parts[p].out.arcs < graph->arcs * 3 / 10);
     yoke_graph_destroy(graph);
     close_team(team);
 }
@@ -281,11 +280,11 @@ TEST(a_resident_graph_takes_4_bytes_an_arc_and_48_a_vertex) {
     for (size_t i = 0; i < COUNT_OF(recipes); i++) {
         yoke_team *team = open_team(1, "memory=1000000000");
         yoke_graph *graph = generate(team, recipes[i], 0, YOKE_AS_DECLARED);
+        search(graph, (yoke_bfs_options){.verify = 1});
         uint64_t available = UINT64_MAX;
         EXPECT(team_free_share(team, &available) == YOKE_OK);
         const uint64_t fixed = 64 * KIB;
         EXPECT(1000000000 - available <= 4 * graph->arcs + 48 * graph->info.vertices + fixed);
-        search(graph, (yoke_bfs_options){.verify = 1});
         yoke_graph_destroy(graph);
         close_team(team);
     }

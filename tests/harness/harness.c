@@ -1,12 +1,15 @@
 #include "harness.h"
 
+#include "base/hash.h"
 #include "base/host.h"
-#include "device/backend.h"
+
+#include <yoke/server.h>
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_TESTS = 64, MOST_SCRATCH = 1 << 16, EXIT_SKIPPED = 77 };
 
@@ -174,9 +177,9 @@ static bool run_case(const test *chosen) {
 
 int main(int count, char **arguments) {
     test_device = count > 1 ? arguments[1] : test_device;
-    char reason[256];
-    if (on_gpu() && cuda_device_count(reason, sizeof reason) == 0)
-        skip_tests(reason);
+    yoke_device_names all = {.size = sizeof all};
+    if (on_gpu() && yoke_devices_list("all", &all, NULL) == YOKE_OK && all.why_no_gpu[0])
+        skip_tests(all.why_no_gpu);
     int started = 0;
     int passed = 0;
     for (int i = 0; i < test_count; i++) {

@@ -1,6 +1,6 @@
 #include "workloads.h"
 
-#include "graph/graph.h"
+#include "graph/bfs/search.h"
 
 static yoke_status step_with_forcing(yoke_array *array, yoke_array *forcing, yoke_stencil_result *stepped) {
     const yoke_stencil_options stencil = {sizeof stencil, YOKE_HEAT,          .steps = 7,        .fuse = 2,
@@ -28,14 +28,20 @@ static yoke_status run_on_array(yoke_team *team, bool steps_too, uint64_t *check
     return status;
 }
 
+void force_directions(yoke_graph *graph, uint64_t forced, uint64_t up) {
+    bfs_workspace *space = NULL;
+    EXPECT(bfs_find_workspace(graph, &space) == YOKE_OK);
+    space->forced = forced;
+    space->forced_up = up;
+}
+
 static yoke_status run_on_graph(yoke_team *team, uint64_t *checksum) {
     const yoke_bfs_options options = {.size = sizeof options, .verify = 1};
     yoke_bfs_result result = {.size = sizeof result};
     yoke_graph *graph = NULL;
     TRY(yoke_graph_generate(team, "uniform:200,1500", NULL, &graph, &last_error));
     /* Down, up, down: both kinds of exchange. */
-    graph->forced = UINT64_MAX;
-    graph->forced_up = 2;
+    force_directions(graph, UINT64_MAX, 2);
     const yoke_status status = yoke_bfs(graph, &options, &result, &last_error);
     yoke_graph_destroy(graph);
     *checksum = result.checksum;

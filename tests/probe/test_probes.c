@@ -1,6 +1,6 @@
 /* yoke_probe, and the facts of devices and pairs. */
 #include "harness.h"
-#include "probe/patterns.h"
+#include "probe/probe.h"
 
 #include <yoke/server.h>
 

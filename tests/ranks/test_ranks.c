@@ -1,4 +1,6 @@
 /* A team across ranks gives what one partition of one process gives. */
+#include "base/arithmetic.h"
+#include "workloads.h"
 #include "world.h"
 
 #include "base/host.h"
@@ -166,8 +168,7 @@ static yoke_bfs_result search_on(yoke_team *team, const search_case *chosen, yok
     yoke_graph *graph = NULL;
     EXPECT_OK(yoke_graph_generate(team, chosen->recipe, &chosen->reading, &graph, &last_error));
     EXPECT_OK(yoke_graph_describe(graph, info, &last_error));
-    graph->forced = chosen->forced;
-    graph->forced_up = chosen->forced_up;
+    force_directions(graph, chosen->forced, chosen->forced_up);
     int64_t sources[2];
     EXPECT_OK(yoke_graph_sample(graph, 9, sources, chosen->source_count, &last_error));
     const yoke_bfs_options options = {sizeof options, sources, chosen->source_count, chosen->max_levels, 1};

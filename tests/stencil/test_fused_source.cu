@@ -4,7 +4,7 @@
 #include "kernels/stencil/tiling.cuh"
 
 extern "C" {
-#include "stencil/weights.h"
+#include "stencil/passes.h"
 }
 
 constexpr int SHARED_BYTES = 227 * 1024;
@@ -23,8 +23,8 @@ static void compile_preset(yoke_preset preset, yoke_dtype dtype, int rank, uint6
     EXPECT_OK(stencil_pattern_make(&pattern, array, &options));
     EXPECT(deepest_fusion(pattern, SHARED_BYTES) > 1);
     for (const int steps : {1, deepest_fusion(pattern, SHARED_BYTES)}) {
-        const compiled code =
-            compile_fused(fused_definitions(pattern, tiling_for(pattern, steps, SHARED_BYTES)), architecture);
+        const kernel_source source = fused_source(pattern, tiling_for(pattern, steps, SHARED_BYTES));
+        const compiled code = compile_source(source.definitions + source.text, architecture);
         describe("%s", code.problem.c_str());
         EXPECT(!code.image.empty());
     }
@@ -42,6 +42,6 @@ TEST(each_preset_compiles) {
 }
 
 TEST(a_compile_error_comes_back_with_its_log) {
-    const compiled code = compile_fused("#error on purpose\n", 90);
+    const compiled code = compile_source("#error on purpose\n", 90);
     EXPECT(code.image.empty() && code.problem.find("on purpose") != std::string::npos);
 }

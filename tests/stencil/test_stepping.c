@@ -1,7 +1,6 @@
 /* Where a stencil's run starts, stops and reports. */
 #include "harness.h"
 #include "stencil/passes.h"
-#include "stencil/weights.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,5 +1,7 @@
 /* The checks behind `verify` can fail, in each way that they are meant to.
  * ctest: cpu=1 */
+#include "array/array.h"
+#include "graph/bfs/search.h"
 #include "harness.h"
 #include "stencil/verify.h"
 

@@ -1,8 +1,7 @@
 /* Device lists, against a pretended server.
  * ctest: cpu=1 */
 #include "harness.h"
-#include "team/deal.h"
-#include "team/device_list.h"
+#include "team/roster.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -1,5 +1,7 @@
 /* Sizes past 32 bits. They are skipped on a device without the memory.
  * ctest: gpu=1 */
+#include "array/fill.h"
+#include "graph/rows.h"
 #include "harness.h"
 #include "team/team.h"
 
@@ -69,24 +71,24 @@ enum { MOST_KEYS = 1 << 30 };
 static yoke_status sort_the_most_keys(partition *part, void *arcs) {
     device *self = &part->device;
     pool *buffers = &part->buffers;
-    pack_step work = {.key_count = part->sums,
-                      .count = MOST_KEYS,
-                      .row_count = 1,
-                      .vertex_bits = 30,
-                      .scratch_bytes = MOST_KEYS};
+    pack_arguments work = {.key_count = part->sums,
+                           .count = MOST_KEYS,
+                           .row_count = 1,
+                           .vertex_bits = 30,
+                           .scratch_bytes = MOST_KEYS};
     TRY(pool_allocate(buffers, self, MEMORY_DEVICE, 8ULL * MOST_KEYS, &work.keys));
     TRY(pool_allocate(buffers, self, MEMORY_DEVICE, 8ULL * MOST_KEYS, &work.spare_keys));
     TRY(pool_allocate(buffers, self, MEMORY_DEVICE, work.scratch_bytes, &work.scratch));
-    TRY(pool_allocate(buffers, self, MEMORY_DEVICE, 2ULL * MOST_KEYS, &work.rows.neighbours));
-    TRY(pool_allocate(buffers, self, MEMORY_DEVICE, 16, &work.rows.offsets));
-    TRY(device_zero(self, work.rows.offsets, 16));
+    TRY(pool_allocate(buffers, self, MEMORY_DEVICE, 2ULL * MOST_KEYS, &work.neighbours));
+    TRY(pool_allocate(buffers, self, MEMORY_DEVICE, 16, &work.offsets));
+    TRY(device_zero(self, work.offsets, 16));
     for (uint64_t half = 0; half < 2; half++) {
-        const fill_step keys = {
+        const fill_arguments keys = {
             work.keys + half * MOST_KEYS / 2, {0, MOST_KEYS / 2}, {YOKE_FILL_IOTA, YOKE_I64}};
-        TRY(device_submit(self, QUEUE_MAIN, &(step){STEP_FILL, .fill = keys}));
+        TRY(submit_fill(self, QUEUE_MAIN, &keys));
     }
-    TRY(device_submit(self, QUEUE_MAIN, &(step){STEP_PACK, .pack = work}));
-    return device_read(self, arcs, work.rows.offsets + 1, sizeof(uint64_t));
+    TRY(submit_pack(self, QUEUE_MAIN, &work));
+    return device_read(self, arcs, work.offsets + 1, sizeof(uint64_t));
 }
 
 TEST(the_library_sort_holds_at_the_largest_piece) {

@@ -1,5 +1,5 @@
 // The argument of the compiled stencil kernels. NVRTC compiles the files of this folder as one, for each
-// pattern of taps, behind the macros that stencil_tiling.cu defines. The host includes only this one.
+// pattern of taps, behind the macros that tiling.cu defines. The host includes only this one.
 struct fused_launch {
     const void *source; // these three hold plane `origin`
     const void *forcing;

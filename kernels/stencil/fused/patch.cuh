@@ -51,11 +51,11 @@ struct alignas(16) shared_row {
 
 // A tile along one axis. It stores STRIDE cells, and reads a rim around them. Unless the array wraps, a
 // tile that would stick out is moved in, so that the border is always at the edge of a thread's patch.
-struct tile_span {
+struct tile_range {
     int first, store_begin, store_end;
     bool is_low, is_high;
 
-    __device__ tile_span(int tile, int tiles, int extent, int size, int stride, int rim) {
+    __device__ tile_range(int tile, int tiles, int extent, int size, int stride, int rim) {
         store_begin = tile * stride;
         store_end = tile == tiles - 1 ? extent : store_begin + stride;
         first = BOUNDARY == WRAP ? store_begin - rim : min(max(store_begin - rim, 0), extent - size);
@@ -73,7 +73,8 @@ struct layout {
     int rows[ROWS], columns[PACKS];
     unsigned stored = 0; // a bit per pack
 
-    __device__ layout(const fused_launch &job, tile_span down, tile_span across, int lane_gap, int pack_gap) {
+    __device__ layout(const fused_launch &job, tile_range down, tile_range across, int lane_gap,
+                      int pack_gap) {
 #pragma unroll
         for (int i = 0; i < ROWS * PACKS; i++) {
             const int y = down.first + threadIdx.y * ROWS + i / PACKS;

@@ -27,12 +27,12 @@ class tile {
     template <bool IS_OUTER>
     __device__ void stream(long long begin, int planes) {
         const long long first = begin - STEPS * Z_BEFORE;
-        const int reads = planes + STEPS * Z_SPAN;
+        const int reads = planes + STEPS * Z_WIDTH;
         plane_stream incoming(shared + threadIdx.y * plane_stream::WARP_ROWS,
                               layout(job, down, across, PACK, 32 * PACK), plane_of(job.source, first),
                               plane_of(job.forcing, first), plane_cells, reads);
         real *target = plane_of(job.target, first - STEPS * Z_AFTER);
-        patch sums[STEPS][Z_SPAN + 1] = {};
+        patch sums[STEPS][Z_WIDTH + 1] = {};
 #pragma unroll 1
         for (int plane = 0; plane < reads; plane++, target += plane_cells) {
             patch cells;
@@ -42,14 +42,14 @@ class tile {
                 window near(cells);
                 near.fetch_neighbours<IS_OUTER>(rows, edge);
                 pass_on<IS_OUTER, Z_AFTER>(sums[step], near);
-                cells = sums[step][Z_SPAN];
+                cells = sums[step][Z_WIDTH];
                 if (HAS_FORCING) {
                     patch forcing;
                     incoming.take_forcing(forcing, (step + 1) * Z_AFTER);
                     add_forcing<IS_OUTER>(cells, forcing);
                 }
             }
-            if (plane >= STEPS * Z_SPAN)
+            if (plane >= STEPS * Z_WIDTH)
                 incoming.put(target, cells, plane);
         }
     }
@@ -95,12 +95,12 @@ class tile {
     }
 
   private:
-    static constexpr int RING = STEPS * Z_SPAN + Z_BEFORE + 1;
+    static constexpr int RING = STEPS * Z_WIDTH + Z_BEFORE + 1;
 
     const fused_launch &job;
     const weights &w;
     const long long plane_cells;
-    const tile_span down, across;
+    const tile_range down, across;
     const borders edge;
     const layout own;
     shared_row *const shared;
@@ -113,7 +113,7 @@ class tile {
     // From the oldest sum to the newest, so that each moves into the place just vacated. A held cell
     // takes its own value as its plane goes by, and keeps it.
     template <bool IS_OUTER, int DZ>
-    __device__ void pass_on(patch (&sums)[Z_SPAN + 1], window &near) {
+    __device__ void pass_on(patch (&sums)[Z_WIDTH + 1], window &near) {
 #pragma unroll
         for (int i = 0; i < ROWS * COLUMNS; i++) {
             const int y = i / COLUMNS;
@@ -164,7 +164,7 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS, MIN_BLOCKS)
     if (blockIdx.y < FUSED_END_CHUNKS) {
         const long long begin = blockIdx.y == 0 ? job.begin : job.inner_end;
         const long long end = blockIdx.y == 0 ? job.inner_begin : job.end;
-        if (BOUNDARY != WRAP && Z_SPAN > 0 && begin < end)
+        if (BOUNDARY != WRAP && Z_WIDTH > 0 && begin < end)
             tile(job, w, shared).step_end(begin, end);
         return;
     }

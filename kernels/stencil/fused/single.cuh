@@ -57,9 +57,9 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS, MIN_BLOCKS)
     const long long first = job.begin + (long long)(blockIdx.x / job.tiles_x / job.tiles_y) * PLANES;
     if (x >= job.columns || y >= job.rows)
         return;
-    window near[PLANES + Z_SPAN];
+    window near[PLANES + Z_WIDTH];
 #pragma unroll
-    for (int i = 0; i < PLANES + Z_SPAN; i++)
+    for (int i = 0; i < PLANES + Z_WIDTH; i++)
         load_window(near[i], job, min(first + i - Z_BEFORE, job.end - 1 + Z_AFTER), y, x);
 #pragma unroll
     for (int i = 0; i < PLANES; i++) {

@@ -1,8 +1,8 @@
 // A patch's neighbours within its plane, and the sum over them. Neighbours in x come by shuffle and in y
 // through shared memory. Every index is a constant once unrolled, so all of it lives in registers.
 
-constexpr int Y_SPAN = Y_BEFORE + Y_AFTER;
-constexpr int Z_SPAN = Z_BEFORE + Z_AFTER;
+constexpr int Y_WIDTH = Y_BEFORE + Y_AFTER;
+constexpr int Z_WIDTH = Z_BEFORE + Z_AFTER;
 
 struct weights {
     real of[TAP_COUNT];
@@ -32,16 +32,16 @@ class row_exchange {
 
     template <int WIDTH>
     __device__ void run(real (*window)[WIDTH]) {
-        shared_row *own = memory + (turn * WARPS + threadIdx.y) * Y_SPAN;
+        shared_row *own = memory + (turn * WARPS + threadIdx.y) * Y_WIDTH;
         turn ^= 1;
 #pragma unroll
-        for (int i = 0; i < Y_SPAN; i++)
+        for (int i = 0; i < Y_WIDTH; i++)
             own[i].write(window[i < Y_BEFORE ? ROWS + i : i] + X_BEFORE);
         __syncthreads();
-        const shared_row *above = threadIdx.y > 0 ? own - Y_SPAN : own;
-        const shared_row *below = threadIdx.y < WARPS - 1 ? own + Y_SPAN : own;
+        const shared_row *above = threadIdx.y > 0 ? own - Y_WIDTH : own;
+        const shared_row *below = threadIdx.y < WARPS - 1 ? own + Y_WIDTH : own;
 #pragma unroll
-        for (int i = 0; i < Y_SPAN; i++)
+        for (int i = 0; i < Y_WIDTH; i++)
             (i < Y_BEFORE ? above : below)[i].read(window[i < Y_BEFORE ? i : ROWS + i] + X_BEFORE);
     }
 
@@ -64,7 +64,7 @@ class window {
     template <bool IS_OUTER>
     __device__ void fetch_neighbours(row_exchange &rows, const borders &edge) {
         constexpr bool FOLDS = IS_OUTER && BOUNDARY != FIXED && BOUNDARY != WRAP;
-        if (Y_SPAN > 0)
+        if (Y_WIDTH > 0)
             rows.run(at);
 #pragma unroll
         for (int x = 0; x < COLUMNS && FOLDS; x++) {

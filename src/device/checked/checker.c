@@ -1,5 +1,6 @@
 #include "device/checked/checker.h"
 
+#include "base/hash.h"
 #include "device/checked/deferral.h"
 #include "device/checked/faults.h"
 #include "device/checked/ledger.h"
@@ -7,22 +8,27 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+enum { MOST_PREPARED = 8 }; /* operations that have variants */
+
 typedef struct watched {
     ledger buffers;
     pthread_t thread; /* the one that is bound, if any */
     bool is_bound, is_open;
     uint64_t calls, draws;
-    uint64_t prepared_passes; /* a bit for each number of steps */
+    struct {
+        const device_operation *work;
+        uint64_t variants;
+    } prepared[MOST_PREPARED];
     fault_state faults;
 } watched;
 
 struct checker {
-    check_settings settings;
+    checker_settings settings;
     deferral deferred;
     watched parts[MAX_PARTITIONS];
 };
 
-yoke_status checker_open(checker **made, check_settings settings, yoke_error *error) {
+yoke_status checker_open(checker **made, checker_settings settings, yoke_error *error) {
     checker *check = calloc(1, sizeof *check);
     if (!check)
         return FAIL_HOST_MEMORY(error, sizeof *check);
@@ -55,13 +61,13 @@ static bool is_deferred(const device *self) {
     return self->hardware->is_synchronous;
 }
 
-static bool check_is_bound(device *self) {
+static bool checked_is_bound(device *self) {
     const watched *own = watch(self);
     return own->is_bound && pthread_equal(own->thread, pthread_self()) && self->hardware->is_bound(self);
 }
 
 static yoke_status count_call(device *self, const char *operation) {
-    const check_settings *settings = &self->checker->settings;
+    const checker_settings *settings = &self->checker->settings;
     const uint64_t call = ++watch(self)->calls;
     if (call == settings->failing_call && settings->positions[self->partition] == settings->failing_partition)
         return DEVICE_FAIL(self, operation, "injected failure of call %" PRIu64, call);
@@ -69,7 +75,7 @@ static yoke_status count_call(device *self, const char *operation) {
 }
 
 static yoke_status admit(device *self, const char *operation) {
-    if (!check_is_bound(self))
+    if (!checked_is_bound(self))
         return DEVICE_FAIL(self, operation, "the calling thread is not bound to this partition's device");
     return count_call(self, operation);
 }
@@ -80,19 +86,19 @@ static yoke_status admit_after(device *self, const char *operation, yoke_status 
     return done ? done : admitted;
 }
 
-static yoke_status check_open(device *self) {
+static yoke_status checked_open(device *self) {
     TRY(admit(self, "open"));
     watch(self)->is_open = true;
     return self->hardware->open(self);
 }
 
-static yoke_status check_close(device *self) {
+static yoke_status checked_close(device *self) {
     watch(self)->is_open = false;
     return admit_after(self, "close", self->hardware->close(self));
 }
 
 /* A failure to bind is injected at unbind, so that a clean-up phase still runs. */
-static yoke_status check_bind(device *self) {
+static yoke_status checked_bind(device *self) {
     if (self->checker->settings.skips_bind)
         return YOKE_OK;
     TRY(self->hardware->bind(self));
@@ -101,7 +107,7 @@ static yoke_status check_bind(device *self) {
     return YOKE_OK;
 }
 
-static yoke_status check_unbind(device *self) {
+static yoke_status checked_unbind(device *self) {
     if (!watch(self)->is_bound)
         return YOKE_OK;
     watch(self)->is_bound = false;
@@ -114,94 +120,116 @@ static uint64_t pretended_free(const device *self) {
     return memory ? subtract_capped(memory, watch(self)->buffers.device_bytes) : UINT64_MAX;
 }
 
-static yoke_status check_free_memory(device *self, uint64_t *bytes) {
+static yoke_status checked_free_memory(device *self, uint64_t *bytes) {
     TRY(admit(self, "ask for free memory"));
     TRY(self->hardware->free_memory(self, bytes));
     *bytes = min_u64(*bytes, multiply_capped(pretended_free(self), (uint64_t)self->sharers));
     return YOKE_OK;
 }
 
-static yoke_status check_allocate(device *self, memory_kind kind, size_t bytes, void **memory) {
+static yoke_status checked_allocate(device *self, memory_kind kind, size_t bytes, void **memory) {
     TRY(admit(self, "allocate"));
     if (kind == MEMORY_DEVICE && bytes > pretended_free(self))
         return device_out_of_memory(self, bytes, pretended_free(self));
     return ledger_allocate(&watch(self)->buffers, self, kind, bytes, memory);
 }
 
-static yoke_status check_release(device *self, memory_kind kind, void *memory) {
+static yoke_status checked_release(device *self, memory_kind kind, void *memory) {
     return admit_after(self, "release", ledger_release(&watch(self)->buffers, self, kind, memory));
 }
 
-static yoke_status check_connect(device *self, const device *peer, bool *is_offered) {
+static yoke_status checked_connect(device *self, const device *peer, bool *is_offered) {
     TRY(admit(self, "enable peer access"));
     *is_offered = false;
     return self->checker->settings.hides_peers ? YOKE_OK : self->hardware->connect(self, peer, is_offered);
 }
 
-static yoke_status check_stencil_depth(device *self, const stencil_pattern *pattern, int *steps) {
-    TRY(admit(self, "plan the stencil"));
-    return self->hardware->stencil_depth(self, pattern, steps);
+/* Those that the operation's latest preparing made ready. */
+static uint64_t *ready_variants(const device *self, const device_operation *work) {
+    watched *own = watch(self);
+    int i = 0;
+    while (i + 1 < MOST_PREPARED && own->prepared[i].work && own->prepared[i].work != work)
+        i++;
+    own->prepared[i].work = work;
+    return &own->prepared[i].variants;
 }
 
-static yoke_status check_prepare(device *self, const step *work) {
+static yoke_status checked_prepare(device *self, const device_operation *work, void *arguments) {
     TRY(admit(self, "prepare"));
-    if (work->kind == STEP_STENCIL)
-        watch(self)->prepared_passes = work->stencil.all_steps;
-    return self->hardware->prepare(self, work);
+    footprint used = {0};
+    work->list_extents(arguments, &used);
+    if (used.needs)
+        *ready_variants(self, work) = used.prepares;
+    return self->hardware->prepare(self, work, arguments);
 }
 
-static yoke_status check_ownership(device *self, const step *work) {
-    const void *pointers[MAX_STEP_POINTERS];
-    const int count = step_pointers(work, pointers);
-    const size_t bytes = work->kind == STEP_COPY ? work->copy.bytes : 0;
-    bool is_owned = work->kind != STEP_COPY || work->copy.route != COPY_FROM_PEER ||
-                    ledger_contains(&watch(work->copy.peer)->buffers, work->copy.source, bytes);
-    for (int i = 0; i < count; i++)
-        is_owned &= !pointers[i] || ledger_contains(&watch(self)->buffers, pointers[i], bytes);
-    if (!is_owned)
-        return DEVICE_FAIL(self, step_name(work->kind),
-                           "a pointer is not within the partition's own buffers");
+static bool is_overwritten(const memory_extent *read, const memory_extent *other) {
+    const uintptr_t start = (uintptr_t)read->start;
+    const uintptr_t other_start = (uintptr_t)other->start;
+    return !(read->use & WRITES) && other->use & WRITES && other->start &&
+           range_length(range_overlap((range){start, start + read->bytes},
+                                      (range){other_start, other_start + other->bytes})) > 0;
+}
+
+static yoke_status inspect_footprint(device *self, const device_operation *work, const footprint *used) {
+    if (used->needs && used->needs & ~*ready_variants(self, work))
+        return DEVICE_FAIL(self, work->name, "it was not prepared");
+    for (const memory_extent *each = used->extents; each < used->extents + used->count; each++) {
+        if (!each->start)
+            continue;
+        ledger *buffers = &watch(each->owner ? each->owner : self)->buffers;
+        if (!ledger_contains(buffers, each->use & IS_PINNED ? MEMORY_HOST : MEMORY_DEVICE, each->start,
+                             each->bytes))
+            return DEVICE_FAIL(self, work->name,
+                               "a pointer is not within the partition's own buffers, for all of its %" PRIu64
+                               " bytes",
+                               each->bytes);
+        for (int i = 0; i < used->count; i++)
+            if (is_overwritten(each, &used->extents[i]))
+                return DEVICE_FAIL(self, work->name, "it writes over its own input");
+    }
     return YOKE_OK;
 }
 
 /* Real queues cannot be reordered, but they can be held up at random. */
-static yoke_status enqueue(device *self, queue_id queue, const step *work) {
+static yoke_status enqueue(device *self, queue_id queue, const device_operation *work,
+                           const void *arguments) {
     if (is_deferred(self))
-        return deferral_submit(&self->checker->deferred, self, queue, work);
+        return deferral_submit(&self->checker->deferred, self, queue, work, arguments);
     const uint64_t state = random_at(self->checker->settings.seed, (uint64_t)self->partition);
     const uint64_t draw = random_at(state, watch(self)->draws++);
     if (draw % 4 == 0)
-        TRY(self->hardware->submit(self, queue,
-                                   &(step){STEP_STALL, .stall_microseconds = (unsigned)(draw / 4 % 400)}));
-    return self->hardware->submit(self, queue, work);
+        TRY(self->hardware->submit(self, queue, &stall_operation, &(unsigned){(unsigned)(draw / 4 % 400)}));
+    return self->hardware->submit(self, queue, work, arguments);
 }
 
 static yoke_status flip_bit(device *self, queue_id queue, void *byte) {
     unsigned char value = 0;
-    TRY(enqueue(self, queue, &(step){STEP_COPY, .copy = {COPY_TO_HOST, &value, byte, 1, NULL}}));
+    TRY(enqueue(self, queue, &copy_operation, &(copy_arguments){COPY_TO_HOST, &value, byte, 1, NULL}));
     TRY(self->calls->drain(self, queue));
-    return enqueue(self, queue, &(step){STEP_SET, .set = {byte, value ^ 1, 1}});
+    return enqueue(self, queue, &set_operation, &(set_arguments){byte, value ^ 1, 1});
 }
 
-static yoke_status check_submit(device *self, queue_id queue, const step *work) {
-    TRY(admit(self, step_name(work->kind)));
-    TRY(check_ownership(self, work));
-    if (work->kind == STEP_STENCIL && !(watch(self)->prepared_passes >> work->stencil.steps & 1))
-        return DEVICE_FAIL(self, "stencil", "it was not prepared");
-    const check_settings *settings = &self->checker->settings;
+static yoke_status checked_submit(device *self, queue_id queue, const device_operation *work,
+                                  const void *arguments) {
+    TRY(admit(self, work->name));
+    footprint used = {0};
+    work->list_extents(arguments, &used);
+    TRY(inspect_footprint(self, work, &used));
+    const checker_settings *settings = &self->checker->settings;
     fault_note_work(settings, &watch(self)->faults, self);
-    if (fault_drops(settings, &watch(self)->faults, self, work))
+    const copy_arguments *copy = work == &copy_operation ? arguments : NULL;
+    if (copy && fault_drops(settings, &watch(self)->faults, self, copy))
         return YOKE_OK;
-    if (work->kind == STEP_COPY && work->copy.route == COPY_FROM_PEER && work->copy.peer != self &&
-        settings->corrupts_peers)
-        return enqueue(self, queue, &(step){STEP_SET, .set = {work->copy.target, 0, work->copy.bytes}});
-    void *spoiled = fault_spoiled_byte(settings, self, work);
+    if (copy && copy->route == COPY_FROM_PEER && copy->peer != self && settings->corrupts_peers)
+        return enqueue(self, queue, &set_operation, &(set_arguments){copy->target, 0, copy->bytes});
+    void *spoiled = fault_spoiled_byte(settings, self, &used);
     if (spoiled)
         TRY(flip_bit(self, queue, spoiled));
-    return enqueue(self, queue, work);
+    return enqueue(self, queue, work, arguments);
 }
 
-static yoke_status check_record(device *self, queue_id queue, event_id event) {
+static yoke_status checked_record(device *self, queue_id queue, event_id event) {
     TRY(admit(self, "record an event"));
     if (!is_deferred(self))
         return self->hardware->record(self, queue, event);
@@ -209,7 +237,7 @@ static yoke_status check_record(device *self, queue_id queue, event_id event) {
     return YOKE_OK;
 }
 
-static yoke_status check_wait(device *self, queue_id queue, const device *owner, event_id event) {
+static yoke_status checked_wait(device *self, queue_id queue, const device *owner, event_id event) {
     TRY(admit(self, "wait for an event"));
     if (self->checker->settings.drops_wait[event])
         return YOKE_OK;
@@ -217,13 +245,13 @@ static yoke_status check_wait(device *self, queue_id queue, const device *owner,
                              : self->hardware->wait(self, queue, owner, event);
 }
 
-static yoke_status check_await(device *self, event_id event) {
+static yoke_status checked_await(device *self, event_id event) {
     TRY(admit(self, "wait for an event"));
     return is_deferred(self) ? deferral_await(&self->checker->deferred, self, event)
                              : self->hardware->await(self, event);
 }
 
-static yoke_status check_drain(device *self, queue_id queue) {
+static yoke_status checked_drain(device *self, queue_id queue) {
     const yoke_status drained = is_deferred(self) ? deferral_drain(&self->checker->deferred, self, queue)
                                                   : self->hardware->drain(self, queue);
     fault_dawdle(&self->checker->settings, &watch(self)->faults);
@@ -232,22 +260,21 @@ static yoke_status check_drain(device *self, queue_id queue) {
 
 const backend *checking_backend(void) {
     static const backend calls = {
-        .open = check_open,
-        .close = check_close,
-        .bind = check_bind,
-        .unbind = check_unbind,
-        .is_bound = check_is_bound,
-        .free_memory = check_free_memory,
-        .allocate = check_allocate,
-        .release = check_release,
-        .connect = check_connect,
-        .stencil_depth = check_stencil_depth,
-        .prepare = check_prepare,
-        .submit = check_submit,
-        .record = check_record,
-        .wait = check_wait,
-        .await = check_await,
-        .drain = check_drain,
+        .open = checked_open,
+        .close = checked_close,
+        .bind = checked_bind,
+        .unbind = checked_unbind,
+        .is_bound = checked_is_bound,
+        .free_memory = checked_free_memory,
+        .allocate = checked_allocate,
+        .release = checked_release,
+        .connect = checked_connect,
+        .prepare = checked_prepare,
+        .submit = checked_submit,
+        .record = checked_record,
+        .wait = checked_wait,
+        .await = checked_await,
+        .drain = checked_drain,
     };
     return &calls;
 }

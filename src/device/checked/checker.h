@@ -2,11 +2,11 @@
  * on one GPU, or on none. docs/testing.md lists its settings. */
 #pragma once
 
-#include "device/checked/settings.h"
+#include "device/checked/faults.h"
 
 typedef struct checker checker;
 
-yoke_status checker_open(checker **made, check_settings settings, yoke_error *error);
+yoke_status checker_open(checker **made, checker_settings settings, yoke_error *error);
 /* Frees the checker. Returns YOKE_WRONG_RESULT if a buffer or an open device was left behind. */
 yoke_status checker_close(checker *check, yoke_error *error);
 

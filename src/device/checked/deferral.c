@@ -1,12 +1,16 @@
 #include "device/checked/deferral.h"
 
+#include "base/hash.h"
+
 #include <stdlib.h>
+#include <string.h>
 
 struct deferred {
     struct deferred *next;
     queue_mark after;
     const device *owner; /* NULL for a wait */
-    step work;
+    const device_operation *work;
+    max_align_t arguments[];
 };
 
 void deferral_init(deferral *plan, uint64_t seed) {
@@ -30,11 +34,15 @@ void deferral_destroy(deferral *plan) {
     pthread_mutex_destroy(&plan->lock);
 }
 
-static yoke_status push(deferral *plan, device *self, queue_id id, struct deferred entry) {
-    struct deferred *added = malloc(sizeof *added);
+static yoke_status push(deferral *plan, device *self, queue_id id, const struct deferred *entry,
+                        const void *arguments) {
+    const size_t bytes = arguments ? entry->work->argument_bytes : 0;
+    struct deferred *added = malloc(sizeof *added + bytes);
     if (!added)
         return FAIL_HOST_MEMORY(&self->error, sizeof *added);
-    *added = entry;
+    *added = *entry;
+    if (arguments)
+        memcpy(added->arguments, arguments, bytes);
     deferred_queue *queue = &plan->queues[self->partition][id];
     pthread_mutex_lock(&plan->lock);
     *(queue->head ? &queue->tail->next : &queue->head) = added;
@@ -71,7 +79,7 @@ static yoke_status run_head(deferred_queue *queue, device *self) {
     if (owner) {
         /* A stand-in, because the owner's thread may be writing to the real device's error. */
         device stand_in = {.partition = owner->partition, .threads = owner->threads, .name = "cpu"};
-        status = owner->hardware->submit(&stand_in, QUEUE_MAIN, &queue->head->work);
+        status = owner->hardware->submit(&stand_in, QUEUE_MAIN, queue->head->work, queue->head->arguments);
         if (status != YOKE_OK)
             self->error = stand_in.error;
     }
@@ -100,8 +108,9 @@ static queue_mark end_of(deferral *plan, const device *self, queue_id id) {
     return (queue_mark){queue, queue->issued};
 }
 
-yoke_status deferral_submit(deferral *plan, device *self, queue_id queue, const step *work) {
-    return push(plan, self, queue, (struct deferred){.owner = self, .work = *work});
+yoke_status deferral_submit(deferral *plan, device *self, queue_id queue, const device_operation *work,
+                            const void *arguments) {
+    return push(plan, self, queue, &(struct deferred){.owner = self, .work = work}, arguments);
 }
 
 /* Events are not locked: a wait in the same phase as its record is a race, and ThreadSanitizer says so. */
@@ -110,7 +119,7 @@ void deferral_record(deferral *plan, device *self, queue_id queue, event_id even
 }
 
 yoke_status deferral_wait(deferral *plan, device *self, queue_id queue, const device *owner, event_id event) {
-    return push(plan, self, queue, (struct deferred){.after = plan->events[owner->partition][event]});
+    return push(plan, self, queue, &(struct deferred){.after = plan->events[owner->partition][event]}, NULL);
 }
 
 yoke_status deferral_await(deferral *plan, device *self, event_id event) {

@@ -1,8 +1,8 @@
-/* Queues for a synchronous back end, which would otherwise hide every missing wait. Steps run only when
+/* Queues for a synchronous back end, which would otherwise hide every missing wait. Operations run only when
  * a thread blocks, in a seeded random order that keeps to queue order and waits, and to nothing else. */
 #pragma once
 
-#include "device/backend.h"
+#include "device/device.h"
 
 #include <pthread.h>
 
@@ -28,7 +28,8 @@ typedef struct deferral {
 void deferral_init(deferral *plan, uint64_t seed);
 void deferral_destroy(deferral *plan);
 
-yoke_status deferral_submit(deferral *plan, device *self, queue_id queue, const step *work);
+yoke_status deferral_submit(deferral *plan, device *self, queue_id queue, const device_operation *work,
+                            const void *arguments);
 void deferral_record(deferral *plan, device *self, queue_id queue, event_id event);
 yoke_status deferral_wait(deferral *plan, device *self, queue_id queue, const device *owner, event_id event);
 yoke_status deferral_await(deferral *plan, device *self, event_id event);

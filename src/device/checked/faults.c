@@ -1,37 +1,104 @@
 #include "device/checked/faults.h"
 
-#include "base/host.h"
+#include "base/text.h"
 
 #include <math.h>
 #include <time.h>
 
+static bool accept_flag(const char **text, const char *word, bool *flag) {
+    const bool matches = accept_word(text, word);
+    *flag |= matches;
+    return matches;
+}
+
+/* ":N", which may be left out. */
+static bool accept_detail(const char **text, uint64_t *number, uint64_t usual) {
+    *number = usual;
+    return !accept_word(text, ":") || accept_number(text, number);
+}
+
+static bool accept_end(const char **text, uint64_t *end) {
+    *end = HOST_END;
+    return accept_word(text, "host") || accept_number(text, end);
+}
+
+static bool accept_positions(const char **text, uint64_t positions[MAX_PARTITIONS]) {
+    int count = 0;
+    do
+        if (count == MAX_PARTITIONS || !accept_number(text, &positions[count++]))
+            return false;
+    while (accept_word(text, ":"));
+    return true;
+}
+
+static bool accept_setting(const char **text, checker_settings *settings) {
+    if (accept_word(text, "seed="))
+        return accept_number(text, &settings->seed);
+    if (accept_word(text, "memory="))
+        return accept_number(text, &settings->memory);
+    if (accept_word(text, "devices="))
+        return accept_number(text, &settings->devices);
+    if (accept_word(text, "fail="))
+        return accept_number(text, &settings->failing_partition) && accept_word(text, ":") &&
+               accept_number(text, &settings->failing_call);
+    if (accept_flag(text, "flip-bit=", &settings->flips_bit))
+        return accept_number(text, &settings->flipped_partition) &&
+               accept_detail(text, &settings->flipped_byte, 0);
+    if (accept_word(text, "drop-copy="))
+        return accept_end(text, &settings->dropped_from) && accept_word(text, ":") &&
+               accept_end(text, &settings->dropped_to) && accept_detail(text, &settings->first_dropped, 1);
+    if (accept_word(text, "slow="))
+        return accept_number(text, &settings->slow_partition) && accept_detail(text, &settings->slowdown, 10);
+    if (accept_word(text, "positions="))
+        return accept_positions(text, settings->positions);
+    return accept_flag(text, "flip-bit", &settings->flips_bit) ||
+           accept_flag(text, "corrupt-peers", &settings->corrupts_peers) ||
+           accept_flag(text, "no-peers", &settings->hides_peers) ||
+           accept_flag(text, "skip-bind", &settings->skips_bind) ||
+           accept_flag(text, "drop-wait=offered", &settings->drops_wait[EVENT_OFFERED]) ||
+           accept_flag(text, "drop-wait=taken", &settings->drops_wait[EVENT_TAKEN]) ||
+           accept_flag(text, "drop-wait=interior", &settings->drops_wait[EVENT_INTERIOR]) ||
+           accept_flag(text, "drop-wait=border", &settings->drops_wait[EVENT_BORDER]);
+}
+
+yoke_status checker_settings_parse(checker_settings *settings, const char *text, yoke_error *error) {
+    *settings = (checker_settings){0};
+    for (int p = 0; p < MAX_PARTITIONS; p++)
+        settings->positions[p] = (uint64_t)p;
+    const char *rest = text;
+    bool is_valid = true;
+    do
+        is_valid = accept_setting(&rest, settings);
+    while (is_valid && accept_word(&rest, ","));
+    if (!is_valid || *rest)
+        return FAIL(
+            error, YOKE_BAD_ARGUMENT,
+            "the checking mode takes a list of seed=N, fail=PARTITION:CALL, memory=BYTES, "
+            "devices=N, flip-bit[=PARTITION[:BYTE]], drop-copy=FROM:TO[:FIRST], slow=PARTITION[:FACTOR], "
+            "positions=P[:P...], corrupt-peers, no-peers, skip-bind and drop-wait=EVENT, not '%s'",
+            text);
+    return YOKE_OK;
+}
+
 /* Shorter copies to and from the host carry counts and reports, without which nothing could be blamed. */
 enum { SHORTEST_DROPPED = 64 * KIB };
 
-static uint64_t position_of(const check_settings *settings, const device *self) {
+static uint64_t position_of(const checker_settings *settings, const device *self) {
     return settings->positions[self->partition];
 }
 
-static void *byte_within(void *data, uint64_t first, uint64_t bytes, uint64_t wanted) {
-    return wanted >= first && wanted - first < bytes ? (char *)data + (wanted - first) : NULL;
+void *fault_spoiled_byte(const checker_settings *settings, const device *self, const footprint *used) {
+    const uint64_t byte = settings->flipped_byte - used->result_offset;
+    for (int i = 0; i < used->count && settings->flips_bit; i++)
+        if (used->extents[i].use & IS_RESULT && position_of(settings, self) == settings->flipped_partition &&
+            byte < used->extents[i].bytes)
+            return (char *)used->extents[i].start + byte;
+    return NULL;
 }
 
-void *fault_spoiled_byte(const check_settings *settings, const device *self, const step *work) {
-    if (!settings->flips_bit || position_of(settings, self) != settings->flipped_partition)
-        return NULL;
-    if (work->kind == STEP_CHECKSUM)
-        return byte_within(work->checksum.data, 0,
-                           range_length(work->checksum.elements) * dtype_size(work->checksum.dtype),
-                           settings->flipped_byte);
-    if (work->kind == STEP_PROBE && work->probe.action == PROBE_COMPARE)
-        return byte_within(work->probe.data, 8 * work->probe.words.begin, 8 * range_length(work->probe.words),
-                           settings->flipped_byte);
-    return work->kind == STEP_BFS_SUM ? work->bfs.part.labels : NULL;
-}
-
-bool fault_drops(const check_settings *settings, fault_state *state, const device *self, const step *work) {
-    const copy_step *copy = &work->copy;
-    if (settings->first_dropped == 0 || work->kind != STEP_COPY)
+bool fault_drops(const checker_settings *settings, fault_state *state, const device *self,
+                 const copy_arguments *copy) {
+    if (settings->first_dropped == 0)
         return false;
     if (copy->route != COPY_FROM_PEER && copy->bytes < SHORTEST_DROPPED)
         return false;
@@ -42,13 +109,13 @@ bool fault_drops(const check_settings *settings, fault_state *state, const devic
            ++state->copies >= settings->first_dropped;
 }
 
-void fault_note_work(const check_settings *settings, fault_state *state, const device *self) {
+void fault_note_work(const checker_settings *settings, fault_state *state, const device *self) {
     if (settings->slowdown > 1 && position_of(settings, self) == settings->slow_partition &&
         state->busy_since == 0)
         state->busy_since = host_seconds();
 }
 
-void fault_dawdle(const check_settings *settings, fault_state *state) {
+void fault_dawdle(const checker_settings *settings, fault_state *state) {
     if (state->busy_since == 0)
         return;
     const double seconds = fmin((host_seconds() - state->busy_since) * (double)(settings->slowdown - 1), 60);

@@ -1,7 +1,26 @@
-/* The faults of sick hardware, each aimed at one partition or pair. */
+/* What the checking mode is asked to do beyond checking: the faults of sick hardware. */
 #pragma once
 
-#include "device/checked/settings.h"
+#include "device/device.h"
+
+/* An end of a copy that is not a partition. */
+#define HOST_END UINT64_MAX
+
+/* A fault's partitions are positions, which `positions` can make differ from a team's own numbers. */
+typedef struct checker_settings {
+    uint64_t seed;
+    uint64_t failing_partition, failing_call; /* calls count from 1 */
+    uint64_t memory;                          /* what each partition pretends to have; 0 is the truth */
+    uint64_t devices; /* a shorter list is made this long by repeating its first entry */
+    uint64_t flipped_partition, flipped_byte;
+    uint64_t dropped_from, dropped_to, first_dropped; /* copies count from 1; 0 drops none */
+    uint64_t slow_partition, slowdown;                /* a factor; 0 slows none */
+    uint64_t positions[MAX_PARTITIONS];
+    bool flips_bit, corrupts_peers, hides_peers, skips_bind;
+    bool drops_wait[EVENT_COUNT];
+} checker_settings;
+
+yoke_status checker_settings_parse(checker_settings *settings, const char *text, yoke_error *error);
 
 /* One partition's own. */
 typedef struct fault_state {
@@ -9,10 +28,11 @@ typedef struct fault_state {
     double busy_since; /* 0 if it is idle, or not the slow one */
 } fault_state;
 
-/* The byte to flip a bit of before `work`, which is about to sum or compare it; or NULL. */
-void *fault_spoiled_byte(const check_settings *settings, const device *self, const step *work);
-/* Whether `work` is a copy that is to succeed without doing anything. */
-bool fault_drops(const check_settings *settings, fault_state *state, const device *self, const step *work);
+/* The byte to flip a bit of before an operation that is about to sum or compare it; or NULL. */
+void *fault_spoiled_byte(const checker_settings *settings, const device *self, const footprint *used);
+/* Whether the copy is to succeed without doing anything. */
+bool fault_drops(const checker_settings *settings, fault_state *state, const device *self,
+                 const copy_arguments *copy);
 /* A slow partition sleeps after a drain, for a multiple of the time since it was given work. */
-void fault_note_work(const check_settings *settings, fault_state *state, const device *self);
-void fault_dawdle(const check_settings *settings, fault_state *state);
+void fault_note_work(const checker_settings *settings, fault_state *state, const device *self);
+void fault_dawdle(const checker_settings *settings, fault_state *state);

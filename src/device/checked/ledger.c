@@ -1,6 +1,7 @@
 #include "device/checked/ledger.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* As a float or an index the poison is huge, so it cannot vanish in a sum. */
 enum { GUARD_BYTES = MEMORY_ALIGNMENT, POISON = 0x7f };
@@ -12,22 +13,22 @@ struct ledger_entry {
     size_t bytes;
 };
 
-static yoke_status run_now(device *self, const step *work) {
-    TRY(self->hardware->submit(self, QUEUE_MAIN, work));
+static yoke_status run_now(device *self, const device_operation *work, const void *arguments) {
+    TRY(self->hardware->submit(self, QUEUE_MAIN, work, arguments));
     return self->hardware->drain(self, QUEUE_MAIN);
 }
 
 static yoke_status poison(device *self, memory_kind kind, void *memory, size_t bytes) {
     if (kind == MEMORY_DEVICE)
-        return run_now(self, &(step){STEP_SET, .set = {memory, POISON, bytes}});
+        return run_now(self, &set_operation, &(set_arguments){memory, POISON, bytes});
     memset(memory, POISON, bytes);
     return YOKE_OK;
 }
 
-static yoke_status check_guard(device *self, const struct ledger_entry *entry, const char *guard) {
+static yoke_status inspect_guard(device *self, const struct ledger_entry *entry, const char *guard) {
     char seen[GUARD_BYTES] = {0};
     if (entry->kind == MEMORY_DEVICE)
-        TRY(run_now(self, &(step){STEP_COPY, .copy = {COPY_TO_HOST, seen, guard, sizeof seen, NULL}}));
+        TRY(run_now(self, &copy_operation, &(copy_arguments){COPY_TO_HOST, seen, guard, sizeof seen, NULL}));
     else
         memcpy(seen, guard, sizeof seen);
     for (size_t i = 0; i < sizeof seen; i++)
@@ -72,19 +73,19 @@ yoke_status ledger_release(ledger *held, device *self, memory_kind kind, void *m
     if (!entry)
         return DEVICE_FAIL(self, "release", "the buffer does not belong to this partition");
 
-    yoke_status status = check_guard(self, entry, entry->memory - GUARD_BYTES);
-    status = status ? status : check_guard(self, entry, entry->memory + entry->bytes);
+    yoke_status status = inspect_guard(self, entry, entry->memory - GUARD_BYTES);
+    status = status ? status : inspect_guard(self, entry, entry->memory + entry->bytes);
     const yoke_status released = self->hardware->release(self, kind, entry->memory - GUARD_BYTES);
     free(entry);
     return status ? status : released;
 }
 
-bool ledger_contains(ledger *held, const void *pointer, size_t bytes) {
+bool ledger_contains(ledger *held, memory_kind kind, const void *pointer, size_t bytes) {
     bool is_found = false;
     pthread_mutex_lock(&held->lock);
     for (const struct ledger_entry *entry = held->entries; entry && !is_found; entry = entry->next) {
         const uintptr_t offset = (uintptr_t)pointer - (uintptr_t)entry->memory;
-        is_found = entry->kind == MEMORY_DEVICE && offset <= entry->bytes && bytes <= entry->bytes - offset;
+        is_found = entry->kind == kind && offset <= entry->bytes && bytes <= entry->bytes - offset;
     }
     pthread_mutex_unlock(&held->lock);
     return is_found;

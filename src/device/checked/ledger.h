@@ -1,7 +1,7 @@
 /* The buffers that one partition holds in checking mode: poisoned when new, and guarded at both ends. */
 #pragma once
 
-#include "device/backend.h"
+#include "device/device.h"
 
 #include <pthread.h>
 
@@ -14,7 +14,7 @@ typedef struct ledger {
 yoke_status ledger_allocate(ledger *held, device *self, memory_kind kind, size_t bytes, void **memory);
 /* Releases the buffer, and fails if its guards were written to. */
 yoke_status ledger_release(ledger *held, device *self, memory_kind kind, void *memory);
-/* Whether `bytes` from `pointer` lie within one buffer of device memory. */
-bool ledger_contains(ledger *held, const void *pointer, size_t bytes);
+/* Whether `bytes` from `pointer` lie within one buffer of that kind. */
+bool ledger_contains(ledger *held, memory_kind kind, const void *pointer, size_t bytes);
 /* Forgets what was never released, and returns how many buffers that was. */
 int ledger_abandon(ledger *held);

@@ -1,25 +1,13 @@
 // The CUDA back end's table: devices, memory, streams and events.
 #include "base/process.h"
-#include "device/cuda/driver.cuh"
 #include "device/cuda/gpu.cuh"
-#include "device/cuda/nvtx.cuh"
+
+#ifdef YOKE_HAS_NVTX
+#include <nvtx3/nvToolsExtCudaRt.h>
+#endif
 
 #include <cstdio>
 #include <exception>
-
-yoke_status checked(device *self, const char *operation, cudaError_t status) {
-    if (status == cudaSuccess)
-        return YOKE_OK;
-    cudaGetLastError(); // so that the caller's own CUDA code does not find it
-    if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion ||
-        status == cudaErrorJitCompilationDisabled)
-        return DEVICE_FAIL(self, operation,
-                           "%s: the %s is sm_%d, and yoke was built for %s; set CMAKE_CUDA_ARCHITECTURES and "
-                           "build it again",
-                           cudaGetErrorString(status), self->model,
-                           self->state ? gpu_of(self).architecture : 0, YOKE_CUDA_ARCHITECTURES);
-    return DEVICE_FAIL(self, operation, "%s (%s)", cudaGetErrorString(status), cudaGetErrorName(status));
-}
 
 namespace {
 
@@ -33,13 +21,18 @@ yoke_status guarded(device *self, const char *operation, Call call) {
     }
 }
 
-__global__ void stall(unsigned microseconds) {
-    for (unsigned slept = 0; slept < microseconds; slept++)
-        __nanosleep(1000);
+void name_streams([[maybe_unused]] const device *self) {
+#ifdef YOKE_HAS_NVTX
+    for (int queue = 0; queue < QUEUE_COUNT; queue++) {
+        char name[48];
+        snprintf(name, sizeof name, "yoke partition %d %s", self->partition,
+                 queue == QUEUE_BORDER ? "border" : "main");
+        nvtxNameCudaStreamA(gpu_of(self).streams[queue], name);
+    }
+#endif
 }
 
 yoke_status open_gpu(device *self) {
-    const profiler_range shown(self, OPEN_LABEL);
     TRY(guarded(self, "open", [&] {
         self->state = new gpu;
         return YOKE_OK;
@@ -51,7 +44,9 @@ yoke_status open_gpu(device *self) {
     own.architecture = 10 * facts.major + facts.minor;
     own.shared_bytes = int(facts.sharedMemPerBlockOptin);
     own.multiprocessors = facts.multiProcessorCount;
-    TRY(checked(self, "load kernels", preload(stall)));
+    // A build that has no code for this GPU shows here.
+    unsigned microseconds = 0;
+    TRY(stall_on_gpu.prepare(self, "load kernels", &microseconds));
 
     // Borders go first, so that their exchange can overlap the interior.
     int lowest = 0;
@@ -62,14 +57,13 @@ yoke_status open_gpu(device *self) {
                     cudaStreamCreateWithPriority(&own.streams[queue], cudaStreamNonBlocking,
                                                  queue == QUEUE_BORDER ? highest : lowest)));
     self->stream = own.streams[QUEUE_MAIN];
-    profiler_name_streams(self);
+    name_streams(self);
     for (cudaEvent_t &event : own.events)
         TRY(checked(self, "create an event", cudaEventCreateWithFlags(&event, cudaEventDisableTiming)));
     return YOKE_OK;
 }
 
 yoke_status close_gpu(device *self) {
-    const profiler_range shown(self, CLOSE_LABEL);
     if (!self->state)
         return YOKE_OK;
     for (cudaEvent_t event : gpu_of(self).events)
@@ -78,6 +72,9 @@ yoke_status close_gpu(device *self) {
     for (cudaStream_t stream : gpu_of(self).streams)
         if (stream)
             checked(self, "destroy a stream", cudaStreamDestroy(stream));
+    for (const auto &entry : gpu_of(self).kernels)
+        if (entry.second.module)
+            driver().unload_module(entry.second.module);
     delete &gpu_of(self);
     self->state = nullptr;
     return self->error.status;
@@ -120,7 +117,6 @@ yoke_status free_memory(device *self, uint64_t *bytes) {
 }
 
 yoke_status allocate(device *self, memory_kind kind, size_t bytes, void **memory) {
-    const profiler_range shown(self, allocate_label(kind));
     const cudaError_t status =
         kind == MEMORY_HOST ? cudaHostAlloc(memory, bytes, cudaHostAllocPortable) : cudaMalloc(memory, bytes);
     if (status != cudaErrorMemoryAllocation)
@@ -134,12 +130,10 @@ yoke_status allocate(device *self, memory_kind kind, size_t bytes, void **memory
 }
 
 yoke_status release(device *self, memory_kind kind, void *memory) {
-    const profiler_range shown(self, RELEASE_LABEL);
     return checked(self, "release", kind == MEMORY_HOST ? cudaFreeHost(memory) : cudaFree(memory));
 }
 
 yoke_status connect(device *self, const device *peer, bool *is_offered) {
-    const profiler_range shown(self, CONNECT_LABEL);
     *is_offered = peer->ordinal == self->ordinal;
     if (*is_offered)
         return YOKE_OK;
@@ -156,65 +150,15 @@ yoke_status connect(device *self, const device *peer, bool *is_offered) {
     return checked(self, "enable peer access", status);
 }
 
-yoke_status stencil_depth(device *self, const stencil_pattern *pattern, int *steps) {
-    const profiler_range shown(self, PLAN_LABEL);
-    return guarded(self, "plan the stencil", [&] { return gpu_stencil_depth(self, *pattern, steps); });
+yoke_status prepare(device *self, const device_operation *work, void *arguments) {
+    return guarded(self, work->name, [&] {
+        return work->gpu->prepare ? work->gpu->prepare(self, work->name, arguments) : YOKE_OK;
+    });
 }
 
-yoke_status prepare(device *self, const step *work) {
-    const profiler_range shown(self, prepare_label(work));
-    if (work->kind == STEP_STENCIL)
-        return guarded(self, "compile the stencil", [&] { return prepare_stencil(self, work->stencil); });
-    return checked(self, "load kernels",
-                   work->kind == STEP_FILL ? prepare_fill(work->fill) : prepare_bfs(self));
-}
-
-cudaError_t copy(const device *self, cudaStream_t stream, const copy_step &work) {
-    if (work.route == COPY_FROM_PEER)
-        return cudaMemcpyPeerAsync(work.target, self->ordinal, work.source, work.peer->ordinal, work.bytes,
-                                   stream);
-    const cudaMemcpyKind kind = work.route == COPY_WITHIN    ? cudaMemcpyDeviceToDevice
-                                : work.route == COPY_TO_HOST ? cudaMemcpyDeviceToHost
-                                                             : cudaMemcpyHostToDevice;
-    return cudaMemcpyAsync(work.target, work.source, work.bytes, kind, stream);
-}
-
-cudaError_t launch(const device *self, cudaStream_t stream, const step &work) {
-    switch (work.kind) {
-    case STEP_COPY:
-        return copy(self, stream, work.copy);
-    case STEP_SET:
-        return cudaMemsetAsync(work.set.target, work.set.byte, work.set.bytes, stream);
-    case STEP_STALL:
-        return yoke_launch(stall, {{1, 1, 1}, {1, 1, 1}}, stream, work.stall_microseconds);
-    case STEP_FILL:
-        return launch_fill(stream, work.fill);
-    case STEP_CHECKSUM:
-        return launch_checksum(self, stream, work.checksum);
-    case STEP_REDUCE:
-        return launch_reduce(self, stream, work.reduce);
-    case STEP_PROBE:
-        return launch_probe(self, stream, work.probe);
-    case STEP_RESIDUAL:
-        return launch_residual(self, stream, work.residual);
-    case STEP_GENERATE:
-    case STEP_COUNT:
-    case STEP_SUM_WORDS:
-    case STEP_COLLECT:
-    case STEP_PACK:
-        return launch_graph_step(stream, work);
-    default:
-        return launch_bfs(self, stream, work.kind, work.bfs);
-    }
-}
-
-yoke_status submit(device *self, queue_id queue, const step *work) {
-    const profiler_range shown(self, step_label(work, queue));
-    const char *operation = step_name(work->kind);
-    cudaStream_t stream = gpu_of(self).streams[queue];
-    return guarded(self, operation, [&] {
-        return work->kind == STEP_STENCIL ? launch_stencil(self, stream, work->stencil)
-                                          : checked(self, operation, launch(self, stream, *work));
+yoke_status submit(device *self, queue_id queue, const device_operation *work, const void *arguments) {
+    return guarded(self, work->name, [&] {
+        return work->gpu->launch(self, work->name, gpu_of(self).streams[queue], arguments);
     });
 }
 
@@ -229,25 +173,14 @@ yoke_status wait(device *self, queue_id queue, const device *owner, event_id eve
 }
 
 yoke_status await(device *self, event_id event) {
-    const profiler_range shown(self, AWAIT_LABEL);
     return checked(self, "wait for an event", cudaEventSynchronize(gpu_of(self).events[event]));
 }
 
 yoke_status drain(device *self, queue_id queue) {
-    const profiler_range shown(self, drain_label(queue));
     return checked(self, "finish queued work", cudaStreamSynchronize(gpu_of(self).streams[queue]));
 }
 
-} // namespace
-
-const backend *cuda_backend(void) {
-    static const backend calls = {false,       open_gpu, close_gpu, bind,    unbind,        is_bound,
-                                  free_memory, allocate, release,   connect, stencil_depth, prepare,
-                                  submit,      record,   wait,      await,   drain,         gpu_stamps()};
-    return &calls;
-}
-
-int cuda_device_count(char *reason, size_t size) {
+int count_gpus(char *reason, size_t size) {
     static const unsigned first_asked = process_forks();
     if (first_asked != process_forks()) {
         snprintf(reason, size, "%s", FORKED_CUDA);
@@ -266,4 +199,106 @@ int cuda_device_count(char *reason, size_t size) {
     else
         snprintf(reason, size, count ? "the NVIDIA driver is older than CUDA 12" : "CUDA sees no GPU");
     return 0;
+}
+
+// As nvidia-smi and NVML write it.
+void write_uuid(char *text, const cudaUUID_t &uuid) {
+    text += snprintf(text, sizeof "GPU", "GPU");
+    for (int i = 0; i < 16; i++) {
+        const bool starts_group = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
+        text += snprintf(text, sizeof "-ff", "%s%02x", starts_group ? "-" : "", uint8_t(uuid.bytes[i]));
+    }
+}
+
+template <size_t SIZE>
+void write_version(char (&text)[SIZE], int version) {
+    snprintf(text, SIZE, "%d.%d", version / 1000, version % 1000 / 10);
+}
+
+yoke_status describe(device *self, yoke_device_info *info) {
+    cudaDeviceProp facts;
+    int driver = 0;
+    int runtime = 0;
+    TRY(checked(self, "describe", cudaGetDeviceProperties(&facts, self->ordinal)));
+    TRY(checked(self, "describe", cudaDriverGetVersion(&driver)));
+    TRY(checked(self, "describe", cudaRuntimeGetVersion(&runtime)));
+    snprintf(info->name, sizeof info->name, "%.63s", facts.name);
+    write_uuid(info->uuid, facts.uuid);
+    // As Linux writes it.
+    snprintf(info->pci_address, sizeof info->pci_address, "%04x:%02x:%02x.0", unsigned(facts.pciDomainID),
+             uint8_t(facts.pciBusID), uint8_t(facts.pciDeviceID));
+    info->memory = facts.totalGlobalMem;
+    info->architecture = 10 * facts.major + facts.minor;
+    write_version(info->driver_cuda_version, driver);
+    write_version(info->runtime_version, runtime);
+    return YOKE_OK;
+}
+
+yoke_status drain_default_queue(device *self) {
+    return checked(self, "finish the default stream's work", cudaStreamSynchronize(cudaStreamLegacy));
+}
+
+yoke_status explain_unchecked(int cuda_error, yoke_error *error) {
+    const auto status = static_cast<cudaError_t>(cuda_error);
+    return FAIL(error, YOKE_CALLBACK_FAILED, "a launch or another CUDA call failed unchecked: %s (%s)",
+                cudaGetErrorString(status), cudaGetErrorName(status));
+}
+
+// A fault of the device is left for the next call of the task itself to report.
+bool succeeded(cudaError_t status) {
+    if (status != cudaSuccess)
+        cudaGetLastError();
+    return status == cudaSuccess;
+}
+
+// Timestamps are events with timing.
+bool place_timestamp(device *self, queue_id queue, timestamp *mark) {
+    if (!*mark) {
+        cudaEvent_t made = nullptr;
+        if (!succeeded(cudaEventCreate(&made)))
+            return false;
+        *mark = made;
+    }
+    return succeeded(cudaEventRecord(static_cast<cudaEvent_t>(*mark), gpu_of(self).streams[queue]));
+}
+
+bool measure_timestamps(timestamp from, timestamp to, double *seconds) {
+    float milliseconds = 0;
+    const cudaError_t status =
+        cudaEventElapsedTime(&milliseconds, static_cast<cudaEvent_t>(from), static_cast<cudaEvent_t>(to));
+    *seconds = 1e-3 * milliseconds;
+    return succeeded(status);
+}
+
+void destroy_timestamp(timestamp mark) {
+    if (mark)
+        succeeded(cudaEventDestroy(static_cast<cudaEvent_t>(mark)));
+}
+
+} // namespace
+
+const backend *cuda_backend(void) {
+    static const timestamp_calls timestamps = {place_timestamp, measure_timestamps, destroy_timestamp};
+    static const backend calls = {false,
+                                  open_gpu,
+                                  close_gpu,
+                                  bind,
+                                  unbind,
+                                  is_bound,
+                                  free_memory,
+                                  allocate,
+                                  release,
+                                  connect,
+                                  prepare,
+                                  submit,
+                                  record,
+                                  wait,
+                                  await,
+                                  drain,
+                                  count_gpus,
+                                  describe,
+                                  drain_default_queue,
+                                  explain_unchecked,
+                                  &timestamps};
+    return &calls;
 }

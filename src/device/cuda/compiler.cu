@@ -1,10 +1,10 @@
 #include "device/cuda/compiler.cuh"
 
-#include "stencil_fused_source.h"
-
 #include <algorithm>
 #include <climits>
 #include <dlfcn.h>
+#include <future>
+#include <mutex>
 #include <nvrtc.h>
 
 namespace {
@@ -61,9 +61,7 @@ std::string log_of(nvrtcProgram program) {
     return nvrtc().nvrtcGetProgramLog(program, log.data()) == NVRTC_SUCCESS ? log.data() : "";
 }
 
-} // namespace
-
-std::string compiler_problem(int architecture) {
+std::string find_problem(int architecture) {
     if (!nvrtc().is_complete)
         return "libnvrtc.so." + std::to_string(__CUDACC_VER_MAJOR__) + " could not be loaded";
     int count = 0;
@@ -75,17 +73,41 @@ std::string compiler_problem(int architecture) {
     return "";
 }
 
-compiled compile_fused(const std::string &definitions, int architecture) {
+yoke_status load_kernel(device *self, const compiled &code, const kernel_source &source) {
+    if (code.image.empty())
+        return DEVICE_FAIL(self, "compile a kernel", "%s", code.problem.c_str());
+    compiled_kernel &kernel = gpu_of(self).kernels[source.definitions];
+    int blocks = 0;
+    CUresult status = driver().load_module(&kernel.module, code.image.data());
+    status = status ? status : driver().get_function(&kernel.function, kernel.module, source.function);
+    status = status ? status
+                    : driver().set_attribute(kernel.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                             source.shared_bytes);
+    status = status ? status
+                    : driver().resident_blocks(&blocks, kernel.function, source.threads, source.shared_bytes);
+    kernel.resident = blocks * gpu_of(self).multiprocessors;
+    return checked(self, "load a kernel", status);
+}
+
+} // namespace
+
+const std::string &compiler_problem(int architecture) {
+    static std::mutex lock;
+    static std::map<int, std::string> found;
+    const std::lock_guard<std::mutex> held(lock);
+    const auto known = found.find(architecture);
+    return known != found.end() ? known->second : found[architecture] = find_problem(architecture);
+}
+
+compiled compile_source(const std::string &source, int architecture) {
     compiled result{{}, compiler_problem(architecture)};
     if (!result.problem.empty())
         return result;
-    const std::string source = definitions + stencil_fused_source;
     const std::string target = "--gpu-architecture=sm_" + std::to_string(architecture);
     const char *const options[] = {target.c_str(), "--std=c++17", "--fmad=false", "-default-device"};
     nvrtcProgram program = nullptr;
     size_t size = 0;
-    nvrtcResult status =
-        nvrtc().nvrtcCreateProgram(&program, source.c_str(), "stencil.cu", 0, nullptr, nullptr);
+    nvrtcResult status = nvrtc().nvrtcCreateProgram(&program, source.c_str(), "yoke.cu", 0, nullptr, nullptr);
     status = status ? status : nvrtc().nvrtcCompileProgram(program, std::size(options), options);
     status = status ? status : nvrtc().nvrtcGetCUBINSize(program, &size);
     result.image.resize(size);
@@ -94,4 +116,16 @@ compiled compile_fused(const std::string &definitions, int architecture) {
         result = {{}, nvrtc().nvrtcGetErrorString(status) + (": " + log_of(program))};
     nvrtc().nvrtcDestroyProgram(&program);
     return result;
+}
+
+yoke_status load_kernels(device *self, const std::vector<kernel_source> &sources) {
+    std::vector<std::pair<const kernel_source *, std::future<compiled>>> orders;
+    for (const kernel_source &source : sources)
+        if (gpu_of(self).kernels[source.definitions].resident == 0)
+            orders.emplace_back(&source,
+                                std::async(std::launch::async, compile_source,
+                                           source.definitions + source.text, gpu_of(self).architecture));
+    for (auto &[source, code] : orders)
+        TRY(load_kernel(self, code.get(), *source));
+    return YOKE_OK;
 }

@@ -1,6 +1,5 @@
-#include "device/cuda/driver.cuh"
-
-#include <cuda_runtime.h>
+// The driver's entry points, and the messages for its errors and the runtime's.
+#include "device/cuda/gpu.cuh"
 
 namespace {
 
@@ -33,4 +32,26 @@ driver_calls look_up_all() {
 const driver_calls &driver() {
     static const driver_calls calls = look_up_all();
     return calls;
+}
+
+yoke_status checked(device *self, const char *operation, cudaError_t status) {
+    if (status == cudaSuccess)
+        return YOKE_OK;
+    cudaGetLastError(); // so that the caller's own CUDA code does not find it
+    if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion ||
+        status == cudaErrorJitCompilationDisabled)
+        return DEVICE_FAIL(self, operation,
+                           "%s: the %s is sm_%d, and yoke was built for %s; set CMAKE_CUDA_ARCHITECTURES and "
+                           "build it again",
+                           cudaGetErrorString(status), self->model,
+                           self->state ? gpu_of(self).architecture : 0, YOKE_CUDA_ARCHITECTURES);
+    return DEVICE_FAIL(self, operation, "%s (%s)", cudaGetErrorString(status), cudaGetErrorName(status));
+}
+
+yoke_status checked(device *self, const char *operation, CUresult status) {
+    if (status == CUDA_SUCCESS)
+        return YOKE_OK;
+    const char *cause = nullptr;
+    driver().error_string(status, &cause);
+    return DEVICE_FAIL(self, operation, "%s", cause ? cause : "unknown driver error");
 }

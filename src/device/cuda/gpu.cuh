@@ -1,22 +1,45 @@
-// What the files of the CUDA back end share.
+// What the CUDA back end and the kernels' launchers share.
 #pragma once
 
-#include "device/backend.h"
+#include "device/device.h"
 
+#include <cuda.h>
 #include <cuda_runtime.h>
 
-#include <memory>
+#include <map>
+#include <string>
 
-class fused_kernels;
+// The few driver calls that the runtime has no twin for. They are looked up through the runtime, so
+// that the library loads on a machine with no driver.
+struct driver_calls {
+    decltype(&cuCtxGetCurrent) get_context;
+    decltype(&cuCtxSetCurrent) set_context;
+    decltype(&cuModuleLoadData) load_module;
+    decltype(&cuModuleUnload) unload_module;
+    decltype(&cuModuleGetFunction) get_function;
+    decltype(&cuFuncSetAttribute) set_attribute;
+    decltype(&cuOccupancyMaxActiveBlocksPerMultiprocessor) resident_blocks;
+    decltype(&cuLaunchKernel) launch;
+    decltype(&cuGetErrorString) error_string;
+    bool is_complete;
+};
+
+const driver_calls &driver();
+
+// One that was compiled at run time; see compiler.cuh.
+struct compiled_kernel {
+    CUmodule module = nullptr;
+    CUfunction function = nullptr;
+    int resident = 0; // blocks that the GPU runs at once
+};
 
 struct gpu {
     cudaStream_t streams[QUEUE_COUNT] = {};
     cudaEvent_t events[EVENT_COUNT] = {};
     int architecture = 0; // 90 for sm_90
     int multiprocessors = 0;
-    int shared_bytes = 0;  // the most that a block may ask for
-    int search_blocks = 0; // the most that the search kernel can run at once
-    std::shared_ptr<fused_kernels> fused;
+    int shared_bytes = 0;                           // the most that a block may ask for
+    std::map<std::string, compiled_kernel> kernels; // by their definitions
 };
 
 inline gpu &gpu_of(const device *self) {
@@ -25,6 +48,11 @@ inline gpu &gpu_of(const device *self) {
 
 // Turns a CUDA status into ours, with a message that names the device, the operation and the cause.
 yoke_status checked(device *self, const char *operation, cudaError_t status);
+yoke_status checked(device *self, const char *operation, CUresult status);
+
+inline yoke_status checked(device *, const char *, yoke_status status) {
+    return status;
+}
 
 // Enough blocks to fill the GPU, for a kernel that strides and ends in a reduction.
 inline yoke_geometry resident_geometry(const device *self, uint64_t items) {
@@ -43,20 +71,28 @@ cudaError_t preload(Kernels... kernels) {
     return cudaSuccess;
 }
 
-const stamp_calls *gpu_stamps();
+template <typename Status, typename Arguments>
+Arguments arguments_of(Status (*)(device *, cudaStream_t, const Arguments &));
 
-cudaError_t prepare_fill(const fill_step &work);
-cudaError_t launch_fill(cudaStream_t stream, const fill_step &work);
-cudaError_t launch_checksum(const device *self, cudaStream_t stream, const checksum_step &work);
-cudaError_t launch_reduce(const device *self, cudaStream_t stream, const reduce_step &work);
-cudaError_t launch_probe(const device *self, cudaStream_t stream, const probe_step &work);
+template <auto LAUNCH>
+yoke_status launch_untyped(device *self, const char *name, cudaStream_t stream, const void *arguments) {
+    return checked(self, name,
+                   LAUNCH(self, stream, *static_cast<const decltype(arguments_of(LAUNCH)) *>(arguments)));
+}
 
-yoke_status gpu_stencil_depth(device *self, const stencil_pattern &pattern, int *steps);
-yoke_status prepare_stencil(device *self, const stencil_step &work);
-yoke_status launch_stencil(device *self, cudaStream_t stream, const stencil_step &work);
-cudaError_t launch_residual(const device *self, cudaStream_t stream, const residual_step &work);
+template <auto LAUNCH, auto PREPARE>
+yoke_status prepare_untyped(device *self, const char *name, void *arguments) {
+    return checked(self, name, PREPARE(self, *static_cast<decltype(arguments_of(LAUNCH)) *>(arguments)));
+}
 
-cudaError_t launch_graph_step(cudaStream_t stream, const step &work);
+// From `LAUNCH(device *, cudaStream_t, const Arguments &)`, and `PREPARE(device *, Arguments &)` if there is
+// one. Each returns a cudaError_t, a CUresult or a yoke_status, and may throw.
+template <auto LAUNCH>
+constexpr gpu_code gpu_code_of() {
+    return {launch_untyped<LAUNCH>, nullptr};
+}
 
-cudaError_t prepare_bfs(const device *self);
-cudaError_t launch_bfs(const device *self, cudaStream_t stream, step_kind kind, const bfs_step &work);
+template <auto LAUNCH, auto PREPARE>
+constexpr gpu_code gpu_code_of() {
+    return {launch_untyped<LAUNCH>, prepare_untyped<LAUNCH, PREPARE>};
+}

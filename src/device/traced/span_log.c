@@ -1,7 +1,6 @@
 #include "device/traced/span_log.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "base/grow.h"
 
 enum { NAME_BYTES = 64 };
 
@@ -21,16 +20,6 @@ void span_log_destroy(span_log *log) {
     pthread_mutex_destroy(&log->lock);
 }
 
-static bool make_room(span_list *list) {
-    if (list->count < list->capacity)
-        return true;
-    const size_t capacity = list->capacity ? 2 * list->capacity : 256;
-    logged_span *grown = capacity <= MOST_SPANS ? realloc(list->items, capacity * sizeof *grown) : NULL;
-    if (grown)
-        *list = (span_list){grown, list->count, capacity};
-    return grown != NULL;
-}
-
 /* A long name is cut between two characters of UTF-8. */
 static void copy_name(char copy[NAME_BYTES], const char *name) {
     size_t length = strnlen(name, NAME_BYTES - 1);
@@ -42,8 +31,9 @@ static void copy_name(char copy[NAME_BYTES], const char *name) {
 
 void span_log_add(span_log *log, const yoke_span *span) {
     pthread_mutex_lock(&log->lock);
-    if (make_room(&log->filling)) {
-        logged_span *added = &log->filling.items[log->filling.count++];
+    span_list *list = &log->filling;
+    if (list->count < MOST_SPANS && GROW(list->items, list->capacity, list->count + 1)) {
+        logged_span *added = &list->items[list->count++];
         added->span = *span;
         copy_name(added->name, span->name);
     } else {

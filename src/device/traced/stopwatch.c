@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* So that stamps are reused even while nothing waits for the device. */
+/* So that timestamps are reused even while nothing waits for the device. */
 enum { READ_EVERY = 128 };
 
 /* Between spans that a pull has pushed together, since viewers drop those that rounding makes overlap. */
@@ -13,7 +13,7 @@ static const double least_gap = 2e-8;
 
 struct lap {
     lap *next;
-    stamp start, stop;
+    timestamp start, stop;
     queue_id queue;
     double submitted, seen; /* the bounds, on the host's clock */
     yoke_span span;
@@ -43,8 +43,8 @@ static void abandon(stopwatch *watch, lap *failed) {
         recycle(watch, failed);
 }
 
-static bool place(const stopwatch *watch, queue_id queue, stamp *mark) {
-    return watch->owner->hardware->stamps->place(watch->owner, queue, mark);
+static bool place(const stopwatch *watch, queue_id queue, timestamp *mark) {
+    return watch->owner->hardware->timestamps->place(watch->owner, queue, mark);
 }
 
 lap *stopwatch_start(stopwatch *watch, queue_id queue, const yoke_span *span) {
@@ -76,15 +76,15 @@ void stopwatch_stop(stopwatch *watch, queue_id queue, lap *timed) {
 
 /* If the lap has ended, times it and makes its start the reference. */
 static bool measure(stopwatch *watch, lap *timed) {
-    const stamp_calls *stamps = watch->owner->hardware->stamps;
+    const timestamp_calls *timestamps = watch->owner->hardware->timestamps;
     double length = 0;
     double delay = 0;
-    if (!stamps->measure(timed->start, timed->stop, &length) ||
-        !stamps->measure(watch->reference, timed->start, &delay))
+    if (!timestamps->measure(timed->start, timed->stop, &length) ||
+        !timestamps->measure(watch->reference, timed->start, &delay))
         return false;
     timed->span.begin = watch->reference_time += delay;
     timed->span.end = timed->span.begin + length;
-    stamp older = watch->reference;
+    timestamp older = watch->reference;
     watch->reference = timed->start;
     timed->start = older;
     return true;
@@ -129,17 +129,17 @@ void stopwatch_read(stopwatch *watch, queue_id drained) {
 }
 
 void stopwatch_close(stopwatch *watch) {
-    const stamp_calls *stamps = watch->owner->hardware->stamps;
+    const timestamp_calls *timestamps = watch->owner->hardware->timestamps;
     for (int queue = 0; queue < QUEUE_COUNT; queue++)
         while (watch->running[queue].head)
             abandon(watch, pop(&watch->running[queue].head));
     while (watch->unused) {
         lap *gone = pop(&watch->unused);
-        stamps->destroy(gone->start);
-        stamps->destroy(gone->stop);
+        timestamps->destroy(gone->start);
+        timestamps->destroy(gone->stop);
         free(gone);
     }
     if (watch->reference)
-        stamps->destroy(watch->reference);
+        timestamps->destroy(watch->reference);
     watch->reference = NULL;
 }

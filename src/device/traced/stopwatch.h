@@ -1,11 +1,12 @@
-/* Times a device's steps by its own clock, and puts them on the host's, without ever waiting for it.
+/* Times a device's operations by its own clock, and puts them on the host's, without ever waiting for it.
  *
- * Each step lies between two stamps, and is measured from the step that was read before it: a float is
- * exact enough for that, however long the run. The host knows that a step began after it was submitted, and
- * ended before it was seen to. Whenever the clocks drift past one of those bounds, they are pulled back. */
+ * Each operation lies between two timestamps, and is measured from the operation that was read before it: a
+ * float is exact enough for that, however long the run. The host knows that an operation began after it was
+ * submitted, and ended before it was seen to. Whenever the clocks drift past one of those bounds, they are
+ * pulled back. */
 #pragma once
 
-#include "device/backend.h"
+#include "device/device.h"
 #include "device/traced/span_log.h"
 
 typedef struct lap lap;
@@ -21,16 +22,17 @@ typedef struct stopwatch {
     double busy_until[QUEUE_COUNT]; /* the end of the latest span that was logged */
     lap *unused;
     unsigned stopped;
-    stamp reference;
+    timestamp reference;
     double reference_time; /* on the host's clock */
 } stopwatch;
 
-/* These need the thread that is bound to `owner`. A step that cannot be timed counts as lost in the log. */
+/* These need the thread that is bound to `owner`. An operation that cannot be timed counts as lost in the
+ * log. */
 
-/* Before the step is submitted. `span` begins now, and its name must last. May return NULL. */
+/* Before the operation is submitted. `span` begins now, and its name must last. May return NULL. */
 lap *stopwatch_start(stopwatch *watch, queue_id queue, const yoke_span *span);
 /* And after. */
 void stopwatch_stop(stopwatch *watch, queue_id queue, lap *timed);
-/* Logs the steps that have ended. `drained` has just been found empty, or is QUEUE_COUNT. */
+/* Logs the operations that have ended. `drained` has just been found empty, or is QUEUE_COUNT. */
 void stopwatch_read(stopwatch *watch, queue_id drained);
 void stopwatch_close(stopwatch *watch);

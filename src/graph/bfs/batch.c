@@ -4,8 +4,7 @@
 #include "base/abi.h"
 #include "base/host.h"
 #include "device/traced/tracer.h"
-#include "graph/edges.h"
-#include "graph/graph.h"
+#include "graph/bfs/search.h"
 
 #include <inttypes.h>
 #include <omp.h>
@@ -34,7 +33,7 @@ static void make_copy(batch *job, int p) {
     searcher *own = &job->copies[p];
     yoke_team_options options = {sizeof options, whole->parts[p].device.name, whole->check,
                                  .most_partitions = 1};
-    tracer_share(&job->graph->team->parts[p], &options);
+    tracer_share(&job->graph->team->parts[p].device, &options);
     own->status = yoke_team_open(&options, &own->team, &own->error);
     if (own->status != YOKE_OK)
         return;
@@ -42,9 +41,12 @@ static void make_copy(batch *job, int p) {
     own->team->parts[0].device.sharers = whole->parts[p].device.sharers;
     const yoke_edges edges = {.list = job->graph->input, .info = job->graph->info};
     own->status = yoke_graph_build(own->team, &edges, &own->graph, &own->error);
+    bfs_workspace *space = NULL;
+    if (own->status == YOKE_OK)
+        own->status = team_conclude(own->team, bfs_allocate_workspace(own->graph, &space), &own->error);
 }
 
-static void search(const batch *job, yoke_graph *graph, size_t source, searcher *own) {
+static void search_from(const batch *job, yoke_graph *graph, size_t source, searcher *own) {
     yoke_bfs_options options = job->options;
     options.size = sizeof options;
     options.sources += source;
@@ -55,7 +57,7 @@ static void search(const batch *job, yoke_graph *graph, size_t source, searcher 
 
 static void search_copy(batch *job, int p) {
     if (job->next + (size_t)p < job->options.source_count)
-        search(job, job->copies[p].graph, job->next + (size_t)p, &job->copies[p]);
+        search_from(job, job->copies[p].graph, job->next + (size_t)p, &job->copies[p]);
 }
 
 static void on_each_device(batch *job, void (*work)(batch *, int)) {
@@ -121,7 +123,7 @@ static yoke_status hand_over(batch *job, yoke_graph *searched, searcher *own) {
 static yoke_status run_round(batch *job) {
     yoke_team *team = job->graph->team;
     if (!job->copies[0].graph) {
-        search(job, job->graph, job->next++, &job->copies[0]);
+        search_from(job, job->graph, job->next++, &job->copies[0]);
         return hand_over(job, job->graph, &job->copies[0]);
     }
     on_each_device(job, search_copy);

@@ -1,6 +1,8 @@
-/* Breadth-first search on the CPU; core/bfs_state.h has the method. Hubs need no list of their own
+/* Breadth-first search on the CPU; graph/bfs/state.h has the method. Hubs need no list of their own
  * here: dynamic scheduling evens out the few threads. */
-#include "device/steps.h"
+#include "graph/bfs/search.h"
+
+#include <string.h>
 
 enum { BATCH_ROWS = 256 };
 
@@ -18,7 +20,7 @@ static bfs_tally *tally_at(const bfs_part *part, uint32_t depth) {
 }
 
 static uint64_t own_words(const bfs_part *part) {
-    return divide_up(part->rows, WORD_BITS);
+    return divide_up(part->graph.rows, WORD_BITS);
 }
 
 static void flush(finder *found) {
@@ -37,7 +39,7 @@ static void enqueue(finder *found, uint32_t row) {
 static void discover(finder *found, uint32_t row, uint32_t parent) {
     found->part->labels[row] = (bfs_label){(int32_t)found->depth, parent};
     found->vertices++;
-    found->arcs += row_length(found->part->out, row);
+    found->arcs += row_length(found->part->graph.out, row);
     enqueue(found, row);
 }
 
@@ -58,7 +60,7 @@ static bool claim(uint32_t *visited, uint32_t vertex) {
 static void send(const bfs_part *part, uint32_t vertex, uint32_t parent) {
     const int owner = bfs_owner(part, vertex);
     const uint32_t at = __atomic_fetch_add(&part->report->sent[owner], 1, __ATOMIC_RELAXED);
-    part->outbox[part->cuts[owner] + at] = (bfs_claim){vertex, parent};
+    part->outbox[part->graph.cuts[owner] + at] = (bfs_claim){vertex, parent};
 }
 
 static void queue_from_bitmaps(const device *self, const bfs_part *part, bfs_cursor cursor) {
@@ -67,7 +69,7 @@ static void queue_from_bitmaps(const device *self, const bfs_part *part, bfs_cur
         finder found = {.part = part, .depth = cursor.depth};
 #pragma omp for nowait
         for (uint64_t word = 0; word < own_words(part); word++) {
-            const uint64_t global = part->begin / WORD_BITS + word;
+            const uint64_t global = part->graph.begin / WORD_BITS + word;
             for (uint32_t bits = part->visited[0][global] ^ part->visited[1][global]; bits; bits &= bits - 1)
                 enqueue(&found, (uint32_t)(word * WORD_BITS) + (uint32_t)__builtin_ctz(bits));
         }
@@ -77,14 +79,14 @@ static void queue_from_bitmaps(const device *self, const bfs_part *part, bfs_cur
 
 static void expand(finder *found, uint32_t *visited, uint32_t row) {
     const bfs_part *part = found->part;
-    for (uint64_t arc = part->out.offsets[row]; arc < part->out.offsets[row + 1]; arc++) {
-        const uint32_t vertex = part->out.neighbours[arc];
+    for (uint64_t arc = part->graph.out.offsets[row]; arc < part->graph.out.offsets[row + 1]; arc++) {
+        const uint32_t vertex = part->graph.out.neighbours[arc];
         if (!claim(visited, vertex))
             continue;
-        if (vertex - part->begin < part->rows)
-            discover(found, vertex - part->begin, part->begin + row);
+        if (vertex - part->graph.begin < part->graph.rows)
+            discover(found, vertex - part->graph.begin, part->graph.begin + row);
         else
-            send(part, vertex, part->begin + row);
+            send(part, vertex, part->graph.begin + row);
     }
 }
 
@@ -114,10 +116,10 @@ static uint32_t find_parent(const bfs_part *part, const uint32_t *visited, uint6
         ++*unvisited_arcs;
         return NO_VERTEX;
     }
-    for (uint64_t arc = part->in.offsets[row] + 1; arc < part->in.offsets[row + 1]; arc++)
-        if (bit_is_set(visited, part->in.neighbours[arc]))
-            return part->in.neighbours[arc];
-    *unvisited_arcs += row_length(part->in, row);
+    for (uint64_t arc = part->graph.in.offsets[row] + 1; arc < part->graph.in.offsets[row + 1]; arc++)
+        if (bit_is_set(visited, part->graph.in.neighbours[arc]))
+            return part->graph.in.neighbours[arc];
+    *unvisited_arcs += row_length(part->graph.in, row);
     return NO_VERTEX;
 }
 
@@ -125,9 +127,9 @@ static void bottom_up(const device *self, const bfs_part *part, bfs_cursor curso
     const uint32_t *visited = part->visited[cursor.side];
     uint64_t vertices = 0;
     uint64_t arcs = 0;
-#pragma omp parallel for num_threads(self->threads) if (part->rows > PARALLEL_ITEMS) schedule(dynamic, 64) reduction(+ : vertices, arcs)
+#pragma omp parallel for num_threads(self->threads) if (part->graph.rows > PARALLEL_ITEMS) schedule(dynamic, 64) reduction(+ : vertices, arcs)
     for (uint64_t word = 0; word < own_words(part); word++) {
-        const uint64_t global = part->begin / WORD_BITS + word;
+        const uint64_t global = part->graph.begin / WORD_BITS + word;
         uint32_t after = visited[global];
         for (uint32_t open = ~after; open; open &= open - 1) {
             const uint64_t row = word * WORD_BITS + (uint64_t)__builtin_ctz(open);
@@ -151,41 +153,50 @@ static void run_level(const device *self, const bfs_part *part, bfs_cursor curso
         top_down(self, part, cursor);
 }
 
-static void run_levels(const device *self, const bfs_step *work) {
+static yoke_status run_levels(device *self, const void *arguments) {
+    const bfs_arguments *work = arguments;
     const bfs_part *part = &work->part;
     bfs_cursor cursor = work->cursor;
-    for (int level = 0; level < LEVELS_PER_STEP; level++) {
+    for (int level = 0; level < LEVELS_PER_LAUNCH; level++) {
         const bfs_tally frontier = *tally_at(part, cursor.depth);
-        part->report->level_sizes[cursor.depth % LEVELS_PER_STEP] = (uint32_t)frontier.vertices;
-        const bool goes_up = bfs_decide(&cursor, frontier, work->rule, part->vertices);
+        part->report->level_sizes[cursor.depth % LEVELS_PER_LAUNCH] = (uint32_t)frontier.vertices;
+        const bool goes_up = bfs_decide(&cursor, frontier, work->rule, part->graph.vertices);
         if (cursor.finished)
             break;
         run_level(self, part, cursor, goes_up);
         bfs_descend(&cursor, goes_up);
     }
     part->report->cursor = cursor;
+    return YOKE_OK;
 }
 
-static void index_rows(const device *self, const bfs_part *part) {
-#pragma omp parallel for num_threads(self->threads) if (part->rows > PARALLEL_ITEMS)
-    for (uint64_t row = 0; row < part->rows; row++) {
-        part->first[row] = first_neighbour(part->in, row);
+static yoke_status index_rows(device *self, const void *arguments) {
+    const bfs_arguments *work = arguments;
+    const bfs_part *part = &work->part;
+#pragma omp parallel for num_threads(self->threads) if (part->graph.rows > PARALLEL_ITEMS)
+    for (uint64_t row = 0; row < part->graph.rows; row++) {
+        part->first[row] = first_neighbour(part->graph.in, row);
         if (row % WORD_BITS == 0)
             part->isolated[row / WORD_BITS] = bfs_isolated_word(part, row / WORD_BITS);
     }
+    return YOKE_OK;
 }
 
-static void reset(const device *self, const bfs_part *part) {
-#pragma omp parallel for num_threads(self->threads) if (part->rows > PARALLEL_ITEMS)
-    for (uint64_t row = 0; row < part->rows; row++)
+static yoke_status reset(device *self, const void *arguments) {
+    const bfs_arguments *work = arguments;
+    const bfs_part *part = &work->part;
+#pragma omp parallel for num_threads(self->threads) if (part->graph.rows > PARALLEL_ITEMS)
+    for (uint64_t row = 0; row < part->graph.rows; row++)
         part->labels[row] = (bfs_label){-1, NO_VERTEX};
-    for (uint64_t word = 0; word < divide_up(part->vertices, WORD_BITS); word++)
+    for (uint64_t word = 0; word < divide_up(part->graph.vertices, WORD_BITS); word++)
         part->visited[0][word] = part->visited[1][word] = bfs_initial_word(part, word);
     memset(part->report, 0, sizeof *part->report);
+    return YOKE_OK;
 }
 
 /* Sources are distinct, and an isolated one is marked visited already. */
-static void admit(const device *self, const bfs_step *work) {
+static yoke_status admit(device *self, const void *arguments) {
+    const bfs_arguments *work = arguments;
     const bfs_part *part = &work->part;
     const bfs_claim *claims = work->claims ? work->claims : work->mail->incoming;
 #pragma omp parallel num_threads(self->threads) if (work->claim_count > PARALLEL_ITEMS)
@@ -194,44 +205,57 @@ static void admit(const device *self, const bfs_step *work) {
 #pragma omp for nowait
         for (uint64_t i = 0; i < work->claim_count; i++)
             if (claim(part->visited[work->cursor.side], claims[i].vertex) || work->cursor.depth == 0)
-                discover(&found, claims[i].vertex - part->begin, claims[i].parent);
+                discover(&found, claims[i].vertex - part->graph.begin, claims[i].parent);
         hand_over(&found);
     }
+    return YOKE_OK;
 }
 
 static void mail_report(const bfs_part *part, bfs_mail *mail) {
     bfs_report *report = part->report;
-    memcpy(&mail->report, report, bfs_report_bytes(part->partitions));
-    if (bfs_claims_sent(report, part->partitions) <= MAIL_CLAIMS) {
+    memcpy(&mail->report, report, bfs_report_bytes(part->graph.partitions));
+    if (bfs_claims_sent(report, part->graph.partitions) <= MAIL_CLAIMS) {
         bfs_claim *next = mail->outgoing;
-        for (int p = 0; p < part->partitions; next += report->sent[p++])
-            memcpy(next, part->outbox + part->cuts[p], report->sent[p] * sizeof *next);
+        for (int p = 0; p < part->graph.partitions; next += report->sent[p++])
+            memcpy(next, part->outbox + part->graph.cuts[p], report->sent[p] * sizeof *next);
     }
-    memset(report->sent, 0, (size_t)part->partitions * sizeof *report->sent);
+    memset(report->sent, 0, (size_t)part->graph.partitions * sizeof *report->sent);
 }
 
-void cpu_bfs(const device *self, step_kind kind, const bfs_step *work) {
-    const bfs_part *part = &work->part;
-    switch (kind) {
-    case STEP_BFS_INDEX:
-        index_rows(self, part);
-        break;
-    case STEP_BFS_RESET:
-        reset(self, part);
-        break;
-    case STEP_BFS_ADMIT:
-        admit(self, work);
-        break;
-    case STEP_BFS_LEVEL:
-        admit(self, work);
-        run_level(self, part, work->cursor, work->goes_up);
-        mail_report(part, work->mail);
-        break;
-    case STEP_BFS_LEVELS:
-        run_levels(self, work);
-        break;
-    default:
-        for (uint64_t row = 0; row < part->rows; row++)
-            bfs_sums_add(work->sums, part, row, work->rule.max_depth);
-    }
+static yoke_status run_one_level(device *self, const void *arguments) {
+    const bfs_arguments *work = arguments;
+    TRY(admit(self, work));
+    run_level(self, &work->part, work->cursor, work->goes_up);
+    mail_report(&work->part, work->mail);
+    return YOKE_OK;
 }
+
+static yoke_status sum_labels(device *self, const void *arguments) {
+    (void)self;
+    const bfs_arguments *work = arguments;
+    for (uint64_t row = 0; row < work->part.graph.rows; row++)
+        bfs_sums_add(work->sums, &work->part, row, work->rule.max_depth);
+    return YOKE_OK;
+}
+
+static void list_summed(const void *arguments, footprint *used) {
+    const bfs_arguments *work = arguments;
+    footprint_add_rows(used, &work->part.graph);
+    footprint_add(used, READS | IS_RESULT, work->part.labels, work->part.graph.rows * sizeof(bfs_label));
+    footprint_add(used, READS | WRITES, work->sums, sizeof *work->sums);
+}
+
+static void annotate_level(const void *arguments, yoke_span *span) {
+    const bfs_arguments *work = arguments;
+    span->name = work->part.graph.partitions == 1 ? "search levels"
+                 : work->goes_up                  ? "search level bottom-up"
+                                                  : "search level top-down";
+    span->level = work->cursor.depth;
+}
+
+DEFINE_OPERATION(bfs_index, "index the graph", bfs_list_extents, index_rows);
+DEFINE_OPERATION(bfs_reset, "reset the search", bfs_list_extents, reset);
+DEFINE_OPERATION(bfs_admit, "admit vertices", bfs_list_extents, admit);
+DEFINE_OPERATION(bfs_level, "search a level", bfs_list_extents, run_one_level, annotate_level);
+DEFINE_OPERATION(bfs_levels, "search", bfs_list_extents, run_levels, annotate_level);
+DEFINE_OPERATION(bfs_sum, "sum depths", list_summed, sum_labels);

@@ -1,39 +1,40 @@
-/* The BFS task; core/bfs_state.h has the method. A lone partition runs level after level without the host,
- * and bfs_meetings.c has the levels of several. */
+/* The BFS task; graph/bfs/state.h has the method. A lone partition runs level after level without the host,
+ * and meetings.c has the levels of several. */
 #include "graph/bfs/search.h"
 #include "base/abi.h"
-#include "base/host.h"
+#include "base/grow.h"
 #include "base/sort.h"
-#include "stencil/verify.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
-yoke_status search_submit(const search *job, partition *part, step_kind kind, uint64_t claim_count) {
-    const graph_part *own = &job->graph->parts[part->index];
-    const bfs_step work = {.part = own->state,
-                           .cursor = job->cursor,
-                           .rule = job->rule,
-                           .goes_up = job->goes_up,
-                           .claims = job->is_mailed ? NULL : own->inbox,
-                           .claim_count = claim_count,
-                           .mail = own->mail,
-                           .sums = part->sums};
-    return device_submit(&part->device, QUEUE_MAIN, &(step){kind, .bfs = work});
+yoke_status search_submit(const bfs_search *job, partition *part, bfs_submitter submit,
+                          uint64_t claim_count) {
+    const search_part *own = &job->space->parts[part->index];
+    const bfs_arguments work = {.part = own->state,
+                                .cursor = job->cursor,
+                                .rule = job->rule,
+                                .goes_up = job->goes_up,
+                                .claims = job->is_mailed ? NULL : own->inbox,
+                                .claim_count = claim_count,
+                                .mail = own->mail,
+                                .sums = part->sums};
+    return submit(&part->device, QUEUE_MAIN, &work);
 }
 
-yoke_status search_read_report(const search *job, partition *part) {
-    const graph_part *own = &job->graph->parts[part->index];
+yoke_status search_read_report(const bfs_search *job, partition *part) {
+    const search_part *own = &job->space->parts[part->index];
     TRY(device_read(&part->device, own->report, own->state.report, bfs_report_bytes(part->team->size)));
     part->seconds = host_seconds() - part->team->started;
     return YOKE_OK;
 }
 
 static yoke_status start(partition *part, void *context) {
-    const search *job = context;
-    const graph_part *own = &job->graph->parts[part->index];
-    part->share = (range){own->state.begin, (uint64_t)own->state.begin + own->state.rows};
-    TRY(search_submit(job, part, STEP_BFS_RESET, 0));
+    const bfs_search *job = context;
+    const search_part *own = &job->space->parts[part->index];
+    part->share = (range){own->state.graph.begin, (uint64_t)own->state.graph.begin + own->state.graph.rows};
+    TRY(search_submit(job, part, submit_bfs_reset, 0));
     const uint64_t end = lower_bound_u64(job->sources, job->source_count, part->share.end);
     for (uint64_t next = lower_bound_u64(job->sources, job->source_count, part->share.begin); next < end;) {
         const uint64_t count = min_u64(end - next, own->inbox_capacity);
@@ -43,46 +44,39 @@ static yoke_status start(partition *part, void *context) {
         else
             TRY(device_copy(&part->device, QUEUE_MAIN, COPY_FROM_HOST, own->inbox, job->claims + next,
                             bytes));
-        TRY(search_submit(job, part, STEP_BFS_ADMIT, count));
+        TRY(search_submit(job, part, submit_bfs_admit, count));
         next += count;
     }
     return part->team->size == 1 ? YOKE_OK : search_read_report(job, part);
 }
 
-yoke_status search_note_level(search *job, uint64_t size) {
-    yoke_graph *graph = job->graph;
+yoke_status search_note_level(bfs_search *job, uint64_t size) {
     if (size == 0)
         return YOKE_OK;
-    if (job->levels == graph->level_capacity) {
-        const uint64_t capacity = 2 * graph->level_capacity + 64;
-        uint64_t *grown = realloc(graph->level_sizes, capacity * sizeof *grown);
-        if (!grown)
-            return FAIL_HOST_MEMORY(&graph->team->error, capacity * sizeof *grown);
-        graph->level_sizes = grown;
-        graph->level_capacity = capacity;
-    }
+    if (!GROW(job->space->level_sizes, job->space->level_capacity, job->levels + 1))
+        return FAIL_HOST_MEMORY(&job->graph->team->error, 2 * job->levels * sizeof size);
     job->reached += size;
     job->depth_sum += job->levels * size;
-    graph->level_sizes[job->levels++] = size;
+    job->space->level_sizes[job->levels++] = size;
     return YOKE_OK;
 }
 
-yoke_status search_report_progress(const search *job) {
+yoke_status search_report_progress(const bfs_search *job) {
     return team_progress(job->graph->team, "searching", job->reached, job->graph->input.vertices);
 }
 
 static yoke_status run_levels(partition *part, void *job) {
-    TRY(search_submit(job, part, STEP_BFS_LEVELS, 0));
+    TRY(search_submit(job, part, submit_bfs_levels, 0));
     return search_read_report(job, part);
 }
 
-static yoke_status search_alone(search *job) {
-    const bfs_report *report = job->graph->parts[0].report;
+static yoke_status search_alone(bfs_search *job) {
+    const bfs_report *report = job->space->parts[0].report;
     while (!job->cursor.finished) {
         TRY(team_run(job->graph->team, run_levels, job));
         const uint32_t end = report->cursor.depth + report->cursor.finished;
         for (uint32_t depth = job->cursor.depth; depth < end; depth++)
-            TRY(search_note_level(job, report->level_sizes[depth % LEVELS_PER_STEP]));
+            TRY(search_note_level(job, report->level_sizes[depth % LEVELS_PER_LAUNCH]));
         job->cursor = report->cursor;
         TRY(search_report_progress(job));
     }
@@ -90,13 +84,13 @@ static yoke_status search_alone(search *job) {
 }
 
 static yoke_status sum_labels(partition *part, void *context) {
-    search *job = context;
+    bfs_search *job = context;
     TRY(device_zero(&part->device, part->sums, sizeof(bfs_sums)));
-    TRY(search_submit(job, part, STEP_BFS_SUM, 0));
+    TRY(search_submit(job, part, submit_bfs_sum, 0));
     return device_read(&part->device, &job->sums[part->index], part->sums, sizeof(bfs_sums));
 }
 
-static yoke_status find_sources(search *job, int64_t *first_id) {
+static yoke_status find_sources(bfs_search *job, int64_t *first_id) {
     yoke_graph *graph = job->graph;
     yoke_error *error = &graph->team->error;
     const uint64_t given = job->options.source_count;
@@ -123,16 +117,16 @@ static yoke_status find_sources(search *job, int64_t *first_id) {
     return YOKE_OK;
 }
 
-static yoke_status verify(search *job, uint64_t *reached_edges) {
+static yoke_status verify(bfs_search *job, uint64_t *reached_edges) {
     yoke_graph *graph = job->graph;
     TRY(edge_list_materialise(&graph->input, &graph->team->error));
     bfs_label *labels = NULL;
-    TRY(graph_fetch_labels(graph, true, &labels));
+    TRY(bfs_fetch_labels(graph, true, &labels));
     const bfs_claimed_result claimed = {.labels = labels,
                                         .sources = job->sources,
                                         .source_count = job->source_count,
                                         .max_depth = job->rule.max_depth,
-                                        .level_sizes = graph->level_sizes,
+                                        .level_sizes = job->space->level_sizes,
                                         .levels = job->levels,
                                         .reached_edges = reached_edges,
                                         .ranks = graph->team->ranks};
@@ -141,7 +135,7 @@ static yoke_status verify(search *job, uint64_t *reached_edges) {
     return status;
 }
 
-static yoke_status require_same_options(const search *job) {
+static yoke_status require_same_options(const bfs_search *job) {
     yoke_team *team = job->graph->team;
     const uint64_t asked[] = {job->rule.max_depth, job->options.verify != 0};
     TRY(ranks_require_same(team->ranks, asked, sizeof asked, "the search's options", &team->error));
@@ -149,26 +143,25 @@ static yoke_status require_same_options(const search *job) {
                               "the sources", &team->error);
 }
 
-static yoke_status run(search *job, yoke_bfs_result *result) {
+static yoke_status run(bfs_search *job, yoke_bfs_result *result) {
     yoke_graph *graph = job->graph;
     yoke_team *team = graph->team;
     const double started = host_seconds();
     TRY(find_sources(job, &result->source));
-    job->rule = (bfs_rule){(uint32_t)min_u64(job->options.max_levels - 1, MAX_VERTICES), graph->forced,
-                           graph->forced_up};
+    TRY(bfs_allocate_workspace(graph, &job->space));
+    job->rule = (bfs_rule){(uint32_t)min_u64(job->options.max_levels - 1, MAX_VERTICES), job->space->forced,
+                           job->space->forced_up};
     job->cursor.unvisited_arcs = graph->arcs;
     job->is_mailed = job->source_count <= MAIL_CLAIMS;
     result->setup_seconds = host_seconds() - started;
 
-    graph->has_labels = false;
-    graph->bytes_exchanged = 0;
-    graph->meetings = 0;
+    job->space->has_labels = false;
     TRY(require_same_options(job));
     TRY(team_start_clock(team));
     TRY(search_meet(job, start));
     TRY(team->size == 1 ? search_alone(job) : search_together(job));
     TRY(team_stop_clock(team, &result->compute_seconds));
-    graph->has_labels = true;
+    job->space->has_labels = true;
 
     TRY(team_run(team, sum_labels, job));
     TRY(team_gather(team, job->sums, sizeof *job->sums));
@@ -181,16 +174,16 @@ static yoke_status run(search *job, yoke_bfs_result *result) {
     result->reached = job->reached;
     result->max_depth = job->levels - 1;
     result->depth_sum = job->depth_sum;
-    result->level_sizes = graph->level_sizes;
-    result->bytes_exchanged = graph->bytes_exchanged;
-    result->meetings = graph->meetings;
+    result->level_sizes = job->space->level_sizes;
+    result->bytes_exchanged = job->bytes_exchanged;
+    result->meetings = job->meetings;
     return job->options.verify ? verify(job, &result->reached_input_edges) : YOKE_OK;
 }
 
 yoke_status yoke_bfs(yoke_graph *graph, const yoke_bfs_options *options, yoke_bfs_result *result,
                      yoke_error *error) {
     REQUIRE(graph, error);
-    search job = {.graph = graph, .plan.queue = QUEUE_MAIN};
+    bfs_search job = {.graph = graph, .plan.queue = QUEUE_MAIN};
     TRY(abi_read(&job.options, sizeof job.options, options, error));
     TRY(abi_check(result, error));
     yoke_bfs_result ours = {0};

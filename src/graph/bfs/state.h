@@ -7,10 +7,12 @@
 
 #include "graph/rows.h"
 
+#define ONLY_NEIGHBOUR 0x80000000U
+
 enum {
-    LEVELS_PER_STEP = 1024, /* a lone partition reports back this often */
-    MAIL_CLAIMS = 1024,     /* up to this many claims travel with the reports */
-    HUB_DEGREE = 128        /* from here on a GPU shares a row between warps, in chunks of this size */
+    LEVELS_PER_LAUNCH = 1024, /* a lone partition reports back this often */
+    MAIL_CLAIMS = 1024,       /* up to this many claims travel with the reports */
+    HUB_DEGREE = 128          /* from here on a GPU shares a row between warps, in chunks of this size */
 };
 
 /* Bottom-up stops early in most rows, so an arc top-down costs as much as this many unvisited ones. */
@@ -52,24 +54,22 @@ typedef struct bfs_report {
     bfs_tally tallies[3];   /* by depth modulo 3: being read, being added to, being zeroed */
     uint64_t roll_calls[2]; /* a GPU's barrier between narrow levels */
     union {
-        uint32_t level_sizes[LEVELS_PER_STEP]; /* a lone partition's, by depth modulo their number */
-        uint32_t sent[MAX_PARTITIONS];         /* otherwise, the claims in the outbox for each partition */
+        uint32_t level_sizes[LEVELS_PER_LAUNCH]; /* a lone partition's, by depth modulo their number */
+        uint32_t sent[MAX_PARTITIONS];           /* otherwise, the claims in the outbox for each partition */
     };
 } bfs_report;
 
-/* Pinned host memory that steps read and write themselves, since a copy costs as much as a small level. */
+/* Pinned host memory that operations read and write themselves, since a copy costs as much as a small level.
+ */
 typedef struct bfs_mail {
     bfs_report report;
     bfs_claim outgoing[MAIL_CLAIMS]; /* the outbox's lists end to end, if they all fit */
     bfs_claim incoming[MAIL_CLAIMS];
 } bfs_mail;
 
+/* A partition's rows, and the search's workspace beside them. */
 typedef struct bfs_part {
-    uint32_t vertices;    /* in the whole graph */
-    uint32_t begin, rows; /* the vertices owned */
-    int partitions;
-    uint32_t *cuts;       /* partition p owns cuts[p] to cuts[p + 1] */
-    adjacency out, in;    /* one and the same if undirected */
+    graph_part graph;
     uint32_t *first;      /* first_neighbour of each row of `in`, which settles most bottom-up visits */
     uint32_t *isolated;   /* a bit per row without arcs, and per padding bit; they start out visited */
     uint32_t *visited[2]; /* a bit per vertex of the whole graph; other partitions' bits may lag */
@@ -89,6 +89,35 @@ typedef struct bfs_rule {
 typedef struct bfs_sums {
     uint64_t checksum, expanded_arcs;
 } bfs_sums;
+
+typedef struct bfs_arguments {
+    bfs_part part;
+    bfs_cursor cursor;
+    bfs_rule rule;
+    bool goes_up;            /* for bfs_level */
+    const bfs_claim *claims; /* to admit; NULL for those in the mail */
+    uint64_t claim_count;
+    bfs_mail *mail; /* host memory */
+    bfs_sums *sums; /* for bfs_sum; added to */
+} bfs_arguments;
+
+/* Derives `first` and `isolated` from the rows. Preparing it prepares them all. */
+DECLARE_OPERATION(bfs_index, bfs_arguments);
+/* Clears the labels, the bitmaps and the report. */
+DECLARE_OPERATION(bfs_reset, bfs_arguments);
+/* Labels the claimed vertices that are still unreached with the cursor's depth. */
+DECLARE_OPERATION(bfs_admit, bfs_arguments);
+/* Admits likewise, runs one level in the given direction, and mails the report. */
+DECLARE_OPERATION(bfs_level, bfs_arguments);
+/* Runs up to LEVELS_PER_LAUNCH levels of a lone partition, deciding each. */
+DECLARE_OPERATION(bfs_levels, bfs_arguments);
+DECLARE_OPERATION(bfs_sum, bfs_arguments);
+
+/* A row's entry in `first`: its first neighbour, flagged if there is no other. */
+YOKE_INLINE uint32_t first_neighbour(adjacency rows, uint64_t row) {
+    const uint64_t length = row_length(rows, row);
+    return length == 0 ? NO_VERTEX : rows.neighbours[rows.offsets[row]] | (length == 1 ? ONLY_NEIGHBOUR : 0);
+}
 
 /* Takes the whole frontier's tally into the cursor, and says whether its level runs bottom-up. */
 YOKE_INLINE bool bfs_decide(bfs_cursor *cursor, bfs_tally frontier, bfs_rule rule, uint32_t vertices) {
@@ -115,7 +144,7 @@ YOKE_INLINE void bfs_descend(bfs_cursor *cursor, bool went_up) {
 }
 
 YOKE_INLINE int bfs_owner(const bfs_part *part, uint32_t vertex) {
-    return cuts_owner(part->cuts, part->partitions, vertex);
+    return cuts_owner(part->graph.cuts, part->graph.partitions, vertex);
 }
 
 /* The start of a report that matters to one of so many partitions; a lone one's is all of it. */
@@ -134,15 +163,16 @@ YOKE_INLINE uint64_t bfs_claims_sent(const bfs_report *report, int partitions) {
 
 /* Word `word` of the whole graph's `visited` before a search. */
 YOKE_INLINE uint32_t bfs_initial_word(const bfs_part *part, uint64_t word) {
-    const uint64_t own = word - part->begin / WORD_BITS;
-    return own < divide_up(part->rows, WORD_BITS) ? part->isolated[own] : 0;
+    const uint64_t own = word - part->graph.begin / WORD_BITS;
+    return own < divide_up(part->graph.rows, WORD_BITS) ? part->isolated[own] : 0;
 }
 
 YOKE_INLINE uint32_t bfs_isolated_word(const bfs_part *part, uint64_t word) {
     uint32_t bits = 0;
     for (uint32_t bit = 0; bit < WORD_BITS; bit++) {
         const uint64_t row = word * WORD_BITS + bit;
-        if (row >= part->rows || row_length(part->in, row) + row_length(part->out, row) == 0)
+        if (row >= part->graph.rows ||
+            row_length(part->graph.in, row) + row_length(part->graph.out, row) == 0)
             bits |= 1U << bit;
     }
     return bits;
@@ -150,7 +180,7 @@ YOKE_INLINE uint32_t bfs_isolated_word(const bfs_part *part, uint64_t word) {
 
 YOKE_INLINE void bfs_sums_add(bfs_sums *sums, const bfs_part *part, uint64_t row, uint32_t max_depth) {
     const uint32_t depth = (uint32_t)part->labels[row].depth;
-    sums->checksum += checksum_term(part->begin + row, depth);
+    sums->checksum += checksum_term(part->graph.begin + row, depth);
     if (depth < max_depth)
-        sums->expanded_arcs += row_length(part->out, row);
+        sums->expanded_arcs += row_length(part->graph.out, row);
 }

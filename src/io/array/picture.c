@@ -1,8 +1,8 @@
 #include "io/array/picture.h"
 
+#include "base/arithmetic.h"
 #include "base/host.h"
 #include "base/output_file.h"
-#include "base/process.h"
 #include <math.h>
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "io/text/pieces.h"
 
-#include "base/process.h"
+#include "base/arithmetic.h"
 #include "io/shared_input.h"
 #include "io/text/text_input.h"
 
