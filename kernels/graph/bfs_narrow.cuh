@@ -1,7 +1,10 @@
-// A run of narrow top-down levels, as on a road map, where a level's time is its chain of dependent
-// memory requests. Each block keeps what it finds: the frontier's arcs wait in shared memory, one to a
-// thread. So blocks share nothing but atomics, and their barrier needs no fence. It is one word, which
-// also adds up the frontier, and the next arcs are loaded while it completes.
+// A run of narrow top-down levels, as on a road map.
+//
+// Why this shape: such a level has too little work to fill the GPU, so its time is its chain of dependent
+// memory requests. An ordinary level writes its finds to a global queue, passes a fenced barrier, and reads
+// them back before it can load their rows. Here each block keeps what it finds: the frontier's arcs wait in
+// shared memory, one to a thread. So blocks share nothing but atomics, and their barrier needs no fence. It
+// is one word, which also adds up the frontier, and the next arcs are loaded while it completes.
 #pragma once
 
 #include "kernels/graph/bfs_frontier.cuh"

@@ -1,5 +1,6 @@
 // A top-down level. Every warp gets a like number of arcs, whatever the degrees: ordinary rows are laid
 // end to end across its lanes, and hubs are cut into chunks that are dealt over the whole grid.
+// Prefix sums share out the arcs, as in Merrill et al., "Scalable GPU Graph Traversal", PPoPP 2012.
 #pragma once
 
 #include "kernels/graph/bfs_frontier.cuh"

@@ -2,6 +2,7 @@
  *
  * A sum is exact, and so the same in any order. Each cell's significand is added, as an integer, to the bin
  * of its sign and the top of its exponent. Bins from anywhere add up word by word, and the host rounds once.
+ * Such bins are a superaccumulator (Neal, arXiv:1505.05571).
  */
 #pragma once
 

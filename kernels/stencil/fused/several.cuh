@@ -1,4 +1,9 @@
-// The kernel for a pass of several steps.
+// The kernel for a pass of several steps: 3.5-D temporal blocking (Nguyen et al., SC 2010), held in registers
+// as in AN5D (Matsumura et al., CGO 2020).
+//
+// Why this shape: one step is bound by memory, so the way to go faster is to take many steps for each read
+// and write. A whole 3-D tile for every step would not fit on the chip, but a few planes of partial sums do.
+// Blocks cannot trade their rims without a grid-wide barrier, so they compute them twice instead.
 //
 // A block owns a tile in y and x and streams through its chunk of planes, doing STEPS steps on the way
 // without touching memory. For each step a thread keeps only the partial sums of the planes in progress:

@@ -1,4 +1,5 @@
 /* The state of a search on one partition, and the rule that picks each level's direction.
+ * The method is Beamer, Asanovic and Patterson's "Direction-Optimizing Breadth-First Search", SC 2012.
  *
  * Top-down expands a queue of the frontier. Bottom-up has each unvisited vertex look for a visited
  * in-neighbour, which can only be in the frontier, so no frontier bitmap is needed: it reads one copy of

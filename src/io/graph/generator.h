@@ -36,7 +36,8 @@ YOKE_INLINE uint32_t scramble(uint32_t vertex, int scale, uint64_t key) {
     return vertex;
 }
 
-/* Graph500's quadrant probabilities: A = 0.57, B = C = 0.19, D = 0.05. */
+/* R-MAT (Chakrabarti, Zhan and Faloutsos, SDM 2004), with Graph500's quadrant probabilities:
+ * A = 0.57, B = C = 0.19, D = 0.05. */
 YOKE_INLINE edge kronecker_edge(const generator *rule, uint64_t index) {
     const uint32_t a = (uint32_t)(0.57 * 0x1p32);
     const uint32_t ab = (uint32_t)(0.76 * 0x1p32);
