@@ -205,8 +205,8 @@ static yoke_status decoder_wrap(input_file *file, encoding kind, yoke_error *err
     return start(self, error);
 }
 
-static void decoder_unwrap(input_file *file) {
-    decoder *self = file->decoder;
+/* Returns the next one in. */
+static decoder *decoder_close(decoder *self, input_file *file) {
     if (self->decode == decode_utf16)
         iconv_close(self->utf16);
 #ifdef YOKE_HAS_ZLIB
@@ -216,8 +216,10 @@ static void decoder_unwrap(input_file *file) {
 #ifdef YOKE_HAS_ZSTD
     ZSTD_freeDCtx(self->zstd);
 #endif
+    decoder *next = self->inner.decoder;
     *file = self->inner;
     free(self);
+    return next;
 }
 
 static yoke_status unreadable(const input_file *file, int cause, yoke_error *error) {
@@ -338,8 +340,8 @@ yoke_status input_read(input_file *file, char *target, size_t wanted, size_t *go
 }
 
 void input_close(input_file *file) {
-    while (file->decoder)
-        decoder_unwrap(file);
+    for (decoder *layer = file->decoder; layer;)
+        layer = decoder_close(layer, file);
     if (!file->is_stdin && file->descriptor >= 0)
         close(file->descriptor);
     file->descriptor = -1;
