@@ -1,6 +1,8 @@
 #include "io/input_file.h"
+
 #include "base/cores.h"
 #include "base/sizes.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>

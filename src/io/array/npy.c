@@ -1,10 +1,12 @@
 /* A .npy file is a magic string, a length, a Python dictionary, and the elements in any order and byte order.
  */
 #include "io/array/npy.h"
+
 #include "base/arithmetic.h"
 #include "base/host.h"
 #include "base/text.h"
 #include "io/mapping.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>

@@ -1,5 +1,4 @@
 #include "io/array/reader.h"
-
 #include "io/text/numbers.h"
 #include "io/text/pieces.h"
 #include "io/text/table_sample.h"

@@ -3,10 +3,10 @@
 #include "base/arithmetic.h"
 #include "base/host.h"
 #include "base/output_file.h"
-#include <math.h>
-#include <string.h>
 
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #ifdef YOKE_HAS_PNG
 #include <png.h>
 #endif

@@ -3,6 +3,7 @@
 #include "io/graph/reader.h"
 #include "io/text/numbers.h"
 #include "io/text/pieces.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 

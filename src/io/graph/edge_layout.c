@@ -1,6 +1,8 @@
 #include "io/graph/edge_layout.h"
+
 #include "io/text/numbers.h"
 #include "io/text/table_sample.h"
+
 #include <stdio.h>
 
 enum { MAX_HEADINGS = 64, MAX_COLUMN = 1 << 20, SEARCHED_COLUMNS = 64, NO_HEADER = -1 };

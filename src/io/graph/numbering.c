@@ -1,7 +1,9 @@
 #include "io/graph/numbering.h"
+
 #include "base/hash.h"
 #include "base/host.h"
 #include "base/sort.h"
+
 #include <inttypes.h>
 #include <omp.h>
 #include <stdlib.h>

@@ -1,6 +1,8 @@
 #include "io/text/text_input.h"
+
 #include "base/host.h"
 #include "io/shared_input.h"
+
 #include <stdlib.h>
 
 enum {
