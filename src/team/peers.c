@@ -50,6 +50,14 @@ static yoke_status fetch_patterns(partition *part, void *context) {
     return YOKE_OK;
 }
 
+static bool may_try_device_route(const yoke_team *team) {
+    bool may = !team->ranks && (team->checker || team->parts[0].device.ordinal != CPU_ORDINAL);
+    for (int to = 0; to < team->size && may; to++)
+        for (int from = 0; from < team->size; from++)
+            may &= from == to || team->parts[to].is_direct[from];
+    return may;
+}
+
 yoke_status peers_connect(yoke_team *team) {
     if (team->end - team->first == 1 || team->options.force_staging)
         return YOKE_OK;
@@ -65,5 +73,6 @@ yoke_status peers_connect(yoke_team *team) {
                     "peer copies from device %s (partition %d) to device %s (partition %d) arrive "
                     "corrupt, so they are staged through the host; check the IOMMU and ACS settings",
                     team->parts[from].device.name, from, team->parts[to].device.name, to);
+    team->has_device_route = status == YOKE_OK && may_try_device_route(team);
     return status;
 }

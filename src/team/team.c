@@ -239,6 +239,7 @@ yoke_status host_area_reserve(host_area *area, device *owner, uint64_t bytes) {
 yoke_status team_start_clock(yoke_team *team) {
     TRY(ranks_meet(team->ranks, &team->error));
     team->started = host_seconds();
+    team->took_device_route = false;
     return YOKE_OK;
 }
 

@@ -53,6 +53,10 @@ struct yoke_team {
     unsigned forks; /* process_forks when it was opened */
     int handles;    /* arrays and graphs, which keep it alive */
     bool is_closed;
+    /* Its kernels may store into each other's memory and signal there; see peers_connect. Otherwise a task
+     * takes the host route, on which the host ends every pass and level. */
+    bool has_device_route;
+    bool took_device_route; /* in the latest task, which says so after team_start_clock */
     bool is_in_phase; /* so a call that finds this set comes from a user's callback */
     /* For tests, which need many pieces and chunks from small inputs. Zero means the usual size. */
     uint64_t piece_limit;
@@ -72,7 +76,8 @@ void team_drain(yoke_team *team);
 /* Drains every queue, meets, and then releases each partition's pool. */
 void team_release(yoke_team *team, pool pools[]);
 /* Sets every partition's `is_direct`. A pair that offers peer access must also carry a test pattern:
- * behind some IOMMUs the copies succeed and deliver zeros. */
+ * behind some IOMMUs the copies succeed and deliver zeros. Then sets `has_device_route`, if the team is
+ * several GPUs of one process and every pair works. In checking mode CPUs stand in for the GPUs. */
 yoke_status peers_connect(yoke_team *team);
 /* For each array or graph, when it is made and after its buffers are released. */
 void team_hold(yoke_team *team);
