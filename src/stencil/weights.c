@@ -1,5 +1,5 @@
 /* From a preset, or the caller's weights, to the pattern that the back ends run. */
-#include "stencil/passes.h"
+#include "stencil/linear.h"
 
 #include <stdlib.h>
 

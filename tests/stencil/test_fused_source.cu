@@ -4,7 +4,7 @@
 #include "kernels/stencil/tiling.cuh"
 
 extern "C" {
-#include "stencil/passes.h"
+#include "stencil/linear.h"
 }
 
 constexpr int SHARED_BYTES = 227 * 1024;

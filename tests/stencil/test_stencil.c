@@ -1,7 +1,7 @@
 /* Stencils: against the presets' formulas, and bit for bit across teams and fusion depths.
  * ctest: cpu=2 gpu=8 */
 #include "harness.h"
-#include "stencil/passes.h"
+#include "stencil/linear.h"
 
 #include <inttypes.h>
 #include <math.h>

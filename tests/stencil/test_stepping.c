@@ -1,6 +1,6 @@
 /* Where a stencil's run starts, stops and reports. */
 #include "harness.h"
-#include "stencil/passes.h"
+#include "stencil/linear.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -77,16 +77,23 @@ TEST(a_pass_of_any_length_can_come_late) {
     close_team(team);
 }
 
+static yoke_status prepare_nothing(void *context, device *self, uint64_t lengths) {
+    (void)context, (void)self, (void)lengths;
+    return YOKE_OK;
+}
+
 TEST(the_checking_mode_refuses_a_pass_that_was_not_prepared) {
     yoke_team *team = open_team(1, "seed=1");
-    passes *run = scratch(1, sizeof *run);
-    *run = (passes){.array = make_noise(team, 8, 256), .is_brief = true, .depth = 1};
-    EXPECT(!stencil_pattern_make(&run->pattern, run->array, &(yoke_stencil_options){.preset = YOKE_HEAT}));
-    EXPECT(passes_set_up(run) == YOKE_OK);
-    EXPECT_FAILURE(team_conclude(team, passes_queue(run, 1), &last_error), YOKE_DEVICE_FAILED,
+    yoke_array *array = make_noise(team, 8, 256);
+    linear_stencil *stencil = scratch(1, sizeof *stencil);
+    EXPECT(!stencil_pattern_make(&stencil->pattern, array, &(yoke_stencil_options){.preset = YOKE_HEAT}));
+    passes run = {linear_method(stencil), {{array}}, 1, .depth = 1, .last_step = 1};
+    run.method.prepare = prepare_nothing;
+    EXPECT(passes_set_up(&run) == YOKE_OK);
+    EXPECT_FAILURE(team_conclude(team, passes_advance(&run, 1), &last_error), YOKE_DEVICE_FAILED,
                    "not prepared");
-    passes_release(run);
-    yoke_array_destroy(run->array);
+    passes_release(&run);
+    yoke_array_destroy(array);
     EXPECT(yoke_team_close(team, NULL) == YOKE_DEVICE_FAILED);
 }
 

@@ -1,0 +1,48 @@
+#include "stencil/linear.h"
+
+static yoke_status limit_depth(void *context, device *self, int *steps) {
+    const linear_stencil *stencil = context;
+    stencil_arguments wish = {&stencil->pattern, .steps = *steps};
+    TRY(prepare_stencil(self, &wish));
+    *steps = wish.steps;
+    return YOKE_OK;
+}
+
+static yoke_status upload_taps(void *context, device *self, pool *buffers) {
+    linear_stencil *stencil = context;
+    const size_t bytes = (size_t)stencil->pattern.frame.tap_count * sizeof(stencil_tap);
+    TRY(pool_allocate(buffers, self, MEMORY_DEVICE, bytes, &stencil->taps[self->partition]));
+    return device_write(self, stencil->taps[self->partition], stencil->pattern.taps, bytes);
+}
+
+static yoke_status prepare(void *context, device *self, uint64_t lengths) {
+    const linear_stencil *stencil = context;
+    stencil_arguments work = {&stencil->pattern, .lengths = lengths, .is_brief = stencil->is_brief};
+    return prepare_stencil(self, &work);
+}
+
+static yoke_status submit(void *context, device *self, queue_id queue, const pass *work) {
+    const linear_stencil *stencil = context;
+    const stencil_arguments arguments = {.pattern = &stencil->pattern,
+                                         .taps = stencil->taps[self->partition],
+                                         .source = work->sources[0],
+                                         .forcing = work->sources[1],
+                                         .target = work->targets[0],
+                                         .origin = work->origin,
+                                         .planes = work->planes,
+                                         .steps = work->steps,
+                                         .is_brief = stencil->is_brief};
+    return submit_stencil(self, queue, &arguments);
+}
+
+pass_method linear_method(linear_stencil *stencil) {
+    const stencil_frame *frame = &stencil->pattern.frame;
+    return (pass_method){.context = stencil,
+                         .reach = {(uint64_t)frame->before[AXIS_Z], (uint64_t)frame->after[AXIS_Z],
+                                   !has_border(frame, AXIS_Z)},
+                         .cell_work = (uint64_t)frame->tap_count + 1,
+                         .limit_depth = limit_depth,
+                         .set_up = upload_taps,
+                         .prepare = prepare,
+                         .submit = submit};
+}
