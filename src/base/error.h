@@ -18,10 +18,11 @@ EXTERN_C __attribute__((format(printf, 3, 4))) void error_set(yoke_error *error,
 #define FAIL_HOST_MEMORY(error, bytes)                                                                       \
     FAIL((error), YOKE_OUT_OF_MEMORY, "out of host memory: %zu bytes could not be allocated", (size_t)(bytes))
 
+/* For a status, or the command's exit code. */
 #define TRY(call)                                                                                            \
     do {                                                                                                     \
-        const yoke_status tried_ = (call);                                                                   \
-        if (tried_ != YOKE_OK)                                                                               \
+        const __typeof__(call) tried_ = (call);                                                              \
+        if (tried_ != 0)                                                                                     \
             return tried_;                                                                                   \
     } while (0)
 
