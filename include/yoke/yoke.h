@@ -192,6 +192,13 @@ typedef enum yoke_boundary {
     YOKE_CONSTANT = 5
 } yoke_boundary;
 
+/* The rule at one end of an axis. YOKE_WRAP needs both ends. Corners are as numpy.pad gives them, padding the
+ * first axis first. */
+typedef struct yoke_side_rule {
+    yoke_boundary boundary;
+    double cval; /* for YOKE_CONSTANT */
+} yoke_side_rule;
+
 struct yoke_stencil_result;
 
 typedef struct yoke_stencil_options {
@@ -221,6 +228,9 @@ typedef struct yoke_stencil_options {
      * be NULL. */
     void (*before_snapshot)(void *context, const struct yoke_stencil_result *so_far);
     void *context;
+    /* Instead of `boundary` and `cval`: the low and the high end of each of the array's axes, in their order.
+     */
+    const yoke_side_rule *sides;
 } yoke_stencil_options;
 
 typedef struct yoke_stencil_result {

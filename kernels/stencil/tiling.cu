@@ -143,7 +143,7 @@ tiling tiling_for(const stencil_pattern &pattern, int steps, int shared_bytes) {
 int deepest_fusion(const stencil_pattern &pattern, int shared_bytes) {
     const stencil_frame &frame = pattern.frame;
     if (plane_cells(&frame) < LANES || plane_cells(&frame) > INT32_MAX / 4 || frame.tap_count == 0 ||
-        frame.tap_count > MOST_TAPS)
+        !frame.is_uniform || frame.tap_count > MOST_TAPS)
         return 0;
     // The compiled kernels fold a tap back only once.
     for (int axis = 0; axis < AXES; axis++)

@@ -1,237 +1,351 @@
-/* Stencils on the CPU. To fuse steps, a thread takes a tile of planes with enough of its neighbours'
- * for all of them, and steps it back and forth between two buffers that stay in its cache. */
+/* The stencil's operations, and their CPU code: temporal blocking with overlapped tiles.
+ *
+ * A thread copies a tile, with the rim that all the steps need, into a buffer that stays in its cache, and
+ * steps it back and forth between two of those. Ghost cells stand for whatever lies past the array's sides.
+ * So every cell has its taps at the same offsets, whatever the array's shape, and a step is a few long runs
+ * of vectors. */
 #include "device/device.h"
 #include "stencil/pattern.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
-enum { TILE_BYTES = 512 * 1024, DEEPEST = 8, VECTOR_BYTES = 256, SHORT_LINE = 16 };
+enum { DEEPEST = 24, BATCH_BYTES = 8 * 32 /* eight AVX registers */ };
+enum { LINE_BYTES = 64, COPY_COST = 30 /* of a cell's way from memory and back, in taps */ };
 
-/* Planes of some buffer: `cells` holds plane `origin`. */
-typedef struct planes {
-    char *cells;
-    int64_t origin;
-} planes;
-
-/* Where the taps lie for a box of cells that all meet the borders alike. */
-typedef struct tap_places {
-    int64_t offsets[MAX_TAPS]; /* OUTSIDE for one that reads the constant */
-    bool is_held;
-} tap_places;
-
-#define OUTSIDE INT64_MIN
+/* How the planes are cut into tiles, and how a tile lies in a buffer. */
+typedef struct tiling {
+    int64_t counts[AXES];
+    int64_t sizes[AXES], strides[AXES]; /* of a buffer, in cells */
+} tiling;
 
 typedef struct sweep {
-    const stencil_pattern *pattern;
-    planes forcing; /* its `cells` may be NULL */
-    int64_t cell_bytes, plane_bytes;
-    tap_places inner;
+    const stencil_arguments *work;
+    const stencil_frame *frame;
+    tiling cut;
+    int64_t cell_bytes;
+    int64_t offsets[MAX_TAPS]; /* in a buffer */
 } sweep;
 
-/* The same cell in each of the three buffers. */
-typedef struct cursor {
-    const char *source, *forcing;
-    char *target;
-} cursor;
+/* Positions are the array's, but may lie outside it where it wraps. */
+typedef struct tile {
+    int64_t begin[AXES], end[AXES]; /* the cells that it stores */
+    int64_t low[AXES], high[AXES];  /* those that it loads */
+    int64_t first[AXES];            /* of its buffers */
+    bool meets[AXES][ENDS];         /* it reaches that side, and has ghost cells there */
+} tile;
 
-/* Defines a function that updates `count` cells, `stride` apart. The sums of a batch stay in vector registers
- * across the taps. */
+/* Defines a function that updates at least `count` consecutive cells, in whole batches. The sums of a batch
+ * stay in vector registers across the taps. They start at -0, which changes no product, not even a zero's
+ * sign. */
 #define DEFINE_UPDATE(name, real, fused)                                                                     \
-    static inline __attribute__((always_inline)) void name##_batch(                                          \
-        const stencil_pattern *pattern, const tap_places *places, cursor at, int64_t first, int size,        \
-        int64_t stride) {                                                                                    \
-        const real *source = (const real *)at.source + first * stride;                                       \
-        const real cval = (real)pattern->frame.cval;                                                         \
-        const int taps = places->is_held ? 0 : pattern->frame.tap_count;                                     \
-        real sums[VECTOR_BYTES / sizeof(real)];                                                              \
-        /* Adding to -0 changes no product, not even a zero's sign. */                                       \
-        for (int j = 0; j < size; j++)                                                                       \
-            sums[j] = places->is_held ? source[j * stride] : taps ? (real)-0.0 : 0;                          \
-        for (int t = 0; t < taps; t++) {                                                                     \
-            const real weight = (real)pattern->taps[t].weight;                                               \
-            const int64_t offset = places->offsets[t];                                                       \
-            if (offset == OUTSIDE)                                                                           \
-                for (int j = 0; j < size; j++)                                                               \
-                    sums[j] = fused(weight, cval, sums[j]);                                                  \
-            else                                                                                             \
-                for (int j = 0; j < size; j++)                                                               \
-                    sums[j] = fused(weight, source[j * stride + offset], sums[j]);                           \
+    VECTORISED static void name(const sweep *job, const char *source, const char *forcing, char *target,     \
+                                int64_t count) {                                                             \
+        enum { BATCH = BATCH_BYTES / sizeof(real) };                                                         \
+        const int taps = job->frame->tap_count;                                                              \
+        real weights[MAX_TAPS];                                                                              \
+        for (int t = 0; t < taps; t++)                                                                       \
+            weights[t] = (real)job->work->pattern->taps[t].weight;                                           \
+        const real zero = taps ? (real)-0.0 : 0;                                                             \
+        for (int64_t first = 0; first < count; first += BATCH) {                                             \
+            real sums[BATCH];                                                                                \
+            FOR_EACH_OF_BATCH(sums[i] = zero);                                                               \
+            for (int t = 0; t < taps; t++) {                                                                 \
+                const real *cells = (const real *)source + first + job->offsets[t];                          \
+                FOR_EACH_OF_BATCH(sums[i] = fused(weights[t], cells[i], sums[i]));                           \
+            }                                                                                                \
+            if (forcing)                                                                                     \
+                FOR_EACH_OF_BATCH(sums[i] += ((const real *)forcing)[first + i]);                            \
+            FOR_EACH_OF_BATCH(((real *)target)[first + i] = sums[i]);                                        \
         }                                                                                                    \
-        for (int j = 0; j < size && at.forcing && !places->is_held; j++)                                     \
-            sums[j] += ((const real *)at.forcing)[(first + j) * stride];                                     \
-        for (int j = 0; j < size; j++)                                                                       \
-            ((real *)at.target)[(first + j) * stride] = sums[j];                                             \
-    }                                                                                                        \
-    VECTORISED static void name(const stencil_pattern *pattern, const tap_places *places, cursor at,         \
-                                int64_t count, int64_t stride) {                                             \
-        const int batch = VECTOR_BYTES / sizeof(real);                                                       \
-        int64_t i = 0;                                                                                       \
-        for (; stride == 1 && i + batch <= count; i += batch)                                                \
-            name##_batch(pattern, places, at, i, batch, 1);                                                  \
-        for (; i < count; i += batch)                                                                        \
-            name##_batch(pattern, places, at, i, (int)(count - i < batch ? count - i : batch), stride);      \
     }
+
+#define FOR_EACH_OF_BATCH(statement) _Pragma("GCC unroll 8") for (int i = 0; i < BATCH; i++) statement
 
 DEFINE_UPDATE(update_f32, float, fmaf)
 DEFINE_UPDATE(update_f64, double, fma)
-
-static void update(const sweep *job, const tap_places *places, cursor at, int64_t count, int64_t stride) {
-    (job->pattern->dtype == YOKE_F32 ? update_f32 : update_f64)(job->pattern, places, at, count, stride);
-}
-
-static char *plane_at(const sweep *job, planes buffer, int64_t z) {
-    return buffer.cells + (z - buffer.origin) * job->plane_bytes;
-}
-
-static cursor advanced(const sweep *job, cursor at, int64_t cells) {
-    const int64_t bytes = cells * job->cell_bytes;
-    return (cursor){at.source + bytes, at.forcing ? at.forcing + bytes : NULL, at.target + bytes};
-}
 
 static int64_t clamp(int64_t value, int64_t low, int64_t high) {
     value = value < high ? value : high;
     return value > low ? value : low;
 }
 
-static void place_taps(const stencil_pattern *pattern, const int64_t at[AXES], tap_places *places) {
+static int64_t reach_of(const stencil_frame *frame, int axis) {
+    return frame->before[axis] + frame->after[axis];
+}
+
+/* ---- Choosing tiles ---- */
+
+static uint64_t buffer_budget(void) {
+    static _Atomic long cache_bytes;
+    if (cache_bytes == 0)
+        cache_bytes = clamp(sysconf(_SC_LEVEL2_CACHE_SIZE), 512 * KIB, 2 * MIB);
+    return (uint64_t)cache_bytes / 3;
+}
+
+static void lay_out(tiling *cut, const stencil_pattern *pattern, const int64_t sides[AXES], int steps) {
     const stencil_frame *frame = &pattern->frame;
-    places->is_held = frame->boundary == YOKE_FIXED;
-    for (int t = 0; t < frame->tap_count && !places->is_held; t++)
-        if (!find_tap(frame, &pattern->taps[t], at, &places->offsets[t]))
-            places->offsets[t] = OUTSIDE;
+    const int64_t line = LINE_BYTES / (int64_t)dtype_size(pattern->dtype);
+    int64_t stride = 1;
+    for (int axis = AXIS_X; axis >= AXIS_Z; axis--) {
+        const int64_t own = (int64_t)divide_up((uint64_t)sides[axis], (uint64_t)cut->counts[axis]);
+        int64_t size = own + steps * reach_of(frame, axis);
+        if (cut->counts[axis] == 1 && axis != AXIS_Z)
+            size = own + reach_of(frame, axis);
+        /* Long rows begin on cache lines, an odd number apart so that they do not evict each other. */
+        if (axis == AXIS_X && size > 8 * line)
+            size = ((size + line - 1) / line | 1) * line;
+        cut->sizes[axis] = size;
+        cut->strides[axis] = stride;
+        stride *= size;
+    }
 }
 
-/* The cells from `at`, to which `first` points, a line along the box's longest side at a time. */
-static void step_border_box(const sweep *job, cursor first, const int64_t at[AXES],
-                            const int64_t sides[AXES]) {
-    const stencil_frame *frame = &job->pattern->frame;
-    const int64_t strides[AXES] = {plane_cells(frame), frame->extent[AXIS_X], 1};
-    tap_places places;
-    place_taps(job->pattern, at, &places);
-    int along = AXIS_X;
-    for (int axis = AXIS_Y; axis >= AXIS_Z; axis--)
-        along = sides[along] < SHORT_LINE && sides[axis] > sides[along] ? axis : along;
-    const int outer = along == AXIS_Z ? AXIS_Y : AXIS_Z;
-    const int inner = along == AXIS_X ? AXIS_Y : AXIS_X;
-    for (int64_t i = 0; i < sides[outer]; i++)
-        for (int64_t j = 0; j < sides[inner]; j++)
-            update(job, &places, advanced(job, first, i * strides[outer] + j * strides[inner]), sides[along],
-                   strides[along]);
+static uint64_t buffer_cells(const tiling *cut) {
+    return (uint64_t)(cut->sizes[AXIS_Z] * cut->strides[AXIS_Z]);
 }
 
-/* How many positions from `at`, before `end`, meet the borders of an axis alike. */
-static int64_t alike_from(const stencil_frame *frame, int axis, int64_t at, int64_t end) {
-    if (is_near_border(frame, axis, at))
-        return 1;
-    return clamp(has_border(frame, axis) ? frame->extent[axis] - frame->after[axis] : end, at, end) - at;
+static uint64_t tile_count(const tiling *cut) {
+    return (uint64_t)(cut->counts[AXIS_Z] * cut->counts[AXIS_Y] * cut->counts[AXIS_X]);
 }
 
-static void step_border_cells(const sweep *job, cursor start, int64_t low, int64_t high) {
-    const stencil_frame *frame = &job->pattern->frame;
-    const int64_t *extent = frame->extent;
-    for (int64_t z = low, depth = 0; z < high; z += depth) {
-        depth = alike_from(frame, AXIS_Z, z, high);
-        for (int64_t y = 0, height = 0; y < extent[AXIS_Y]; y += height) {
-            height = alike_from(frame, AXIS_Y, y, extent[AXIS_Y]);
-            for (int64_t x = 0, width = 0; x < extent[AXIS_X]; x += width) {
-                width = alike_from(frame, AXIS_X, x, extent[AXIS_X]);
-                const int64_t at[AXES] = {z, y, x};
-                if (is_border_cell(frame, at))
-                    step_border_box(
-                        job, advanced(job, start, ((z - low) * extent[AXIS_Y] + y) * extent[AXIS_X] + x), at,
-                        (const int64_t[]){depth, height, width});
+/* Cuts where the rim is the least part of a tile, until tiles fit the cache and every thread has one. Rows
+ * count for less, because memory is slow to start on each. */
+static tiling choose_tiles(const stencil_pattern *pattern, uint64_t planes, int steps, int threads) {
+    const stencil_frame *frame = &pattern->frame;
+    const int64_t sides[AXES] = {(int64_t)planes, frame->extent[AXIS_Y], frame->extent[AXIS_X]};
+    const uint64_t most_cells = buffer_budget() / dtype_size(pattern->dtype);
+    tiling cut = {{1, 1, 1}};
+    for (;;) {
+        lay_out(&cut, pattern, sides, steps);
+        const uint64_t cells = buffer_cells(&cut);
+        if (cells <= most_cells && (tile_count(&cut) >= (uint64_t)threads || cells < 2 * PARALLEL_ITEMS))
+            return cut;
+        int best = AXES;
+        double most = 0;
+        for (int axis = 0; axis < AXES; axis++) {
+            const double own = (double)sides[axis] / (double)cut.counts[axis];
+            const double rim = (double)(steps * reach_of(frame, axis) + (axis == AXIS_X ? 64 : 1));
+            if (own >= 2 && own / rim > most) {
+                most = own / rim;
+                best = axis;
+            }
+        }
+        if (best == AXES)
+            return cut;
+        cut.counts[best] += cut.counts[best] / 8 + 1;
+    }
+}
+
+/* Deeper passes share the cost of copying, but repeat more of the rim. */
+static yoke_status limit_steps(device *self, void *arguments) {
+    (void)self;
+    stencil_arguments *work = arguments;
+    const stencil_frame *frame = &work->pattern->frame;
+    const uint64_t planes = max_u64((uint64_t)frame->extent[AXIS_Z], 4 * KIB);
+    int best = 1;
+    double least = INFINITY;
+    for (int steps = 1; steps <= DEEPEST && steps <= work->steps && work->lengths == 0; steps++) {
+        const tiling cut = choose_tiles(work->pattern, planes, steps, 1);
+        const double cost = (double)tile_count(&cut) * (double)buffer_cells(&cut) *
+                            (frame->tap_count + 1 + (double)COPY_COST / steps);
+        best = cost < least ? steps : best;
+        least = fmin(cost, least);
+    }
+    work->steps = work->lengths == 0 ? best : work->steps;
+    return YOKE_OK;
+}
+
+/* ---- Stepping a tile ---- */
+
+static tile place_tile(const sweep *job, uint64_t number) {
+    const stencil_frame *frame = job->frame;
+    tile own;
+    for (int axis = AXIS_X; axis >= AXIS_Z; axis--) {
+        const uint64_t count = (uint64_t)job->cut.counts[axis];
+        const int64_t extent = frame->extent[axis];
+        const range whole = axis == AXIS_Z ? job->work->planes : (range){0, (uint64_t)extent};
+        const range share = range_share(range_length(whole), count, number % count);
+        number /= count;
+        own.begin[axis] = (int64_t)(whole.begin + share.begin);
+        own.end[axis] = (int64_t)(whole.begin + share.end);
+        const int64_t low = own.begin[axis] - job->work->steps * frame->before[axis];
+        const int64_t high = own.end[axis] + job->work->steps * frame->after[axis];
+        const bool runs_on =
+            frame->sides[axis][LOW_END].boundary == YOKE_WRAP && (axis == AXIS_Z || count > 1);
+        own.meets[axis][LOW_END] = !runs_on && low < 0;
+        own.meets[axis][HIGH_END] = !runs_on && high > extent;
+        own.low[axis] = own.meets[axis][LOW_END] ? 0 : low;
+        own.high[axis] = own.meets[axis][HIGH_END] ? extent : high;
+        own.first[axis] = own.meets[axis][LOW_END] ? clamp(low, -frame->before[axis], 0) : low;
+    }
+    return own;
+}
+
+static char *cell_in(const sweep *job, const tile *own, char *buffer, int64_t z, int64_t y, int64_t x) {
+    const int64_t *strides = job->cut.strides;
+    return buffer + ((z - own->first[AXIS_Z]) * strides[AXIS_Z] + (y - own->first[AXIS_Y]) * strides[AXIS_Y] +
+                     x - own->first[AXIS_X]) *
+                        job->cell_bytes;
+}
+
+/* Between a buffer and planes of the array, of which `slab` holds plane `origin`. */
+static void move_cells(const sweep *job, const tile *own, char *buffer, char *slab, int64_t origin,
+                       const int64_t low[AXES], const int64_t high[AXES], bool loads) {
+    const int64_t *extent = job->frame->extent;
+    const bool is_laid_alike = job->cut.strides[AXIS_Z] == plane_cells(job->frame) &&
+                               tile_count(&job->cut) == (uint64_t)job->cut.counts[AXIS_Z];
+    const int64_t planes = is_laid_alike ? high[AXIS_Z] - low[AXIS_Z] : 1;
+    const int64_t rows = is_laid_alike ? extent[AXIS_Y] : 1;
+    for (int64_t z = low[AXIS_Z]; z < high[AXIS_Z]; z += planes) {
+        for (int64_t y = low[AXIS_Y]; y < high[AXIS_Y]; y += rows) {
+            const int64_t row = (z - origin) * extent[AXIS_Y] + fold_index(YOKE_WRAP, extent[AXIS_Y], y);
+            for (int64_t x = low[AXIS_X], count = 0; x < high[AXIS_X]; x += count) {
+                const int64_t column = fold_index(YOKE_WRAP, extent[AXIS_X], x);
+                count = clamp(high[AXIS_X] - x, 0, extent[AXIS_X] - column);
+                char *near = cell_in(job, own, buffer, z, y, x);
+                char *far = slab + (row * extent[AXIS_X] + column) * job->cell_bytes;
+                memcpy(loads ? near : far, loads ? far : near,
+                       (size_t)(planes * rows * count * job->cell_bytes));
             }
         }
     }
 }
 
-/* One step of planes `low` to `high`. Everything from the first inner cell to the last is updated as one
- * run, and then the border cells, within it and around it, are done properly. */
-static void step_planes(const sweep *job, planes from, planes to, int64_t low, int64_t high) {
-    const stencil_frame *frame = &job->pattern->frame;
-    const cursor start = {plane_at(job, from, low),
-                          job->forcing.cells ? plane_at(job, job->forcing, low) : NULL,
-                          plane_at(job, to, low)};
-    const bool has_ends = has_border(frame, AXIS_Z);
-    const int64_t inner_low = has_ends ? clamp(frame->before[AXIS_Z], low, high) : low;
-    const int64_t inner_high =
-        has_ends ? clamp(frame->extent[AXIS_Z] - frame->after[AXIS_Z], inner_low, high) : high;
-    const int64_t cells = plane_cells(frame);
-    const int64_t lead = frame->before[AXIS_Y] * frame->extent[AXIS_X] + frame->before[AXIS_X];
-    const int64_t trail = frame->after[AXIS_Y] * frame->extent[AXIS_X] + frame->after[AXIS_X];
-    const int64_t run = (inner_high - inner_low) * cells - lead - trail;
-    if (run > 0)
-        update(job, &job->inner, advanced(job, start, (inner_low - low) * cells + lead), run, 1);
-    step_border_cells(job, start, low, high);
-}
-
-static void step_tile(const sweep *job, const stencil_arguments *work, range tile, char *scratch[2]) {
-    const stencil_frame *frame = &job->pattern->frame;
-    planes from = {(char *)work->source, work->origin};
-    for (int64_t left = work->steps - 1; left >= 0; left--) {
-        int64_t low = (int64_t)tile.begin - left * frame->before[AXIS_Z];
-        int64_t high = (int64_t)tile.end + left * frame->after[AXIS_Z];
-        if (has_border(frame, AXIS_Z)) {
-            low = clamp(low, 0, frame->extent[AXIS_Z]);
-            high = clamp(high, 0, frame->extent[AXIS_Z]);
-        }
-        const planes to = left ? (planes){scratch[left % 2], low} : (planes){work->target, work->origin};
-        step_planes(job, from, to, low, high);
-        from = to;
+/* Copies the cells of a buffer that lie at one position of `axis` to another, or sets them if there is no
+ * `source`. */
+static void copy_layer(const sweep *job, const tile *own, int axis, char *target, int64_t to,
+                       const char *source, int64_t from, double constant) {
+    const int64_t run = job->cut.strides[axis];
+    const int64_t period = run * job->cut.sizes[axis];
+    const int64_t cells = (int64_t)buffer_cells(&job->cut);
+    const int64_t away = (from - to) * run;
+    for (int64_t start = (to - own->first[axis]) * run; start < cells; start += period) {
+        if (source && run > 8)
+            memcpy(target + start * job->cell_bytes, source + (start + away) * job->cell_bytes,
+                   (size_t)(run * job->cell_bytes));
+        else if (job->cell_bytes == sizeof(float))
+            for (int64_t i = start; i < start + run; i++)
+                ((float *)target)[i] = source ? ((const float *)source)[i + away] : (float)constant;
+        else
+            for (int64_t i = start; i < start + run; i++)
+                ((double *)target)[i] = source ? ((const double *)source)[i + away] : constant;
     }
 }
 
-static uint64_t tile_planes(const stencil_pattern *pattern) {
-    return max_u64(TILE_BYTES / ((uint64_t)plane_cells(&pattern->frame) * dtype_size(pattern->dtype)), 1);
+/* Axis by axis, as numpy.pad does, which settles the corners. */
+static void fill_ghosts(const sweep *job, const tile *own, char *buffer) {
+    const stencil_frame *frame = job->frame;
+    for (int i = 0; i < AXES * ENDS; i++) {
+        const int axis = i / ENDS;
+        const yoke_side_rule side = frame->sides[axis][i % ENDS];
+        if (!own->meets[axis][i % ENDS] || side.boundary == YOKE_FIXED)
+            continue;
+        const int64_t extent = frame->extent[axis];
+        const int64_t end =
+            i % ENDS ? clamp(own->first[axis] + job->cut.sizes[axis], 0, extent + frame->after[axis]) : 0;
+        for (int64_t at = i % ENDS ? extent : own->first[axis]; at < end; at++)
+            copy_layer(job, own, axis, buffer, at, side.boundary == YOKE_CONSTANT ? NULL : buffer,
+                       fold_index(side.boundary, extent, at), side.cval);
+    }
 }
 
-static uint64_t reach(const stencil_pattern *pattern) {
-    return (uint64_t)pattern->frame.before[AXIS_Z] + (uint64_t)pattern->frame.after[AXIS_Z];
+static void restore_held(const sweep *job, const tile *own, const char *before, char *after) {
+    for (int axis = 0; axis < AXES; axis++) {
+        const int *held = job->frame->held[axis];
+        const int64_t low = own->low[axis];
+        const int64_t high = own->high[axis];
+        for (int64_t at = low; held[LOW_END] > 0 && at < clamp(held[LOW_END], low, high); at++)
+            copy_layer(job, own, axis, after, at, before, at, 0);
+        for (int64_t at = clamp(job->frame->extent[axis] - held[HIGH_END], low, high);
+             held[HIGH_END] > 0 && at < high; at++)
+            copy_layer(job, own, axis, after, at, before, at, 0);
+    }
 }
 
-/* As deep as keeps the repeated work on the neighbours' planes under a quarter. */
-static yoke_status limit_steps(device *self, void *arguments) {
-    (void)self;
-    stencil_arguments *work = arguments;
-    const uint64_t deepest =
-        min_u64(1 + tile_planes(work->pattern) / max_u64(2 * reach(work->pattern), 1), DEEPEST);
-    work->steps = (int)min_u64((uint64_t)work->steps, deepest);
-    return YOKE_OK;
+/* Updates the rows that the `left` later steps need, each from end to end. What lands outside the cells that
+ * are needed is never read by one that is. */
+static void update_rows(const sweep *job, const tile *own, int left, char *source, char *forcing,
+                        char *target) {
+    int64_t low[AXES];
+    int64_t high[AXES];
+    for (int axis = AXIS_Z; axis <= AXIS_Y; axis++) {
+        low[axis] =
+            clamp(own->begin[axis] - left * job->frame->before[axis], own->low[axis], own->high[axis]);
+        high[axis] = clamp(own->end[axis] + left * job->frame->after[axis], own->low[axis], own->high[axis]);
+    }
+    const int64_t *strides = job->cut.strides;
+    const int64_t run = (high[AXIS_Y] - low[AXIS_Y]) * strides[AXIS_Y];
+    const int64_t planes =
+        (strides[AXIS_Z] - run) * job->cell_bytes < BATCH_BYTES ? high[AXIS_Z] - low[AXIS_Z] : 1;
+    for (int64_t z = low[AXIS_Z]; z < high[AXIS_Z]; z += planes) {
+        const int64_t start = cell_in(job, own, source, z, low[AXIS_Y], own->first[AXIS_X]) - source;
+        (job->cell_bytes == sizeof(float) ? update_f32
+                                          : update_f64)(job, source + start, forcing ? forcing + start : NULL,
+                                                        target + start, (planes - 1) * strides[AXIS_Z] + run);
+    }
+}
+
+static void step_tile(const sweep *job, const tile *own, char *const buffers[3]) {
+    const stencil_arguments *work = job->work;
+    move_cells(job, own, buffers[0], (char *)work->source, work->origin, own->low, own->high, true);
+    if (work->forcing)
+        move_cells(job, own, buffers[2], (char *)work->forcing, work->origin, own->low, own->high, true);
+    for (int step = 0; step < work->steps; step++) {
+        fill_ghosts(job, own, buffers[step % 2]);
+        update_rows(job, own, work->steps - 1 - step, buffers[step % 2], work->forcing ? buffers[2] : NULL,
+                    buffers[1 - step % 2]);
+        restore_held(job, own, buffers[step % 2], buffers[1 - step % 2]);
+    }
+    char *result = buffers[work->steps % 2];
+    move_cells(job, own, result, work->target, work->origin, own->begin, own->end, false);
+    for (const stencil_mirror *mirror = work->mirrors; mirror < work->mirrors + ENDS; mirror++) {
+        const range planes =
+            range_overlap(mirror->planes, (range){(uint64_t)own->begin[AXIS_Z], (uint64_t)own->end[AXIS_Z]});
+        move_cells(job, own, result, mirror->target, (int64_t)mirror->planes.begin,
+                   (const int64_t[]){(int64_t)planes.begin, own->begin[AXIS_Y], own->begin[AXIS_X]},
+                   (const int64_t[]){(int64_t)planes.end, own->end[AXIS_Y], own->end[AXIS_X]}, false);
+    }
 }
 
 static yoke_status stencil_on_cpu(device *self, const void *arguments) {
     const stencil_arguments *work = arguments;
     const stencil_pattern *pattern = work->pattern;
-    const int64_t cell_bytes = (int64_t)dtype_size(pattern->dtype);
-    sweep job = {pattern,
-                 {(char *)work->forcing, work->origin},
-                 cell_bytes,
-                 plane_cells(&pattern->frame) * cell_bytes};
-    for (int t = 0; t < pattern->frame.tap_count; t++)
-        job.inner.offsets[t] = pattern->taps[t].offset;
-
-    const uint64_t count = range_length(work->planes);
-    const uint64_t tiles = max_u64(divide_up(count, tile_planes(pattern)), 1);
+    sweep job = {work, &pattern->frame,
+                 choose_tiles(pattern, range_length(work->planes), work->steps, self->threads),
+                 (int64_t)dtype_size(pattern->dtype)};
+    /* Runs overshoot, and the cells at their ends read past them. */
+    uint64_t margin = BATCH_BYTES;
+    for (int t = 0; t < pattern->frame.tap_count; t++) {
+        for (int axis = 0; axis < AXES; axis++)
+            job.offsets[t] += pattern->taps[t].shift[axis] * job.cut.strides[axis];
+        margin = max_u64(margin, round_up((uint64_t)(llabs(job.offsets[t]) * job.cell_bytes), LINE_BYTES) +
+                                     BATCH_BYTES);
+    }
+    const uint64_t bytes = round_up(buffer_cells(&job.cut) * (uint64_t)job.cell_bytes, LINE_BYTES) + margin;
+    const uint64_t share_bytes = margin + (work->forcing ? 3 : 2) * bytes;
+    const uint64_t tiles = tile_count(&job.cut);
     const uint64_t shares = min_u64(tiles, (uint64_t)self->threads);
-    const uint64_t widest = min_u64(tile_planes(pattern), count) + (uint64_t)work->steps * reach(pattern);
-    const uint64_t buffer_bytes = work->steps > 1 ? widest * (uint64_t)job.plane_bytes : 0;
-    char *buffers = malloc(2 * shares * buffer_bytes + 1);
-    if (!buffers)
-        return FAIL_HOST_MEMORY(&self->error, 2 * shares * buffer_bytes);
+    char *memory = aligned_alloc(LINE_BYTES, shares * share_bytes);
+    if (!memory)
+        return FAIL_HOST_MEMORY(&self->error, shares * share_bytes);
+    _Atomic uint64_t next = 0;
 #pragma omp parallel for num_threads(self->threads) if (shares > 1)
     for (uint64_t share = 0; share < shares; share++) {
         USE_STANDARD_ARITHMETIC;
-        char *scratch[2] = {buffers + 2 * share * buffer_bytes, buffers + (2 * share + 1) * buffer_bytes};
-        const range own = range_share(tiles, shares, share);
-        for (uint64_t t = own.begin; t < own.end; t++) {
-            const range tile = range_share(count, tiles, t);
-            step_tile(&job, work, (range){work->planes.begin + tile.begin, work->planes.begin + tile.end},
-                      scratch);
+        /* Subnormal litter would slow the cells that nobody needs. */
+        char *first = (char *)memset(memory + share * share_bytes, 0, share_bytes) + margin;
+        for (uint64_t number = next++; number < tiles; number = next++) {
+            const tile own = place_tile(&job, number);
+            step_tile(&job, &own,
+                      (char *const[]){first, first + bytes, first + (work->forcing ? 2 * bytes : 0)});
         }
     }
-    free(buffers);
+    free(memory);
     return YOKE_OK;
 }
+
+/* ---- The operations ---- */
 
 static yoke_status residual_on_cpu(device *self, const void *arguments) {
     const residual_arguments *work = arguments;
@@ -269,6 +383,13 @@ static void list_stepped(const void *arguments, footprint *used) {
     footprint_add(used, WRITES,
                   (char *)work->target + ((int64_t)work->planes.begin - work->origin) * plane_bytes,
                   range_length(work->planes) * (uint64_t)plane_bytes);
+    for (const stencil_mirror *mirror = work->mirrors; mirror < work->mirrors + ENDS; mirror++) {
+        const range planes = range_overlap(mirror->planes, work->planes);
+        if (range_length(planes) > 0)
+            used->extents[used->count++] = (memory_extent){
+                (char *)mirror->target + (planes.begin - mirror->planes.begin) * (uint64_t)plane_bytes,
+                range_length(planes) * (uint64_t)plane_bytes, WRITES, mirror->owner};
+    }
 }
 
 static void annotate_stencil(const void *arguments, yoke_span *span) {

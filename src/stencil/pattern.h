@@ -9,6 +9,7 @@
 #include "device/operation.h"
 
 enum { AXIS_Z, AXIS_Y, AXIS_X, AXES };
+enum { LOW_END, HIGH_END, ENDS };
 enum { MAX_RADIUS = 4, MAX_SIDE = 2 * MAX_RADIUS + 1, MAX_TAPS = MAX_SIDE * MAX_SIDE * MAX_SIDE };
 
 typedef struct stencil_tap {
@@ -21,9 +22,13 @@ typedef struct stencil_frame {
     int64_t extent[AXES]; /* of the whole array */
     /* How far a cell's value can come from. Borders that fold taps back reach as far on both sides. */
     int before[AXES], after[AXES];
-    yoke_boundary boundary;
+    yoke_side_rule sides[AXES][ENDS]; /* constants are exact in the array's type */
+    int held[AXES][ENDS];             /* cells at a fixed side that keep their values */
     int tap_count;
-    double cval; /* exact in the array's type */
+    /* Whether all sides have one rule, and which. */
+    bool is_uniform;
+    yoke_boundary boundary;
+    double cval;
 } stencil_frame;
 
 typedef struct stencil_pattern {
@@ -33,13 +38,23 @@ typedef struct stencil_pattern {
     stencil_tap taps[MAX_TAPS];
 } stencil_pattern;
 
+/* A frame that reads nothing yet. `sides` is as in yoke_stencil_options. */
+EXTERN_C yoke_status frame_make(stencil_frame *frame, const yoke_array_spec *spec,
+                                const yoke_side_rule sides[], yoke_error *error);
+/* Widens `before`, `after` and `held` for a read at `shift`. */
+EXTERN_C void frame_add_reach(stencil_frame *frame, const int shift[AXES]);
+/* After the last of those. */
+EXTERN_C yoke_status frame_require_room(const stencil_frame *frame, yoke_error *error);
+/* For ranks to compare. */
+EXTERN_C uint64_t frame_hash_sides(const stencil_frame *frame);
+
 YOKE_INLINE int64_t plane_cells(const stencil_frame *frame) {
     return frame->extent[AXIS_Y] * frame->extent[AXIS_X];
 }
 
 /* Wrapping along z is the halos' work: they hold the planes from the other end. */
 YOKE_INLINE bool has_border(const stencil_frame *frame, int axis) {
-    return axis != AXIS_Z || frame->boundary != YOKE_WRAP;
+    return axis != AXIS_Z || frame->sides[AXIS_Z][LOW_END].boundary != YOKE_WRAP;
 }
 
 /* Whether a cell at `position` may have a tap outside the array along `axis`. */
@@ -48,28 +63,34 @@ YOKE_INLINE bool is_near_border(const stencil_frame *frame, int axis, int64_t po
            (position < frame->before[axis] || position >= frame->extent[axis] - frame->after[axis]);
 }
 
-/* The position that a tap at `position` reads, which is still outside for a constant border. */
-YOKE_INLINE int64_t fold_position(const stencil_frame *frame, int axis, int64_t position) {
-    return has_border(frame, axis) ? fold_index(frame->boundary, frame->extent[axis], position) : position;
-}
-
 YOKE_INLINE bool is_border_cell(const stencil_frame *frame, const int64_t at[AXES]) {
     return is_near_border(frame, AXIS_Z, at[AXIS_Z]) || is_near_border(frame, AXIS_Y, at[AXIS_Y]) ||
            is_near_border(frame, AXIS_X, at[AXIS_X]);
 }
 
-/* Gives the distance in cells from the cell at `at` to what its tap reads, or false if that is the constant.
- */
-YOKE_INLINE bool find_tap(const stencil_frame *frame, const stencil_tap *tap, const int64_t at[AXES],
-                          int64_t *offset) {
-    bool is_outside = false;
-    *offset = 0;
+YOKE_INLINE bool is_held_cell(const stencil_frame *frame, const int64_t at[AXES]) {
+    bool is_held = false;
+    for (int axis = 0; axis < AXES; axis++)
+        is_held |= at[axis] < frame->held[axis][LOW_END] ||
+                   at[axis] >= frame->extent[axis] - frame->held[axis][HIGH_END];
+    return is_held;
+}
+
+/* What a read at `shift` from the cell at `at` gets, unless that cell is held. `cell` points to it. */
+YOKE_INLINE double read_across(const stencil_frame *frame, yoke_dtype dtype, const void *cell,
+                               const int64_t at[AXES], const int shift[AXES]) {
+    const yoke_side_rule *constant = NULL;
+    int64_t offset = 0;
     for (int axis = 0; axis < AXES; axis++) {
-        const int64_t position = fold_position(frame, axis, at[axis] + tap->shift[axis]);
-        is_outside |= frame->boundary == YOKE_CONSTANT && (position < 0 || position >= frame->extent[axis]);
-        *offset = *offset * frame->extent[axis] + position - at[axis];
+        int64_t position = at[axis] + shift[axis];
+        if (has_border(frame, axis) && (position < 0 || position >= frame->extent[axis])) {
+            const yoke_side_rule *side = &frame->sides[axis][position >= 0];
+            constant = side->boundary == YOKE_CONSTANT ? side : constant;
+            position = fold_index(side->boundary, frame->extent[axis], position);
+        }
+        offset = offset * frame->extent[axis] + position - at[axis];
     }
-    return !is_outside;
+    return constant ? constant->cval : cell_at(dtype, cell, offset);
 }
 
 YOKE_INLINE double add_tap(yoke_dtype dtype, bool is_first, double weight, double value, double sum) {
@@ -83,16 +104,13 @@ YOKE_INLINE void step_any_cell(const stencil_frame *frame, const stencil_tap *ta
                                const int64_t at[AXES], const void *source, const void *forcing,
                                void *target) {
     const bool is_inner = !is_border_cell(frame, at);
-    const bool is_held = !is_inner && frame->boundary == YOKE_FIXED;
+    const bool is_held = !is_inner && is_held_cell(frame, at);
     double sum = is_held ? cell_at(dtype, source, 0) : 0;
     for (int t = 0; t < frame->tap_count && is_inner; t++)
         sum = add_tap(dtype, t == 0, taps[t].weight, cell_at(dtype, source, taps[t].offset), sum);
-    for (int t = 0; t < frame->tap_count && !is_inner && !is_held; t++) {
-        int64_t offset = 0;
-        const bool is_outside = !find_tap(frame, &taps[t], at, &offset);
-        sum = add_tap(dtype, t == 0, taps[t].weight,
-                      is_outside ? frame->cval : cell_at(dtype, source, offset), sum);
-    }
+    for (int t = 0; t < frame->tap_count && !is_inner && !is_held; t++)
+        sum =
+            add_tap(dtype, t == 0, taps[t].weight, read_across(frame, dtype, source, at, taps[t].shift), sum);
     if (forcing && !is_held)
         sum = add_tap(dtype, false, 1, cell_at(dtype, forcing, 0), sum);
     if (dtype == YOKE_F32)
@@ -107,6 +125,13 @@ YOKE_INLINE uint64_t change_bits(yoke_dtype dtype, const void *before, const voi
            INT64_MAX;
 }
 
+/* A second place for some of the planes that a pass writes: a halo, which may be a peer's. */
+typedef struct stencil_mirror {
+    range planes; /* of the whole array; only those that the pass writes are stored. Empty for none. */
+    void *target; /* gets plane `planes.begin`; aligned as that plane of the slab is, to 16 bytes at most */
+    const device *owner; /* of `target` */
+} stencil_mirror;
+
 typedef struct stencil_arguments {
     const stencil_pattern *pattern; /* host memory that outlives the step */
     const stencil_tap *taps;        /* its taps on the device */
@@ -118,6 +143,7 @@ typedef struct stencil_arguments {
     int steps;        /* preparing lowers it to the most that the device finds worth fusing */
     uint64_t lengths; /* for preparing: a bit for each number of steps that later passes may take */
     bool is_brief;    /* the whole run is too short to repay compiling a kernel for it */
+    stencil_mirror mirrors[ENDS];
 } stencil_arguments;
 
 typedef struct residual_arguments {

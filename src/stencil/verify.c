@@ -13,7 +13,8 @@ static double cell(yoke_dtype dtype, const void *cells, int64_t index) {
 }
 
 /* Where position `i` of an axis of `n` cells lands, or -1 for nowhere. */
-static int64_t landing(yoke_boundary boundary, int64_t i, int64_t n) {
+static int64_t landing(const yoke_side_rule ends[2], int64_t i, int64_t n) {
+    const yoke_boundary boundary = ends[i >= n].boundary;
     if (i >= 0 && i < n)
         return i;
     if (boundary == YOKE_FIXED || boundary == YOKE_CONSTANT)
@@ -46,18 +47,21 @@ VECTORISED static void step_cell(const stencil_pattern *pattern, range planes, c
     double sum = 0;
     for (int t = 0; t < frame->tap_count; t++) {
         const stencil_tap *tap = &pattern->taps[t];
-        const int64_t at[3] = {landing(frame->boundary, z + tap->shift[0], extent[0]),
-                               landing(frame->boundary, y + tap->shift[1], extent[1]),
-                               landing(frame->boundary, x + tap->shift[2], extent[2])};
-        const bool is_outside = at[0] < 0 || at[1] < 0 || at[2] < 0;
-        if (is_outside && frame->boundary == YOKE_FIXED) {
-            put(dtype, target, here, cell(dtype, source, here));
-            return;
+        const int64_t wanted[3] = {z + tap->shift[0], y + tap->shift[1], x + tap->shift[2]};
+        const yoke_side_rule *outside = NULL;
+        int64_t at[3];
+        for (int axis = 0; axis < 3; axis++) {
+            at[axis] = landing(frame->sides[axis], wanted[axis], extent[axis]);
+            outside = at[axis] < 0 ? &frame->sides[axis][wanted[axis] > 0] : outside;
+            if (outside && outside->boundary == YOKE_FIXED) {
+                put(dtype, target, here, cell(dtype, source, here));
+                return;
+            }
         }
         const int64_t plane =
             (at[0] >= first && at[0] < (int64_t)planes.end ? at[0] : z + tap->shift[0]) - first;
         const double value =
-            is_outside ? frame->cval : cell(dtype, source, (plane * extent[1] + at[1]) * extent[2] + at[2]);
+            outside ? outside->cval : cell(dtype, source, (plane * extent[1] + at[1]) * extent[2] + at[2]);
         if (dtype == YOKE_F32)
             sum = t ? fmaf((float)tap->weight, (float)value, (float)sum) : (float)tap->weight * (float)value;
         else
@@ -155,7 +159,7 @@ yoke_status reference_fetch_margins(const stencil_pattern *pattern, yoke_ranks *
     for (int to = 0; to < ranks->size; to++) {
         for (int i = -margin; i < margin && range_length(planes[to]) > 0; i++) {
             const int64_t place = (int64_t)(i < 0 ? planes[to].begin : planes[to].end) + i;
-            const int64_t plane = landing(pattern->frame.boundary, place, pattern->frame.extent[0]);
+            const int64_t plane = landing(pattern->frame.sides[0], place, pattern->frame.extent[0]);
             int from = 0;
             while (plane >= (int64_t)planes[from].end)
                 from++;

@@ -108,23 +108,86 @@ static yoke_status own_weights(weights *table, const yoke_stencil_options *optio
     return YOKE_OK;
 }
 
-static void append_tap(stencil_pattern *pattern, stencil_tap tap) {
-    stencil_frame *frame = &pattern->frame;
-    const bool folds =
-        frame->boundary == YOKE_NEAREST || frame->boundary == YOKE_REFLECT || frame->boundary == YOKE_MIRROR;
+static bool folds(const yoke_side_rule *side) {
+    return side->boundary == YOKE_NEAREST || side->boundary == YOKE_REFLECT || side->boundary == YOKE_MIRROR;
+}
+
+void frame_add_reach(stencil_frame *frame, const int shift[AXES]) {
     for (int axis = 0; axis < AXES; axis++) {
-        const int reach = abs(tap.shift[axis]);
-        if ((folds || tap.shift[axis] < 0) && reach > frame->before[axis])
+        const yoke_side_rule *sides = frame->sides[axis];
+        const bool is_two_sided = folds(&sides[LOW_END]) || folds(&sides[HIGH_END]);
+        const int reach = abs(shift[axis]);
+        const int end = shift[axis] > 0;
+        if ((is_two_sided || end == LOW_END) && reach > frame->before[axis])
             frame->before[axis] = reach;
-        if ((folds || tap.shift[axis] > 0) && reach > frame->after[axis])
+        if ((is_two_sided || end == HIGH_END) && reach > frame->after[axis])
             frame->after[axis] = reach;
-        tap.offset = tap.offset * frame->extent[axis] + tap.shift[axis];
+        if (sides[end].boundary == YOKE_FIXED && reach > frame->held[axis][end])
+            frame->held[axis][end] = reach;
     }
-    pattern->taps[frame->tap_count++] = tap;
+}
+
+/* A read that one side turns back could cross the other, and there is no saying what it gets there. */
+yoke_status frame_require_room(const stencil_frame *frame, yoke_error *error) {
+    for (int axis = 0; axis < AXES; axis++)
+        for (int end = 0; end < ENDS; end++) {
+            const yoke_side_rule *side = &frame->sides[axis][end];
+            if (folds(side) && side->boundary != YOKE_NEAREST &&
+                side->boundary != frame->sides[axis][!end].boundary &&
+                frame->extent[axis] <= frame->before[axis])
+                return FAIL(error, YOKE_BAD_ARGUMENT,
+                            "an axis that is reflected or mirrored at one end only needs more than %d cells, "
+                            "which is how far the stencil reads",
+                            frame->before[axis]);
+        }
+    return YOKE_OK;
 }
 
 static double rounded(yoke_dtype dtype, double number) {
     return dtype == YOKE_F32 ? (float)number : number;
+}
+
+yoke_status frame_make(stencil_frame *frame, const yoke_array_spec *spec, const yoke_side_rule sides[],
+                       yoke_error *error) {
+    *frame = (stencil_frame){{1, 1, 1},
+                             .is_uniform = true,
+                             .boundary = sides->boundary,
+                             .cval = rounded(spec->dtype, sides->cval)};
+    for (int i = 0; i < AXES * ENDS; i++)
+        frame->sides[i / ENDS][i % ENDS] = (yoke_side_rule){frame->boundary, frame->cval};
+    for (int i = 0; i < spec->rank * ENDS; i++) {
+        const yoke_side_rule side = {sides[i].boundary, rounded(spec->dtype, sides[i].cval)};
+        if ((unsigned)side.boundary > YOKE_CONSTANT)
+            return FAIL(error, YOKE_BAD_ARGUMENT, "%d is not a yoke_boundary", side.boundary);
+        if (isfinite(sides[i].cval) && !isfinite(side.cval))
+            return FAIL(error, YOKE_BAD_ARGUMENT, "the border's value %g does not fit in f32", sides[i].cval);
+        if (side.boundary == YOKE_WRAP && sides[i ^ 1].boundary != YOKE_WRAP)
+            return FAIL(error, YOKE_BAD_ARGUMENT, "axis %d wraps at one end only; wrap needs both", i / ENDS);
+        const int axis = frame_axis(spec->rank, spec->rank - 1 - i / ENDS);
+        frame->extent[axis] = (int64_t)spec->shape[i / ENDS];
+        frame->sides[axis][i % ENDS] = side;
+        frame->is_uniform &=
+            side.boundary == frame->boundary &&
+            (side.boundary != YOKE_CONSTANT || bits_of_f64(side.cval) == bits_of_f64(frame->cval));
+    }
+    return YOKE_OK;
+}
+
+uint64_t frame_hash_sides(const stencil_frame *frame) {
+    uint64_t hash = 0;
+    for (int i = 0; i < AXES * ENDS; i++) {
+        const yoke_side_rule *side = &frame->sides[i / ENDS][i % ENDS];
+        hash = random_at(hash ^ bits_of_f64(side->cval), side->boundary);
+    }
+    return hash;
+}
+
+static void append_tap(stencil_pattern *pattern, stencil_tap tap) {
+    stencil_frame *frame = &pattern->frame;
+    frame_add_reach(frame, tap.shift);
+    for (int axis = 0; axis < AXES; axis++)
+        tap.offset = tap.offset * frame->extent[axis] + tap.shift[axis];
+    pattern->taps[frame->tap_count++] = tap;
 }
 
 yoke_status stencil_pattern_make(stencil_pattern *pattern, const yoke_array *array,
@@ -132,21 +195,14 @@ yoke_status stencil_pattern_make(stencil_pattern *pattern, const yoke_array *arr
     yoke_team *team = array->team;
     const yoke_array_spec *spec = &array->spec;
     TRY(array_require_field(array));
-    if ((unsigned)options->boundary > YOKE_CONSTANT)
-        return FAIL(&team->error, YOKE_BAD_ARGUMENT, "%d is not a yoke_boundary", options->boundary);
-    if (isfinite(options->cval) && !isfinite(rounded(spec->dtype, options->cval)))
-        return FAIL(&team->error, YOKE_BAD_ARGUMENT, "the border's value %g does not fit in f32",
-                    options->cval);
+    yoke_side_rule alike[AXES * ENDS];
+    for (size_t i = 0; i < COUNT_OF(alike); i++)
+        alike[i] = (yoke_side_rule){options->boundary, options->cval};
+    *pattern = (stencil_pattern){spec->dtype, options->forcing != NULL};
+    TRY(frame_make(&pattern->frame, spec, options->sides ? options->sides : alike, &team->error));
     weights table = {0};
     TRY(options->weights ? own_weights(&table, options, spec->rank, &team->error)
                          : preset_weights(&table, team, options, spec->rank));
-
-    *pattern = (stencil_pattern){
-        spec->dtype,
-        options->forcing != NULL,
-        {{1, 1, 1}, .boundary = options->boundary, .cval = rounded(spec->dtype, options->cval)}};
-    for (int i = 0; i < spec->rank; i++)
-        pattern->frame.extent[frame_axis(spec->rank, i)] = (int64_t)spec->shape[spec->rank - 1 - i];
     for (int i = 0; i < MAX_TAPS; i++) {
         const int z = i / MAX_SIDE / MAX_SIDE;
         const int y = i / MAX_SIDE % MAX_SIDE;
@@ -157,5 +213,5 @@ yoke_status stencil_pattern_make(stencil_pattern *pattern, const yoke_array *arr
         if (weight != 0)
             append_tap(pattern, (stencil_tap){weight, {z - MAX_RADIUS, y - MAX_RADIUS, x - MAX_RADIUS}});
     }
-    return YOKE_OK;
+    return frame_require_room(&pattern->frame, &team->error);
 }
