@@ -33,6 +33,8 @@ typedef struct memory_extent {
 } memory_extent;
 
 enum { MOST_EXTENTS = 32 };
+/* As a result_offset: its first byte is spoiled, wherever the fault is aimed. */
+#define ANY_OFFSET UINT64_MAX
 
 /* What the checking mode holds an operation to. Each extent must lie within one of its owner's buffers, and
  * none that is only read may overlap one that is written. */

@@ -93,7 +93,7 @@ class Blame(Check):
         found = findings(self.check("flip-bit=0:4000", devices=TWO))
         self.assertRegex(found[label(0), "fill"], r"^element 1000 of 131x257 is .*, but the CPU gives")
         self.assertRegex(found[label(0), "stencil"], r"^element \d+ of 131x257 is")
-        self.assertRegex(found[label(0), "bfs"], r"^vertex 500 of kron:10 has depth")
+        self.assertRegex(found[label(0), "bfs"], r"^vertex 0 of kron:10 has depth")
 
     def test_a_flipped_bit_that_only_a_large_task_reaches(self):
         found = findings(self.check("flip-bit=1:1000000", devices=TWO))

@@ -88,7 +88,8 @@ static uint64_t position_of(const checker_settings *settings, const device *self
 }
 
 void *fault_spoiled_byte(const checker_settings *settings, const device *self, const footprint *used) {
-    const uint64_t byte = settings->flipped_byte - used->result_offset;
+    const uint64_t byte =
+        used->result_offset == ANY_OFFSET ? 0 : settings->flipped_byte - used->result_offset;
     for (int i = 0; i < used->count && settings->flips_bit; i++)
         if (used->extents[i].use & IS_RESULT && position_of(settings, self) == settings->flipped_partition &&
             byte < used->extents[i].bytes)

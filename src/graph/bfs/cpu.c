@@ -242,6 +242,7 @@ static void list_summed(const void *arguments, footprint *used) {
     const bfs_arguments *work = arguments;
     footprint_add_rows(used, &work->part.graph);
     footprint_add(used, READS | IS_RESULT, work->part.labels, work->part.graph.rows * sizeof(bfs_label));
+    used->result_offset = ANY_OFFSET;
     footprint_add(used, READS | WRITES, work->sums, sizeof *work->sums);
 }
 
