@@ -1,6 +1,7 @@
 #include "cli/common/launch.h"
 
 #include "cli/common/console.h"
+#include "cli/common/heap.h"
 
 #include <yoke/ranks.h>
 
@@ -177,6 +178,28 @@ int launch_command(const command *chosen, char **arguments) {
 
 /* ---- OpenMP's settings, which its runtime reads only as the program is loaded ---- */
 
+/* Holds a line for each setting that was changed: NAME=VALUE as it was, or NAME if there was none. */
+static const char outer_settings[] = "YOKE_OUTER_OPENMP";
+
+/* NULL removes it. Returns true if that was a change. */
+static bool change_setting(const char *name, const char *value) {
+    const char *before = getenv(name);
+    if (!before && !value)
+        return false;
+    const char *others = getenv(outer_settings);
+    char *all = formatted("%s%s%s%s\n", others ? others : "", name, before ? "=" : "", before ? before : "");
+    setenv(outer_settings, all, 1);
+    free(all);
+    return (value ? setenv(name, value, 1) : unsetenv(name)) == 0;
+}
+
+void openmp_restore_environment(void) {
+    char *rest = getenv(outer_settings);
+    unsetenv(outer_settings);
+    while (rest && *rest)
+        putenv(strsep(&rest, "\n"));
+}
+
 /* OpenMP has confined this thread to its first place, and a fresh start would know of no others. */
 static void regain_places(void) {
     cpu_set_t cores;
@@ -200,7 +223,7 @@ static bool drop_binding(void) {
                                         NULL};
     bool has_changed = false;
     for (const char *const *name = names; *name; name++)
-        has_changed |= getenv(*name) && unsetenv(*name) == 0;
+        has_changed |= change_setting(*name, NULL);
     return has_changed;
 }
 
@@ -218,7 +241,7 @@ static bool computes_on_cpu(char **arguments) {
  * host it takes the core from a thread that has work to do. This is some tens of microseconds. */
 static bool shorten_spinning(char **arguments) {
     return !getenv("OMP_WAIT_POLICY") && !getenv("GOMP_SPINCOUNT") && computes_on_cpu(arguments) &&
-           setenv("GOMP_SPINCOUNT", "1000", 1) == 0;
+           change_setting("GOMP_SPINCOUNT", "1000");
 }
 
 void openmp_settle(char **arguments, bool has_workers) {

@@ -10,6 +10,8 @@ int launch_command(const command *chosen, char **arguments);
 int launch_without_task(int code);
 /* Starts the program afresh, with the same `arguments`, if a setting of OpenMP must change. Call it first. */
 void openmp_settle(char **arguments, bool has_workers);
+/* Undoes that, for other programs that this one starts. */
+void openmp_restore_environment(void);
 /* NULL for a lone process. */
 yoke_ranks *launched_ranks(void);
 /* Refuses stdin and pipes, which only one rank could read, for a file that each rank reads whole. */
