@@ -18,10 +18,16 @@ EXTERN_C __attribute__((format(printf, 3, 4))) void error_set(yoke_error *error,
 #define FAIL_HOST_MEMORY(error, bytes)                                                                       \
     FAIL((error), YOKE_OUT_OF_MEMORY, "out of host memory: %zu bytes could not be allocated", (size_t)(bytes))
 
-/* For a status, or the command's exit code. */
+/* In the command, TRY passes on exit codes, of which 0 is success too. */
+#ifdef __cplusplus
+#define TRIED_TYPE const yoke_status
+#else
+#define TRIED_TYPE __extension__ const __auto_type
+#endif
+
 #define TRY(call)                                                                                            \
     do {                                                                                                     \
-        const __typeof__(call) tried_ = (call);                                                              \
+        TRIED_TYPE tried_ = (call);                                                                          \
         if (tried_ != 0)                                                                                     \
             return tried_;                                                                                   \
     } while (0)
