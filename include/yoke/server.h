@@ -35,6 +35,9 @@ typedef struct yoke_device_info {
 /* Does not communicate, and refuses a partition of another rank. */
 YOKE_API yoke_status yoke_team_device(yoke_team *team, int index, yoke_device_info *info, yoke_error *error);
 
+/* The same for one of yoke_devices_list's names. It starts no CUDA context, so `free_memory` is 0. */
+YOKE_API yoke_status yoke_device_describe(const char *name, yoke_device_info *info, yoke_error *error);
+
 typedef struct yoke_link_info {
     size_t size;
     int is_offered; /* the hardware claims to copy directly */
@@ -105,6 +108,9 @@ YOKE_API void yoke_monitor_close(yoke_monitor *monitor);
  * PCI address, and YOKE_DEVICE_FAILED if the GPU has fallen off the bus. */
 YOKE_API yoke_status yoke_monitor_read(yoke_monitor *monitor, const yoke_device_info *device,
                                        yoke_health *health, yoke_error *error);
+/* What all processes together leave free of a GPU, or of a MIG instance. It starts no CUDA context. */
+YOKE_API yoke_status yoke_monitor_free_memory(yoke_monitor *monitor, const yoke_device_info *device,
+                                              uint64_t *bytes, yoke_error *error);
 
 #ifdef __cplusplus
 }

@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* NVML's own numbers. */
-enum { NVML_SUCCESS = 0, NVML_GPU_IS_LOST = 15 };
+enum { NVML_SUCCESS = 0, NVML_NOT_SUPPORTED = 3, NVML_GPU_IS_LOST = 15 };
 enum { NVML_DIE_SENSOR = 0, NVML_SINCE_LOADING = 0 };
 enum { NVML_CORRECTED = 0, NVML_UNCORRECTED = 1 };
 enum {
@@ -22,6 +22,10 @@ enum {
 };
 
 typedef struct nvml_device *nvml_device;
+
+typedef struct nvml_memory {
+    unsigned long long total, free, used;
+} nvml_memory;
 
 struct yoke_monitor {
     void *library;
@@ -36,6 +40,7 @@ struct yoke_monitor {
     int (*power)(nvml_device gpu, unsigned *milliwatts);
     int (*clock_reasons)(nvml_device gpu, unsigned long long *bits);
     int (*ecc_errors)(nvml_device gpu, int kind, int counter, unsigned long long *count);
+    int (*memory)(nvml_device gpu, nvml_memory *bytes);
 };
 
 /* `slot` is the address of a function pointer. */
@@ -55,6 +60,7 @@ static yoke_status start(yoke_monitor *nvml, yoke_error *error) {
         !look_up(library, "nvmlDeviceGetHandleByPciBusId_v2", (void *)&nvml->find_by_address))
         return FAIL(error, YOKE_SYSTEM_FAILED, "NVML cannot be used: %s", dlerror());
     look_up(library, "nvmlDeviceGetTemperature", (void *)&nvml->temperature);
+    look_up(library, "nvmlDeviceGetMemoryInfo", (void *)&nvml->memory);
     look_up(library, "nvmlDeviceGetPowerUsage", (void *)&nvml->power);
     look_up(library, "nvmlDeviceGetTotalEccErrors", (void *)&nvml->ecc_errors);
     if (!look_up(library, "nvmlDeviceGetCurrentClocksEventReasons", (void *)&nvml->clock_reasons))
@@ -138,11 +144,12 @@ yoke_status yoke_monitor_read(yoke_monitor *monitor, const yoke_device_info *dev
     yoke_device_info info;
     TRY(abi_read(&info, sizeof info, device, error));
     TRY(abi_check(health, error));
-    /* NVML numbers GPUs in its own way. A MIG instance has a UUID of its own, but its GPU's address. */
+    /* NVML numbers GPUs in its own way. A MIG instance has no sensors, but it has its GPU's address. */
     nvml_device gpu = NULL;
     bool is_lost = false;
-    const bool is_found = answers(monitor->find_by_uuid(info.uuid, &gpu), &is_lost) ||
-                          answers(monitor->find_by_address(info.pci_address, &gpu), &is_lost);
+    const bool is_found =
+        (strncmp(info.uuid, "MIG", 3) != 0 && answers(monitor->find_by_uuid(info.uuid, &gpu), &is_lost)) ||
+        answers(monitor->find_by_address(info.pci_address, &gpu), &is_lost);
     if (!is_found && !is_lost)
         return FAIL(error, YOKE_BAD_ARGUMENT, "NVML does not know the %s", info.name);
     const yoke_health ours = is_lost ? (yoke_health){0} : take_readings(monitor, gpu, &is_lost);
@@ -150,5 +157,23 @@ yoke_status yoke_monitor_read(yoke_monitor *monitor, const yoke_device_info *dev
         return FAIL(error, YOKE_DEVICE_FAILED, "NVML has lost the GPU: %s",
                     monitor->explain(NVML_GPU_IS_LOST));
     abi_write(health, &ours, sizeof ours);
+    return YOKE_OK;
+}
+
+yoke_status yoke_monitor_free_memory(yoke_monitor *monitor, const yoke_device_info *device, uint64_t *bytes,
+                                     yoke_error *error) {
+    REQUIRE(monitor, error);
+    REQUIRE(device, error);
+    REQUIRE(bytes, error);
+    yoke_device_info info;
+    TRY(abi_read(&info, sizeof info, device, error));
+    nvml_device gpu = NULL;
+    nvml_memory memory = {0};
+    int status = monitor->memory ? monitor->find_by_uuid(info.uuid, &gpu) : NVML_NOT_SUPPORTED;
+    status = status == NVML_SUCCESS ? monitor->memory(gpu, &memory) : status;
+    if (status != NVML_SUCCESS)
+        return FAIL(error, status == NVML_GPU_IS_LOST ? YOKE_DEVICE_FAILED : YOKE_SYSTEM_FAILED,
+                    "NVML cannot tell the free memory of the %s: %s", info.name, monitor->explain(status));
+    *bytes = memory.free;
     return YOKE_OK;
 }

@@ -69,3 +69,9 @@ int nvmlDeviceGetTotalEccErrors(const gpu *one, int kind, int counter, unsigned 
     *count = (kind == 0 ? 40U : has("scarred")) + (has_risen ? 2 : 0);
     return has("no-ecc") ? NOT_SUPPORTED : counter == 0 ? SUCCESS : INVALID_ARGUMENT;
 }
+
+int nvmlDeviceGetMemoryInfo(const gpu *one, unsigned long long total_free_used[3]) {
+    const unsigned long long used = one == gpus ? 100 : 300;
+    memcpy(total_free_used, (unsigned long long[]){1000, 1000 - used, used}, 3 * sizeof used);
+    return SUCCESS;
+}

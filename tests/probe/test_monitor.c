@@ -57,3 +57,24 @@ TEST(the_drivers_version_is_empty_if_unknown) {
     monitor_driver_version(version, sizeof version);
     EXPECT(version[0] == '\0');
 }
+
+TEST(free_memory_is_that_of_the_gpu_with_the_uuid) {
+    setenv("MOCK_NVML", "", 1);
+    yoke_monitor *monitor = NULL;
+    EXPECT_OK(yoke_monitor_open(&monitor, &last_error));
+    yoke_device_info device = {sizeof device, "H0", "GPU-second", "0000:17:00.0"};
+    uint64_t bytes = 0;
+    EXPECT_OK(yoke_monitor_free_memory(monitor, &device, &bytes, &last_error));
+    EXPECT(bytes == 700);
+    /* The whole GPU's figure would be wrong for an instance. */
+    strcpy(device.uuid, "MIG-unknown");
+    EXPECT_FAILURE(yoke_monitor_free_memory(monitor, &device, &bytes, &last_error), YOKE_SYSTEM_FAILED, "H0");
+    yoke_monitor_close(monitor);
+}
+
+TEST(one_device_is_described_without_a_team) {
+    yoke_device_info info = {.size = sizeof info};
+    EXPECT_OK(yoke_device_describe("cpu", &info, &last_error));
+    EXPECT(info.memory > 0 && info.architecture == 0 && !info.uuid[0]);
+    EXPECT_FAILURE(yoke_device_describe("0,1", &info, &last_error), YOKE_BAD_ARGUMENT, "not '0,1'");
+}

@@ -7,6 +7,7 @@
 #endif
 
 #include <cstdio>
+#include <cstring>
 #include <exception>
 
 namespace {
@@ -202,8 +203,8 @@ int count_gpus(char *reason, size_t size) {
 }
 
 // As nvidia-smi and NVML write it.
-void write_uuid(char *text, const cudaUUID_t &uuid) {
-    text += snprintf(text, sizeof "GPU", "GPU");
+void write_uuid(char *text, const CUuuid &uuid, bool is_mig) {
+    text += snprintf(text, sizeof "GPU", "%s", is_mig ? "MIG" : "GPU");
     for (int i = 0; i < 16; i++) {
         const bool starts_group = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
         text += snprintf(text, sizeof "-ff", "%s%02x", starts_group ? "-" : "", uint8_t(uuid.bytes[i]));
@@ -223,7 +224,12 @@ yoke_status describe(device *self, yoke_device_info *info) {
     TRY(checked(self, "describe", cudaDriverGetVersion(&driver)));
     TRY(checked(self, "describe", cudaRuntimeGetVersion(&runtime)));
     snprintf(info->name, sizeof info->name, "%.63s", facts.name);
-    write_uuid(info->uuid, facts.uuid);
+    CUdevice handle = 0;
+    CUuuid uuid;
+    TRY(checked(self, "describe", ::driver().get_device(&handle, self->ordinal)));
+    TRY(checked(self, "describe", ::driver().get_uuid(&uuid, handle)));
+    // CUDA names an instance as in "NVIDIA A100-SXM4-40GB MIG 1g.5gb", and has no attribute for it.
+    write_uuid(info->uuid, uuid, strstr(facts.name, " MIG ") != nullptr);
     // As Linux writes it.
     snprintf(info->pci_address, sizeof info->pci_address, "%04x:%02x:%02x.0", unsigned(facts.pciDomainID),
              uint8_t(facts.pciBusID), uint8_t(facts.pciDeviceID));

@@ -21,6 +21,8 @@ struct driver_calls {
     decltype(&cuOccupancyMaxActiveBlocksPerMultiprocessor) resident_blocks;
     decltype(&cuLaunchKernel) launch;
     decltype(&cuGetErrorString) error_string;
+    decltype(&cuDeviceGet) get_device;
+    decltype(&cuDeviceGetUuid) get_uuid; // a MIG instance's own
     bool is_complete;
 };
 
