@@ -120,15 +120,16 @@ typedef struct yoke_array_spec {
     uint64_t halo; /* rows on either side of each partition's own, for yoke_array_exchange to fill */
     uint64_t
         most_file_bytes; /* yoke_array_load refuses a file that, decompressed, has more; 0 for no limit */
+    int flattens;        /* yoke_array_load gives rank 1 to a table in text that is one row or one column */
 } yoke_array_spec;
 
 /* `spec` is required. The contents are unspecified until something writes them. YOKE_OUT_OF_MEMORY gives the
  * bytes needed and free. */
 YOKE_API yoke_status yoke_array_create(yoke_team *team, const yoke_array_spec *spec, yoke_array **array,
                                        yoke_error *error);
-/* Reads a .npy file or a table in text, which has rank 2 ("-" is stdin; see docs/files.md). Of `spec`, only
- * `dtype`, `for_stencil`, `halo` and `most_file_bytes` count. YOKE_BAD_INPUT if the file is missing,
- * malformed or too long; YOKE_CANCELLED by `progress`. */
+/* Reads a .npy or .npz file, or a table in text, which has rank 2 ("-" is stdin; see docs/files.md). Of
+ * `spec`, only `dtype`, `for_stencil`, `halo`, `most_file_bytes` and `flattens` count. YOKE_BAD_INPUT if the
+ * file is missing, malformed or too long; YOKE_CANCELLED by `progress`. */
 YOKE_API yoke_status yoke_array_load(yoke_team *team, const char *path, const yoke_array_spec *spec,
                                      yoke_array **array, yoke_error *error);
 /* Frees the array, on a failed team too. NULL is allowed. */
@@ -353,7 +354,7 @@ typedef enum yoke_header { YOKE_GUESS_HEADER = 0, YOKE_HAS_HEADER = 1, YOKE_NO_H
 typedef struct yoke_graph_options {
     size_t size;
     yoke_direction direction;
-    const char *format; /* "mtx", "edges", "dimacs", "metis" or "npy"; by default the content decides */
+    const char *format; /* "mtx", "edges", "adjlist", "dimacs", "metis" or "npy"; else the content decides */
     uint64_t seed;      /* of a generated graph */
     /* For edge lists in text, where the first rows decide by default; see docs/files.md. */
     const char *columns; /* of the source and the target: "from,to", or "2,3" counting from 1 */
@@ -361,6 +362,8 @@ typedef struct yoke_graph_options {
     int names;             /* take the vertices as names, even those that look like numbers */
     const char *separator; /* one character; " " is any run of blanks */
     yoke_ranks *ranks;     /* for yoke_edges_load: each then reads its share of the edges */
+    const char *vertices;  /* a file of vertices, one a line, that belong to the graph even without an edge */
+    int raw_names;         /* write names in CSV without the apostrophe that keeps =A1 from being a formula */
 } yoke_graph_options;
 
 typedef struct yoke_graph_info {
