@@ -42,6 +42,7 @@ typedef struct yoke_link_info {
     size_t size;
     int is_offered; /* the hardware claims to copy directly */
     int is_direct; /* and it carried a pattern when the team opened, so tasks do not stage through the host */
+    int has_signals; /* a kernel's stores and signal arrived too, as the device route needs of every pair */
 } yoke_link_info;
 
 YOKE_API yoke_status yoke_team_link(const yoke_team *team, int from, int to, yoke_link_info *info,
@@ -58,7 +59,8 @@ typedef enum yoke_probe_kind {
     YOKE_PROBE_PEER = 5, /* from partition `from`, by the route that tasks take */
     YOKE_PROBE_FMA_F32 = 6,
     YOKE_PROBE_FMA_F64 = 7,
-    YOKE_PROBE_DIRECT = 8 /* from partition `from`, by a peer copy that is offered, even if tasks avoid it */
+    YOKE_PROBE_DIRECT = 8, /* from partition `from`, by a peer copy that is offered, even if tasks avoid it */
+    YOKE_PROBE_SIGNAL = 9  /* likewise, by a kernel's stores, and a signal that a running kernel awaits */
 } yoke_probe_kind;
 
 typedef struct yoke_probe_options {

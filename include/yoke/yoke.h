@@ -71,6 +71,7 @@ typedef struct yoke_team_options {
     /* Gets what the devices did in a call, before it returns and on its thread. */
     void (*trace)(void *trace_context, const yoke_span *span);
     void *trace_context;
+    int force_host_route; /* the host ends every pass and level, even where the devices could by themselves */
 } yoke_team_options;
 
 typedef struct yoke_partition_info {
@@ -80,6 +81,7 @@ typedef struct yoke_partition_info {
     uint64_t begin, end; /* its rows or vertex positions in the latest task, end excluded */
     double seconds;      /* its compute time in the latest task */
     int rank;            /* of the process that drives it */
+    const char *route;   /* where it met the others in the latest task: "device", "host", or NULL if alone */
 } yoke_partition_info;
 
 /* Keeps the options' callbacks, their contexts and `ranks` until the team is closed; the strings are not

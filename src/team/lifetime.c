@@ -212,12 +212,14 @@ yoke_status yoke_team_partition(const yoke_team *team, int index, yoke_partition
     if (index < 0 || index >= team->size)
         return FAIL(error, YOKE_BAD_ARGUMENT, "the partitions are 0 to %d, not %d", team->size - 1, index);
     const partition *part = &team->parts[index];
+    const char *route = team->took_device_route ? "device" : "host";
     const yoke_partition_info ours = {.device = part->device.name,
                                       .model = part->device.model,
                                       .begin = part->share.begin,
                                       .end = part->share.end,
                                       .seconds = part->seconds,
-                                      .rank = part->rank};
+                                      .rank = part->rank,
+                                      .route = team->size > 1 ? route : NULL};
     abi_write(info, &ours, sizeof ours);
     return YOKE_OK;
 }

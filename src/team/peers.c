@@ -51,7 +51,8 @@ static yoke_status fetch_patterns(partition *part, void *context) {
 }
 
 static bool may_try_device_route(const yoke_team *team) {
-    bool may = !team->ranks && (team->checker || team->parts[0].device.ordinal != CPU_ORDINAL);
+    bool may = !team->ranks && !team->options.force_host_route &&
+               (team->checker || team->parts[0].device.ordinal != CPU_ORDINAL);
     for (int to = 0; to < team->size && may; to++)
         for (int from = 0; from < team->size; from++)
             may &= from == to || team->parts[to].is_direct[from];

@@ -127,7 +127,9 @@ yoke_team *open_any_team(void) {
     snprintf(check, sizeof check, "seed=%" PRIu64, draw(0, 1000000));
     const int partitions = (int)draw(1, 5);
     yoke_team_options options = team_options(device_text(partitions, draw(0, 3) == 0), check);
-    options.force_staging = draw(0, 2) == 0;
+    const uint64_t route = draw(0, 3);
+    options.force_staging = route == 0;
+    options.force_host_route = route == 1;
     return open_with(options);
 }
 
