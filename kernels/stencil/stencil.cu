@@ -94,8 +94,20 @@ yoke_status launch_fused(device *self, cudaStream_t stream, const stencil_argume
 }
 
 yoke_status launch_stencil(device *self, cudaStream_t stream, const stencil_arguments &work) {
-    return fused_depth(self, work) > 0 ? launch_fused(self, stream, work)
-                                       : checked(self, "stencil", launch_plain(stream, work));
+    TRY(fused_depth(self, work) > 0 ? launch_fused(self, stream, work)
+                                    : checked(self, "stencil", launch_plain(stream, work)));
+    const int64_t bytes = plane_cells(&work.pattern->frame) * int64_t(dtype_size(work.pattern->dtype));
+    for (const stencil_mirror &mirror : work.mirrors) {
+        const int64_t begin = int64_t(max_u64(mirror.planes.begin, work.planes.begin));
+        const int64_t end = int64_t(min_u64(mirror.planes.end, work.planes.end));
+        if (begin >= end)
+            continue;
+        char *to = static_cast<char *>(mirror.target) + (begin - int64_t(mirror.planes.begin)) * bytes;
+        const char *from = static_cast<const char *>(work.target) + (begin - work.origin) * bytes;
+        TRY(checked(self, "stencil",
+                    cudaMemcpyAsync(to, from, (end - begin) * bytes, cudaMemcpyDefault, stream)));
+    }
+    return YOKE_OK;
 }
 
 cudaError_t launch_residual(device *self, cudaStream_t stream, const residual_arguments &work) {
