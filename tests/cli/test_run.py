@@ -121,6 +121,7 @@ class Syntax(JobCase):
 
     def test_the_examples_run(self):
         self.write("jobs.txt", "fill --shape 1\n")
+        self.write("commands.txt", "true\n")
         examples = self.run_yoke("run --help").stdout.split("Examples:\n")[1].splitlines()
         self.assertGreaterEqual(len(examples), 3)
         for example in examples:

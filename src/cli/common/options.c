@@ -1,5 +1,6 @@
 #include "cli/common/options.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdarg.h>
@@ -29,8 +30,7 @@ option *option_find(option *table, const char *name, size_t length) {
     return NULL;
 }
 
-/* Moves `*arguments` to the last one that the option used. */
-static int parse_option(char ***arguments, option *own, option *common) {
+int option_take(char ***arguments, option *own, option *common) {
     const char *word = **arguments;
     const size_t length = strcspn(word, "=");
     option *entry = option_find(own, word, length);
@@ -59,7 +59,7 @@ int options_parse(char **arguments, option *own, option *common, const char **op
         if (!options_ended && strcmp(word, "--") == 0)
             options_ended = true;
         else if (!options_ended && word[0] == '-' && word[1] != '\0')
-            TRY(parse_option(&arguments, own, common));
+            TRY(option_take(&arguments, own, common));
         else if (*operand)
             return usage_error("there is one input, but both '%s' and '%s' were given", *operand, word);
         else
@@ -171,6 +171,20 @@ int option_duration(const option *given, double *seconds) {
         *seconds += number * lengths[unit - units];
     }
     return *seconds > 0 && *seconds <= 366 * lengths[3] ? EXIT_DONE : option_refuse(given);
+}
+
+int option_size(const option *given, uint64_t *bytes) {
+    static const char units[] = "KMGT";
+    const char *text = given->value;
+    if (!text)
+        return EXIT_DONE;
+    const double number = accept_decimal(&text);
+    const char *unit = *text ? strchr(units, toupper((unsigned char)*text++)) : NULL;
+    if (!unit || !(ldexp(number, 10 * (int)(unit - units + 1)) < 0x1p63) ||
+        (*text && strcasecmp(text, "B") != 0 && strcasecmp(text, "iB") != 0))
+        return option_refuse(given);
+    *bytes = (uint64_t)ldexp(number, 10 * (int)(unit - units + 1));
+    return EXIT_DONE;
 }
 
 int option_percent(const option *given, double *percent) {

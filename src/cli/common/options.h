@@ -29,6 +29,8 @@ typedef struct option {
 
 /* Returns the option, or NULL. Tables end in an option with no name. */
 option *option_find(option *table, const char *name, size_t length);
+/* Fills in the one option at `*arguments`, and moves that to the last word that it used. */
+int option_take(char ***arguments, option *own, option *common);
 /* Fills in the values of both tables, and the one argument that is not an option. */
 int options_parse(char **arguments, option *own, option *common, const char **operand);
 void options_print_help(const option *table);
@@ -53,4 +55,6 @@ int option_numbers(const option *given, const char *separators, uint64_t least, 
 int option_reals(const option *given, double numbers[], int capacity, int *count);
 /* "90", "10m" or "1h30m", up to a year. */
 int option_duration(const option *given, double *seconds);
+/* "500M", "1.5G" or "20GiB", in powers of 1024. */
+int option_size(const option *given, uint64_t *bytes);
 int option_percent(const option *given, double *percent);

@@ -1,11 +1,12 @@
 #include "cli/jobs/files.h"
 
-#include "base/paths.h"
+#include "base/output_file.h"
 #include "cli/common/heap.h"
-#include "cli/common/options.h"
+#include "cli/common/task.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fts.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <search.h>
@@ -21,17 +22,34 @@ static int folder_length(const char *path) {
     return slash ? (int)(slash + 1 - path) : 0;
 }
 
-/* Tasks make no folders, so a path through a missing one can only fail, and stays as it is. */
-void files_entry_name(char name[PATH_MAX], const char *path) {
-    const int length = folder_length(path);
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%.*s.", length, path);
-    if (strcmp(path, "-") == 0 || !realpath(folder, name)) {
-        snprintf(name, PATH_MAX, "%s", path);
-        return;
+/* Adds the path's parts to the absolute `name`, without asking the file system. */
+static void append_parts(char name[PATH_MAX], const char *path) {
+    for (size_t length = 0; *(path += strspn(path, "/")); path += length) {
+        length = strcspn(path, "/");
+        const size_t used = name[1] ? strlen(name) : 0;
+        if (strncmp(path, "..", length) != 0)
+            snprintf(name + used, PATH_MAX - used, "/%.*s", (int)length, path);
+        else if (length == 2)
+            name[folder_length(name) > 1 ? folder_length(name) - 1 : 1] = '\0';
     }
-    const size_t used = name[1] ? strlen(name) : 0;
-    snprintf(name + used, PATH_MAX - used, "/%s", path + length);
+}
+
+/* A program may be about to make the folder, so a path through a missing one gets the name that it will have.
+ */
+void files_entry_name(char name[PATH_MAX], const char *path) {
+    char folder[PATH_MAX];
+    for (int length = folder_length(path); strcmp(path, "-") != 0 && length < PATH_MAX - 1;) {
+        snprintf(folder, sizeof folder, "%.*s.", length, path);
+        if (realpath(folder, name)) {
+            append_parts(name, path + length);
+            return;
+        }
+        if (length == 0)
+            break;
+        folder[length - 1] = '\0';
+        length = folder_length(folder);
+    }
+    snprintf(name, PATH_MAX, "%s", path);
 }
 
 /* Moves `name` along one link. Returns false if it is none. */
@@ -49,8 +67,14 @@ static bool follow(char name[PATH_MAX]) {
 
 static job_file *add_entry(file_set *set, const char *name) {
     job_file *file = named_add(&set->files, name, sizeof *file);
+    file->set = set;
     file->target = file->target ? file->target : file;
     return file;
+}
+
+static bool is_folder(const char *path) {
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
 }
 
 static job_file *unless_null_device(job_file *file) {
@@ -67,7 +91,9 @@ job_file *files_add(file_set *set, const char *path, bool is_written) {
         file = add_entry(set, name);
     entry->target = file;
     /* Through /dev/stdout, even a plain file is written in place. */
-    file->is_stream |= is_stdin || (is_written ? path_kind_of(path) != PATH_FILE : path_is_special(path));
+    const bool is_special = is_written ? path_kind_of(path) != PATH_FILE : path_is_special(path);
+    file->is_stream |= is_stdin || (is_special && !is_folder(path));
+    file->is_written |= is_written;
     return unless_null_device(file);
 }
 
@@ -95,6 +121,24 @@ static void visit_node(const void *node, VISIT when, void *context) {
 
 void files_each(const file_set *set, void (*visit)(job_file *file, void *context), void *context) {
     twalk_r(set->files, visit_node, &(walk){visit, context});
+}
+
+static void find_folder(job_file *file, void *unused) {
+    (void)unused;
+    char name[PATH_MAX];
+    snprintf(name, sizeof name, "%s", file->name);
+    for (char *slash = NULL; (slash = strrchr(name, '/'));) {
+        *slash = '\0';
+        job_file *folder = named_find(&file->set->files, name);
+        if (!folder || !folder->named)
+            continue;
+        file->folder = file->folder ? file->folder : folder;
+        folder->holds_written |= file->is_written;
+    }
+}
+
+void files_find_folders(const file_set *set) {
+    files_each(set, find_folder, NULL);
 }
 
 void files_free(file_set *set) {
@@ -171,6 +215,26 @@ uint64_t path_stamp(const char *path, bool must_read) {
     return stamp;
 }
 
+/* Of the name, size and time of each file under it, in any order. Those that lines write have stamps of their
+ * own, and leaving them out keeps the line that made their folder done. */
+static uint64_t folder_stamp(const job_file *folder) {
+    FTS *tree = fts_open((char *[]){(char *)folder->name, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
+    uint64_t sum = 3;
+    bool is_whole = tree != NULL;
+    for (FTSENT *entry = NULL; is_whole && (entry = fts_read(tree));) {
+        const job_file *file = named_find(&folder->set->files, entry->fts_path);
+        const char *inner = entry->fts_path + strlen(folder->name);
+        is_whole = entry->fts_info != FTS_DNR && entry->fts_info != FTS_ERR;
+        if (*inner && ((file && file->is_written) || strncmp(entry->fts_name, ".yoke-", 6) == 0))
+            fts_set(tree, entry, FTS_SKIP);
+        else if (entry->fts_info == FTS_F)
+            sum += hash_bytes(size_and_time(entry->fts_statp), inner, strlen(inner));
+    }
+    if (tree)
+        fts_close(tree);
+    return is_whole ? sum : NO_STAMP;
+}
+
 static void remember(job_file *file, uint64_t signature, uint64_t stamp) {
     pthread_mutex_lock(&lock);
     file->signature = signature;
@@ -187,7 +251,7 @@ uint64_t file_stamp(job_file *file) {
     pthread_mutex_unlock(&lock);
     if (stamp == NO_STAMP) {
         /* A mere touch must not pass a file that the job has overwritten for a new original. */
-        stamp = path_stamp(file->name, file->has_original);
+        stamp = is_folder(file->name) ? folder_stamp(file) : path_stamp(file->name, file->has_original);
         remember(file, signature, stamp);
     }
     return stamp;
@@ -204,6 +268,38 @@ uint64_t file_stamp_input(job_file *file) {
         file->original = stamp;
     pthread_mutex_unlock(&lock);
     return stamp;
+}
+
+int file_mark_exposed(job_file *file) {
+    if (!file->has_original)
+        return EXIT_DONE;
+    const uint64_t stamp = file_stamp(file);
+    char *mark = draft_name(file->name, ".exposed");
+    yoke_error error;
+    const yoke_status status = output_save(mark, "", 0, &stamp, sizeof stamp, &error);
+    free(mark);
+    return explain_write(&(option){"--writes"}, status, &error);
+}
+
+void file_unmark(job_file *file, bool is_recorded) {
+    if (!file->has_original || (!is_recorded && file_is_tainted(file)))
+        return;
+    char *mark = draft_name(file->name, ".exposed");
+    unlink(mark);
+    free(mark);
+}
+
+bool file_is_tainted(job_file *file) {
+    char *mark = draft_name(file->name, ".exposed");
+    const int descriptor = open(mark, O_RDONLY | O_CLOEXEC);
+    free(mark);
+    if (descriptor < 0)
+        return false;
+    uint64_t before = NO_STAMP;
+    const bool is_read = read(descriptor, &before, sizeof before) == sizeof before;
+    close(descriptor);
+    file_forget(file);
+    return !is_read || before != file_stamp(file);
 }
 
 /* ---- Outputs ---- */

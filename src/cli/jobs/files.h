@@ -11,6 +11,12 @@ typedef struct job_file {
     struct job_file *target; /* itself, unless it is a link */
     bool is_stream;          /* a pipe or a device, whose contents come only once */
 
+    /* A program may name a folder. */
+    const struct file_set *set;
+    struct job_file *folder; /* the nearest that holds this and that a line names */
+    bool is_written;         /* by name */
+    bool holds_written;
+
     uint32_t first_reader; /* a line's number, or 0 */
     /* A line may write it before any reads it; and does, which a batch or --tol shows only by running. */
     bool may_be_made, is_made;
@@ -41,6 +47,8 @@ job_file *files_add(file_set *set, const char *path, bool is_written);
 job_file *files_find(const file_set *set, const char *path);
 /* Says that the line of this number does write it. */
 void file_note_write(job_file *file, uint32_t line);
+/* Once all are in: sets each one's `folder`. */
+void files_find_folders(const file_set *set);
 /* Links too. */
 void files_each(const file_set *set, void (*visit)(job_file *file, void *context), void *context);
 void files_free(file_set *set);
@@ -56,11 +64,19 @@ uint64_t path_signature(const char *path);
 /* Of the contents; or of the size and the time, if the file is large and not `must_read`. */
 uint64_t path_stamp(const char *path, bool must_read);
 
-/* The same, but a file is read again only once its signature or file_forget says that it changed. */
+/* The same, and a folder has one too. A file is read again only once its signature or file_forget says that
+ * it changed. */
 uint64_t file_stamp(job_file *file);
 void file_forget(job_file *file);
 /* The file's stamp, for a line that is about to read it. The first is kept as that of its original. */
 uint64_t file_stamp_input(job_file *file);
+
+/* A program writes in place, with no draft. So before one may overwrite an original, a mark beside the file
+ * gets its stamp, and stays until the program's success is recorded or the file proves unharmed. */
+int file_mark_exposed(job_file *file);
+void file_unmark(job_file *file, bool is_recorded);
+/* Whether a program that left no record of success has changed it. */
+bool file_is_tainted(job_file *file);
 
 /* ---- Outputs ---- */
 

@@ -107,81 +107,69 @@ void groups_use_cores(const group_set *set, bool uses_all) {
     omp_set_num_threads(share > 1 ? share : 1);
 }
 
-static char *list_devices(const yoke_team *team, int first, int count) {
-    char *list = NULL;
-    for (int p = first; p < first + count; p++) {
-        yoke_partition_info info = {.size = sizeof info};
-        yoke_team_partition(team, p, &info, NULL);
-        char *longer = formatted("%s%s%s", list ? list : "", list ? "," : "", info.device);
-        free(list);
-        list = longer;
-    }
+static char *list_devices(const yoke_device_names *names, int first, int count) {
+    char *list = allocate((size_t)count, sizeof *names->names);
+    for (int p = first; p < first + count; p++)
+        stpcpy(stpcpy(strchr(list, '\0'), p > first ? "," : ""), names->names[p]);
     return list;
 }
 
-static int open_team(const yoke_team_options *options, const char *blamed, yoke_team **team) {
-    task opener = {0};
-    return task_call(&opener, yoke_team_open(options, team, &opener.error), blamed);
+static int divide(group_set *set, group_options given) {
+    task lister = {0};
+    yoke_device_names names = {.size = sizeof names};
+    TRY(task_call(&lister, yoke_devices_list(given.devices, &names, &lister.error), given.blamed));
+    if (*names.why_no_gpu)
+        print_notice("no usable GPU, so running on the CPU: %s", names.why_no_gpu);
+    const int each = given.per_task ? (int)given.per_task : names.count;
+    if (each > names.count)
+        return usage_error("--per-task takes at most the number of devices, which is %d, not %d", names.count,
+                           each);
+    if (names.count % each != 0)
+        print_notice("groups of %d leave %d of the %d devices idle", each, names.count % each, names.count);
+    set->count = names.count / each;
+    set->groups = allocate((size_t)set->count, sizeof *set->groups);
+    for (int g = 0; g < set->count; g++) {
+        set->groups[g].devices = list_devices(&names, g * each, each);
+        pthread_mutex_init(&set->groups[g].lock, NULL);
+    }
+    return EXIT_DONE;
 }
 
-static int open_group(group *self, const char *devices, group_options given) {
+static int open_for_programs(group_set *set, int index) {
+    group *self = &set->groups[index];
+    TRY(gpus_add_group(&set->gpus, index, self->devices, &self->gpus, &self->environment));
+    self->keeper.settings = self->environment.settings;
+    const int cause = keeper_start(&self->keeper);
+    if (cause != 0)
+        print_error("a process for each group cannot be started: %s", strerror(cause));
+    return cause != 0 ? EXIT_FAILED : EXIT_DONE;
+}
+
+static int open_team(group *self, group_options given) {
     yoke_team_options options = {.size = sizeof options,
-                                 .devices = devices,
+                                 .devices = self->devices,
                                  .check = getenv("YOKE_CHECK"),
                                  .force_staging = given.force_staging,
                                  .notice = progress_notice,
                                  .progress = progress_update,
                                  .context = &self->meter};
     trace_attach(given.trace, &options);
+    task opener = {0};
     /* The list has been validated already. */
-    return open_team(&options, "YOKE_CHECK", &self->team);
-}
-
-static void make_groups(group_set *set, int count) {
-    set->groups = allocate((size_t)count, sizeof *set->groups);
-    set->count = count;
-    for (int g = 0; g < count; g++)
-        pthread_mutex_init(&set->groups[g].lock, NULL);
-}
-
-/* Only an open team can say what "all" and "0-3" stand for. */
-static int divide(group_set *set, group_options given) {
-    progress meter = {0};
-    const yoke_team_options options = {.size = sizeof options,
-                                       .devices = given.devices,
-                                       .force_staging = true,
-                                       .notice = progress_notice,
-                                       .context = &meter};
-    yoke_team *whole = NULL;
-    TRY(open_team(&options, given.blamed, &whole));
-    const int devices = yoke_team_size(whole);
-    const int each = (int)given.per_task;
-    make_groups(set, devices / each);
-    for (int g = 0; g < set->count; g++)
-        set->groups[g].devices = list_devices(whole, g * each, each);
-    yoke_team_close(whole, NULL);
-    if (set->count == 0)
-        return usage_error("--per-task takes at most the number of devices, which is %d, not %d", devices,
-                           each);
-    if (devices % each != 0)
-        print_notice("groups of %d leave %d of the %d devices idle", each, devices % each, devices);
-    return EXIT_DONE;
+    return task_call(&opener, yoke_team_open(&options, &self->team, &opener.error), "YOKE_CHECK");
 }
 
 int groups_open(group_set *set, group_options options) {
-    *set = (group_set){.all_threads = omp_get_max_threads(), .force_staging = options.force_staging};
-    if (options.per_task == 0) {
-        make_groups(set, 1);
-        group *only = set->groups;
-        TRY(open_group(only, options.devices, options));
-        only->devices = list_devices(only->team, 0, yoke_team_size(only->team));
-        return EXIT_DONE;
-    }
+    *set = (group_set){.all_threads = omp_get_max_threads(),
+                       .force_staging = options.force_staging,
+                       .gpus.lock = PTHREAD_MUTEX_INITIALIZER};
     TRY(divide(set, options));
+    for (int g = 0; g < set->count && options.has_programs; g++)
+        TRY(open_for_programs(set, g));
     /* A team takes its number of threads from the thread that opens it. */
     groups_use_cores(set, false);
-    for (int g = 0; g < set->count; g++)
-        TRY(open_group(&set->groups[g], set->groups[g].devices, options));
+    for (int g = 0; g < set->count && options.has_tasks; g++)
+        TRY(open_team(&set->groups[g], options));
     return EXIT_DONE;
 }
 
@@ -222,9 +210,11 @@ int groups_close(group_set *set, int code) {
         const bool was_reported = self->has_failed && status == YOKE_DEVICE_FAILED;
         const int own_code = was_reported ? EXIT_DONE : task_call(&closer, status, NULL);
         code = code ? code : own_code ? own_code : spare_code;
+        keeper_stop(&self->keeper);
         pthread_mutex_destroy(&self->lock);
         free(self->devices);
     }
+    yoke_monitor_close(set->gpus.monitor);
     free(set->groups);
     return code;
 }

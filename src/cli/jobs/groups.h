@@ -2,6 +2,8 @@
  * Graphs outlive a task too: the edges are read once for all groups, and each group keeps what it built. */
 #pragma once
 
+#include "cli/common/process.h"
+#include "cli/jobs/gpus.h"
 #include "cli/jobs/plan.h"
 
 enum { MOST_KEPT = 16 };
@@ -44,6 +46,10 @@ typedef struct group {
     bool spare_stages;
     graph_shelf shelf;
     progress meter;
+    /* For programs. */
+    keeper keeper;
+    gpu_choice gpus;
+    gpu_environment environment;
 } group;
 
 typedef struct group_set {
@@ -51,6 +57,7 @@ typedef struct group_set {
     int count;
     int all_threads; /* that OpenMP would give a lone task */
     bool force_staging;
+    gpu_set gpus;
 } group_set;
 
 typedef struct group_options {
@@ -58,6 +65,7 @@ typedef struct group_options {
     uint64_t per_task; /* 0 for one group of all */
     bool force_staging;
     trace_file *trace;
+    bool has_tasks, has_programs; /* to run; only tasks need a team */
 } group_options;
 
 int groups_open(group_set *set, group_options options);

@@ -63,18 +63,25 @@ static void take_over(job_file *file, job_line *line) {
     file->writer = line;
 }
 
+static void join_readers(file_access *access) {
+    job_file *file = access->file;
+    wait_for(access->line, file->writer);
+    access->next_reader = file->readers;
+    file->readers = access;
+}
+
 static void order_read(file_access *access) {
     job_file *file = access->file;
     job_line *line = access->line;
     file->first_reader = file->first_reader ? file->first_reader : line->number;
     /* Reading a stream changes it, unless an earlier line has the graph from it already. */
-    if (file->is_stream && !(line->graph && line->graph->file == file && line->graph->users > 1)) {
+    const bool is_used_up =
+        file->is_stream && !(line->graph && line->graph->file == file && line->graph->users > 1);
+    /* Those that write within a folder are among its readers, and one that reads it all must follow them. */
+    if (is_used_up || file->holds_written)
         take_over(file, line);
-        return;
-    }
-    wait_for(line, file->writer);
-    access->next_reader = file->readers;
-    file->readers = access;
+    else
+        join_readers(access);
 }
 
 static void order_write(file_access *access) {
@@ -96,6 +103,9 @@ void order_lines(job_plan *plan) {
         for (file_access *access = line->accesses; access; access = access->next)
             if (access->kind != ACCESS_READ)
                 order_write(access);
+        for (const file_access *access = line->accesses; access; access = access->next)
+            for (job_file *folder = access->file->folder; folder; folder = folder->folder)
+                join_readers(line_add_access(line, folder, NULL, ACCESS_WITHIN));
     }
 }
 

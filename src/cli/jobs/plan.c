@@ -3,11 +3,14 @@
 #include "cli/common/heap.h"
 #include "cli/common/options.h"
 
+#include <yoke/server.h>
+
 #include <errno.h>
 #include <search.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The text of a job file, read whole and within limits. */
 typedef struct job_text {
@@ -53,7 +56,7 @@ static int read_stream(job_text *text, FILE *file, const char *name) {
 
 /* "-" is stdin. `name` is for messages. */
 static int job_text_read(job_text *text, const char *path, const char *name) {
-    *text = (job_text){0};
+    *text = (job_text){allocate(1, 1), "\n"};
     FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
     if (!file)
         return usage_error("%s: cannot be read: %s", name, strerror(errno));
@@ -73,6 +76,7 @@ typedef struct planner {
     void *device_lists; /* that have passed */
     job_file *job_file, *results, *trace;
     const job_line *stdin_user;
+    bool is_for_shell, has_programs;
 } planner;
 
 int line_run(const job_line *line, task_host *host) {
@@ -84,7 +88,7 @@ int line_run(const job_line *line, task_host *host) {
 
 int line_needs(const job_line *line, task_needs *needs) {
     *needs = (task_needs){0};
-    return line_run(line, &(task_host){.needs = needs});
+    return line_is_program(line) ? EXIT_DONE : line_run(line, &(task_host){.needs = needs});
 }
 
 file_access *line_add_access(job_line *line, job_file *file, const char *path, access_kind kind) {
@@ -97,21 +101,14 @@ file_access *line_add_access(job_line *line, job_file *file, const char *path, a
     return line->accesses = access;
 }
 
-static yoke_status try_devices(const char *list, yoke_error *error) {
-    const yoke_team_options options = {.size = sizeof options, .devices = list, .most_partitions = 1};
-    yoke_team *team = NULL;
-    const yoke_status status = yoke_team_open(&options, &team, error);
-    yoke_team_close(team, NULL);
-    return status;
+char *line_log_name(const job_plan *plan, const job_line *line) {
+    return formatted("%s/%u.log", plan->logs, line->number);
 }
 
 int validate_devices(const char *list, const char *blamed) {
-    /* The whole list is validated, and only its first entry opened. */
-    char *behind_cpu = formatted("cpu,%s", list);
+    yoke_device_names names = {.size = sizeof names};
     yoke_error error;
-    const bool is_wrong = try_devices(behind_cpu, &error) == YOKE_BAD_ARGUMENT &&
-                          try_devices(list, &error) == YOKE_BAD_ARGUMENT;
-    free(behind_cpu);
+    const bool is_wrong = yoke_devices_list(list, &names, &error) == YOKE_BAD_ARGUMENT;
     return is_wrong ? usage_error("%s: %s", blamed, error.message) : EXIT_DONE;
 }
 
@@ -120,15 +117,20 @@ static int find_command(job_line *line) {
     const char *slash = strrchr(words->first, '/');
     if (words->count > 1 && strcmp(slash ? slash + 1 : words->first, "yoke") == 0)
         *words = (word_list){strchr(words->first, '\0') + 1, words->count - 1};
-    line->command = command_find(words->first);
-    if (line->command && line->command->run_hosted)
+    const bool is_program = words->is_verbatim || strcmp(words->first, exec_command.name) == 0;
+    line->command = is_program ? &exec_command : command_find(words->first);
+    if (is_program || (line->command && line->command->run_hosted))
         return EXIT_DONE;
     char tasks[256];
     command_list_tasks(tasks, " or ");
-    return usage_error("a task is %s, not '%s'", tasks, words->first);
+    return usage_error("a task is %s, not '%s'; to run a program, put exec before it, or give --shell", tasks,
+                       words->first);
 }
 
-static int add_use(planner *self, job_line *line, file_use use) {
+/* To the latest line. */
+static int add_use(void *context, file_use use) {
+    planner *self = context;
+    job_line *line = &self->plan->lines[self->plan->count - 1];
     const bool is_written = use.kind != USE_READ;
     const bool is_dash = strcmp(use.path, "-") == 0;
     if (is_dash && is_written)
@@ -162,15 +164,28 @@ static int validate_stdin(planner *self, const job_line *line, const task_needs 
     return EXIT_DONE;
 }
 
+static int plan_program(planner *self, const job_line *line) {
+    self->plan->count++;
+    self->has_programs = true;
+    char **words = words_vector(line->words);
+    char **rest = words;
+    const int code =
+        self->is_for_shell ? EXIT_DONE : program_parse(&rest, &(program_limits){0}, add_use, self);
+    free((void *)words);
+    return code;
+}
+
 static int plan_line(planner *self, char *text) {
     job_line *line = &self->plan->lines[self->plan->count];
     *line = (job_line){.number = self->number};
-    const char *problem = words_split(text, &line->words);
+    const char *problem = (self->is_for_shell ? words_keep_whole : words_split)(text, &line->words);
     if (problem)
         return usage_error("%s", problem);
     if (line->words.count == 0)
         return EXIT_DONE;
     TRY(find_command(line));
+    if (line_is_program(line))
+        return plan_program(self, line);
     task_needs needs;
     TRY(line_needs(line, &needs));
     if (needs.devices && !named_find(&self->device_lists, needs.devices)) {
@@ -182,7 +197,7 @@ static int plan_line(planner *self, char *text) {
     line->is_quiet = needs.is_quiet;
     line->has_graph = needs.graph.path || needs.graph.generator;
     for (int i = 0; i < needs.file_count; i++)
-        TRY(add_use(self, line, needs.files[i]));
+        TRY(add_use(self, needs.files[i]));
     return validate_stdin(self, line, &needs);
 }
 
@@ -220,19 +235,38 @@ static int validate_not_numbered(const job_plan *plan, job_file *file, const cha
                        line->number, file->name, role);
 }
 
+static int validate_logs(const job_plan *plan) {
+    int code = EXIT_DONE;
+    for (size_t i = 0; plan->logs && i < plan->count && code == EXIT_DONE; i++) {
+        char *name = line_log_name(plan, &plan->lines[i]);
+        if (files_find(&plan->files, name) || path_is_open_as(name, STDOUT_FILENO) ||
+            path_is_open_as(name, STDERR_FILENO))
+            code = usage_error("--logs would replace %s, which the run has another use for", name);
+        free(name);
+    }
+    return code;
+}
+
 static int order_plan(planner *self) {
     job_plan *plan = self->plan;
     families_apply(&plan->families, &plan->files);
     TRY(validate_not_numbered(plan, self->job_file, "the job file itself"));
     TRY(validate_not_numbered(plan, self->results, "the run's own --results"));
     TRY(validate_not_numbered(plan, self->trace, "the run's own --trace"));
+    TRY(validate_logs(plan));
+    if (self->has_programs)
+        files_find_folders(&plan->files);
     order_lines(plan);
     return EXIT_DONE;
 }
 
-int plan_read(job_plan *plan, const char *path, const char *results, const char *trace) {
-    *plan = (job_plan){.name = strcmp(path, "-") == 0 ? "stdin" : path};
-    planner self = {.plan = plan, .job_file = files_add(&plan->files, path, false)};
+int plan_read(job_plan *plan, plan_options options) {
+    const char *path = options.path;
+    const char *results = options.results;
+    const char *trace = options.trace;
+    *plan = (job_plan){.name = strcmp(path, "-") == 0 ? "stdin" : path, .logs = options.logs};
+    planner self = {
+        .plan = plan, .job_file = files_add(&plan->files, path, false), .is_for_shell = options.is_for_shell};
     self.results = results ? files_add(&plan->files, results, false) : NULL;
     self.trace = trace ? files_add(&plan->files, trace, false) : NULL;
     if (self.results && (self.results == self.job_file || self.results == self.trace))

@@ -5,7 +5,12 @@
 #include "cli/jobs/files.h"
 #include "cli/jobs/words.h"
 
-typedef enum access_kind { ACCESS_READ, ACCESS_WRITE, ACCESS_MAY_WRITE } access_kind;
+typedef enum access_kind {
+    ACCESS_READ,
+    ACCESS_WRITE,
+    ACCESS_MAY_WRITE,
+    ACCESS_WITHIN /* of a folder, by a line that uses a file in it */
+} access_kind;
 
 typedef struct file_access {
     struct file_access *next, *next_reader, *earlier_named;
@@ -66,20 +71,51 @@ typedef struct job_plan {
     file_set files;
     family_set families;
     void *graphs;
+    const char *logs; /* the folder, or NULL */
 } job_plan;
 
-/* Reads and validates the file at `path`, or stdin. No line may write the run's own files, which may be NULL.
- */
-int plan_read(job_plan *plan, const char *path, const char *results, const char *trace);
+typedef struct plan_options {
+    const char *path;                   /* "-" for stdin */
+    const char *results, *trace, *logs; /* the run's own files, which no line may use; or NULL */
+    bool is_for_shell;
+} plan_options;
+
+int plan_read(job_plan *plan, plan_options options);
 void plan_free(job_plan *plan);
 
 /* Validates the line's arguments, and says what it would use. */
 int line_needs(const job_line *line, task_needs *needs);
 int line_run(const job_line *line, task_host *host);
+/* To be freed. */
+char *line_log_name(const job_plan *plan, const job_line *line);
 file_access *line_add_access(job_line *line, job_file *file, const char *path, access_kind kind);
 
 /* Refuses a list that no task could open, without starting any of its devices. */
 int validate_devices(const char *list, const char *blamed);
+
+/* ---- program.c ---- */
+
+/* It stands only in job files. */
+extern const command exec_command;
+
+typedef struct program_limits {
+    uint64_t memory, retries;
+    double timeout;
+} program_limits;
+
+/* An exec line takes these, and so does the run, for all its programs. */
+enum { PROGRAM_MEMORY, PROGRAM_TIMEOUT, PROGRAM_RETRIES, PROGRAM_OPTIONS };
+extern const option program_options[PROGRAM_OPTIONS];
+
+/* Leaves alone what is not given. */
+int program_limits_parse(program_limits *limits, const option options[PROGRAM_OPTIONS]);
+/* Moves `*words` from "exec" to the program. `declare`, unless it is NULL, hears of each file. */
+int program_parse(char ***words, program_limits *limits, int (*declare)(void *context, file_use use),
+                  void *context);
+
+static inline bool line_is_program(const job_line *line) {
+    return line->command == &exec_command;
+}
 
 /* ---- order.c ---- */
 

@@ -79,8 +79,8 @@ static void read_records(replay *self) {
 }
 
 /* Whether a file that no record explains may be the job's own work, rather than a new original. */
-static bool is_in_doubt(const replay *self, const job_file *file) {
-    if (file->is_snapshot && !file->may_be_made)
+static bool is_in_doubt(const replay *self, job_file *file) {
+    if ((file->is_snapshot && !file->may_be_made) || file_is_tainted(file))
         return true;
     if (self->offsets[file->writer - self->plan->lines] != NO_RECORD)
         return false;
@@ -113,18 +113,23 @@ static void must_run(replay *self, job_line *line) {
     line->status = LINE_PENDING;
 }
 
-static bool had_input(replay *self, const file_access *input) {
+/* A record lists the inputs in the line's order, so the search begins at `*likely`, the one after the last.
+ */
+static bool had_input(replay *self, const file_access *input, const char **likely) {
     const uint64_t expected = input->file->expected;
-    for (const char *entry = entries_of(self->record, "inputs"); entry; entry = scan_next(entry))
-        if (file_of(self, entry, false) == input->file)
-            return expected != NO_STAMP && expected == scan_number(scan_member(entry, "stamp"));
-    return false;
+    const char *entry = *likely;
+    if (file_of(self, entry, false) != input->file)
+        for (entry = entries_of(self->record, "inputs"); entry && file_of(self, entry, false) != input->file;)
+            entry = scan_next(entry);
+    *likely = scan_next(entry);
+    return expected != NO_STAMP && expected == scan_number(scan_member(entry, "stamp"));
 }
 
 static void replay_line(replay *self, job_line *line) {
     const off_t offset = self->offsets[line - self->plan->lines];
     bool fits = offset != NO_RECORD && fseeko(self->stream, offset, SEEK_SET) == 0 &&
                 getline(&self->record, &self->capacity, self->stream) > 0;
+    const char *input = NULL;
     for (file_access *access = line->accesses; access; access = access->next) {
         job_file *file = access->file;
         /* A line that only may write a file needs the one before too, in case it leaves that alone. */
@@ -132,7 +137,7 @@ static void replay_line(replay *self, job_line *line) {
             access->source = file->writer;
             access->is_gone = file->expected != NO_STAMP && file->expected != file_stamp(file);
         }
-        fits = fits && (access->kind != ACCESS_READ || had_input(self, access));
+        fits = fits && (access->kind != ACCESS_READ || had_input(self, access, &input));
     }
     for (const char *entry = fits ? entries_of(self->record, "outputs") : NULL; entry;
          entry = scan_next(entry)) {

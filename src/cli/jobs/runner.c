@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 /* ---- The queue ---- */
 
@@ -70,6 +71,13 @@ void queue_stop(task_queue *queue) {
     queue->is_stopped = true;
     pthread_cond_broadcast(&queue->changed);
     pthread_mutex_unlock(&queue->lock);
+}
+
+bool queue_is_stopped(task_queue *queue) {
+    pthread_mutex_lock(&queue->lock);
+    const bool is_stopped = queue->is_stopped;
+    pthread_mutex_unlock(&queue->lock);
+    return is_stopped;
 }
 
 void queue_close(task_queue *queue) {
@@ -190,7 +198,13 @@ static int run_lines(runner *self) {
 }
 
 int runner_run(runner *self) {
-    view_open(&self->view, self->plan, self->is_quiet);
+    for (const job_line *line = self->plan->lines; line < self->plan->lines + self->plan->count; line++) {
+        self->devices.has_programs |= line->status == LINE_PENDING && line_is_program(line);
+        self->devices.has_tasks |= line->status == LINE_PENDING && !line_is_program(line);
+    }
+    const char *results = self->results->path;
+    view_open(&self->view, self->plan, self->is_quiet,
+              self->prints_json || (results && path_is_open_as(results, STDOUT_FILENO)));
     const console shown = {.error = show_error, .notice = show_notice, .context = &self->view};
     console_redirect(&shown);
     queue_open(&self->queue, self->plan);

@@ -22,12 +22,14 @@ job_line *queue_take(task_queue *queue);
 /* Frees the lines that waited for this one. Unless it is LINE_OK, they come out with `blocked_by` set. */
 void queue_finish(task_queue *queue, const job_line *line);
 void queue_stop(task_queue *queue);
+bool queue_is_stopped(task_queue *queue);
 void queue_close(task_queue *queue);
 
 typedef struct runner {
     job_plan *plan;
     results_file *results;
     group_options devices;
+    program_limits limits; /* for those whose lines give none */
     bool resumes, keeps_going, prints_json, is_quiet;
 
     group_set groups;

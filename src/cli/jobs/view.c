@@ -66,14 +66,26 @@ static void print_activity(const job_view *view, int index, double now) {
     free(words);
 }
 
-static void erase(job_view *view) {
+static void end_line(job_view *view, process_stream stream) {
+    if (view->is_mid_line[stream])
+        fputc('\n', stream == PROCESS_STDOUT ? stdout : stderr);
+    view->is_mid_line[stream] = false;
+}
+
+static void erase_rows(job_view *view) {
     if (view->rows_drawn > 0)
         print_progress("\r\033[%dA\033[J", view->rows_drawn);
     view->rows_drawn = 0;
 }
 
+/* Clears the way for words of our own. */
+static void erase(job_view *view) {
+    erase_rows(view);
+    end_line(view, PROCESS_STDERR);
+}
+
 static void draw(job_view *view) {
-    if (!view->is_live || !view->groups)
+    if (!view->is_live || !view->groups || view->is_mid_line[PROCESS_STDERR])
         return;
     const double now = host_seconds();
     const int room = terminal_size().ws_row - 2;
@@ -99,12 +111,14 @@ static void leave(job_view *view, const console *before) {
     console_redirect(before);
 }
 
-void view_open(job_view *view, const job_plan *plan, bool is_quiet) {
+void view_open(job_view *view, const job_plan *plan, bool is_quiet, bool has_records) {
     const double now = host_seconds();
     *view = (job_view){.lock = PTHREAD_MUTEX_INITIALIZER,
                        .plan = plan,
                        .is_quiet = is_quiet,
                        .is_live = !is_quiet && console_is_terminal(),
+                       .has_records = has_records,
+                       .is_joined = path_is_open_as("/proc/self/fd/1", STDERR_FILENO),
                        .started = now,
                        .next_report = now + LOG_SECONDS};
 }
@@ -127,11 +141,61 @@ void view_progress(job_view *view, int index, const char *stage, double fraction
     pthread_mutex_unlock(&view->lock);
 }
 
+static void put_output(job_view *view, const job_line *line, process_stream stream, const char *bytes,
+                       size_t count) {
+    erase_rows(view);
+    if (view->speaker != line && !view->is_quiet) {
+        end_line(view, PROCESS_STDERR);
+        char *words = words_join(line->words);
+        print_notice("line %u: %s", line->number, words);
+        free(words);
+    }
+    view->speaker = line;
+    const bool is_stdout = stream == PROCESS_STDOUT && !view->has_records;
+    view->is_mid_line[is_stdout && !view->is_joined ? PROCESS_STDOUT : PROCESS_STDERR] =
+        bytes[count - 1] != '\n';
+    if (!is_stdout) {
+        fwrite(bytes, 1, count, stderr);
+    } else if (view->code == EXIT_DONE) {
+        fwrite(bytes, 1, count, stdout);
+        view->code = flush_output(EXIT_DONE);
+    }
+}
+
+void view_output(job_view *view, const job_line *line, process_stream stream, const char *bytes,
+                 size_t count) {
+    const console *before = enter(view);
+    put_output(view, line, stream, bytes, count);
+    leave(view, before);
+}
+
+void view_replay(job_view *view, const job_line *line, FILE *held[2]) {
+    const console *before = enter(view);
+    for (process_stream stream = PROCESS_STDOUT; stream <= PROCESS_STDERR; stream++) {
+        if (!held[stream])
+            continue;
+        rewind(held[stream]);
+        char piece[1 << 16];
+        for (size_t count = 0; (count = fread(piece, 1, sizeof piece, held[stream])) > 0;)
+            put_output(view, line, stream, piece, count);
+        if (ferror(held[stream])) {
+            print_error("%s:%u: its output cannot be read back", view->plan->name, line->number);
+            view->code = EXIT_FAILED;
+        }
+        fclose(held[stream]);
+    }
+    if (view->is_live)
+        end_line(view, PROCESS_STDERR);
+    view->speaker = NULL;
+    leave(view, before);
+}
+
 void view_end(job_view *view, const char *text, bool is_json) {
     const console *before = enter(view);
     view->ended++;
     if (text && *text && view->code == EXIT_DONE) {
         erase(view);
+        end_line(view, PROCESS_STDOUT);
         if (is_json)
             print_json("%s", text);
         else
@@ -161,7 +225,8 @@ void view_notice(job_view *view, const job_line *line, const char *message) {
 void view_tick(job_view *view) {
     const console *before = enter(view);
     draw(view);
-    if (!view->is_quiet && !view->is_live && host_seconds() >= view->next_report) {
+    if (!view->is_quiet && !view->is_live && !view->speaker && host_seconds() >= view->next_report) {
+        erase(view);
         print_notice("%zu of %zu tasks ended", view->ended, view->plan->count);
         view->next_report = host_seconds() + LOG_SECONDS;
     }
@@ -230,7 +295,8 @@ static void print_totals(const job_view *view) {
 
 void view_close(job_view *view, bool has_run) {
     const console *before = enter(view);
-    erase(view);
+    if (!view->is_quiet)
+        erase(view);
     if (has_run && view->is_live && view->plan->count > 0)
         print_table(view);
     if (has_run && !view->is_quiet)

@@ -6,6 +6,8 @@
 
 #define BLANKS " \t\r\f\v"
 
+static const char continued[] = "it ends in a backslash, but a task is one line";
+
 /* Copies one word from `*from` to `*to`, which never overtakes it. */
 static const char *unquote(char **from, char **to) {
     char quote = '\0';
@@ -17,7 +19,7 @@ static const char *unquote(char **from, char **to) {
         else if (!quote && (letter == '"' || letter == '\''))
             quote = letter;
         else if (letter == '\\' && !quote && (!next || next == '\r'))
-            return "it ends in a backslash, but a task is one line";
+            return continued;
         else if (letter == '\\' && (!quote || (quote == '"' && next && strchr("\"\\$`", next))))
             *(*to)++ = *++*from;
         else
@@ -39,6 +41,21 @@ const char *words_split(char *line, word_list *words) {
     return NULL;
 }
 
+const char *words_keep_whole(char *line, word_list *words) {
+    line += strspn(line, BLANKS);
+    *words = (word_list){line, *line && *line != '#', true};
+    char *end = line;
+    for (char *at = line; *at && words->count; at++) {
+        const bool is_escape = *at == '\\';
+        if (is_escape && (!at[1] || strcmp(at + 1, "\r") == 0))
+            return continued;
+        at += is_escape;
+        end = is_escape || !strchr(BLANKS, *at) ? at + 1 : end;
+    }
+    *end = '\0';
+    return NULL;
+}
+
 char **words_vector(word_list words) {
     char **vector = (char **)allocate(words.count + 1, sizeof *vector);
     for (size_t i = 0; i < words.count; i++)
@@ -47,6 +64,8 @@ char **words_vector(word_list words) {
 }
 
 char *words_join(word_list words) {
+    if (words.is_verbatim)
+        return must(strdup(words.first));
     char *text = NULL;
     size_t size = 0;
     FILE *stream = must(open_memstream(&text, &size));

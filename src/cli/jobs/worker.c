@@ -1,8 +1,9 @@
 /* One group's thread: it runs a task, lends it what it needs, and reports it. */
 #include "cli/common/heap.h"
 #include "cli/jobs/files.h"
-#include "cli/jobs/runner.h"
+#include "cli/jobs/program.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -19,6 +20,8 @@ typedef struct worker {
     bool has_begun_writing;
     output_list outputs;
     char *summary, *objects;
+    char *log_name; /* NULL without --logs */
+    FILE *log;
     char error[LONGEST_MESSAGE];
 } worker;
 
@@ -63,6 +66,8 @@ static void keep_error(void *context, const char *message) {
 
 static void show_notice(void *context, const char *message) {
     worker *self = context;
+    if (self->log)
+        fprintf(self->log, "yoke: %s\n", message);
     view_notice(&self->run->view, self->line, message);
 }
 
@@ -90,6 +95,18 @@ static void close_text(FILE *stream, char **text) {
     must(fclose(stream) == 0 && is_whole ? *text : NULL);
 }
 
+static int run_task(worker *self) {
+    pthread_mutex_lock(&self->own->lock);
+    const int code = line_run(self->line, &self->host);
+    if (self->host.failure == YOKE_DEVICE_FAILED && self->lent == self->own->team)
+        self->own->has_failed = true;
+    else if (self->host.failure == YOKE_DEVICE_FAILED && self->lent)
+        group_close_spare(self->own, NULL);
+    shelf_tidy(&self->own->shelf, NULL);
+    pthread_mutex_unlock(&self->own->lock);
+    return code;
+}
+
 static int attempt(worker *self) {
     forget_attempt(self);
     size_t sizes[2];
@@ -99,16 +116,10 @@ static int attempt(worker *self) {
                               show_notice,
                               show_progress,
                               self};
-    pthread_mutex_lock(&self->own->lock);
     console_redirect(&captured);
-    const int code = line_run(self->line, &self->host);
-    if (self->host.failure == YOKE_DEVICE_FAILED && self->lent == self->own->team)
-        self->own->has_failed = true;
-    else if (self->host.failure == YOKE_DEVICE_FAILED && self->lent)
-        group_close_spare(self->own, NULL);
-    shelf_tidy(&self->own->shelf, NULL);
+    const int code = line_is_program(self->line) ? program_run(self->run, self->line, self->log, &self->host)
+                                                 : run_task(self);
     console_redirect(NULL);
-    pthread_mutex_unlock(&self->own->lock);
     close_text(captured.summary, &self->summary);
     close_text(captured.json, &self->objects);
     return code;
@@ -160,6 +171,28 @@ static int attempt_with_room(worker *self) {
     return code;
 }
 
+static int refuse_log(worker *self) {
+    snprintf(self->error, sizeof self->error, "--logs: %s: cannot be written: %s", self->log_name,
+             strerror(errno));
+    return EXIT_FAILED;
+}
+
+static int attempt_with_log(worker *self) {
+    if (!self->log_name)
+        return attempt_with_room(self);
+    self->log = fopen(self->log_name, "we");
+    if (!self->log)
+        return refuse_log(self);
+    const int code = attempt_with_room(self);
+    fputs(self->line->wants_json ? self->objects : self->summary, self->log);
+    if (self->error[0])
+        fprintf(self->log, "yoke: %s\n", self->error);
+    const bool is_whole = !ferror(self->log);
+    const bool is_closed = fclose(self->log) == 0;
+    self->log = NULL;
+    return code != EXIT_DONE || (is_whole && is_closed) ? code : refuse_log(self);
+}
+
 /* Records the task, and only then lets its drafts replace what the job has read. */
 static char *settle(worker *self, int code) {
     job_line *line = self->line;
@@ -189,15 +222,19 @@ static char *settle(worker *self, int code) {
 static void show(worker *self, const char *name, const char *records) {
     runner *run = self->run;
     const job_line *line = self->line;
-    char *headed = *self->summary ? formatted("%s\n%s", name, self->summary) : NULL;
+    char *headed = self->summary && *self->summary ? formatted("%s\n%s", name, self->summary) : NULL;
     view_end(&run->view,
              run->prints_json   ? records
              : line->wants_json ? self->objects
                                 : headed,
              run->prints_json || line->wants_json);
     free(headed);
-    if (line->status == LINE_FAILED)
-        view_error(&run->view, line, self->error);
+    if (line->status != LINE_FAILED)
+        return;
+    const bool has_log = self->log_name && self->objects && line_is_program(line);
+    char *message = formatted("%s%s%s", self->error, has_log ? "; see " : "", has_log ? self->log_name : "");
+    view_error(&run->view, line, message);
+    free(message);
 }
 
 /* Returns the line's identity. Another release may compute other bits, so the version is part of it. */
@@ -217,14 +254,10 @@ static uint64_t stamp_inputs(job_line *line) {
     return has_all_stamps ? identity : 0;
 }
 
-static void run_line(worker *self, job_line *line) {
+static void finish_line(worker *self, int code, double started) {
     runner *run = self->run;
-    self->line = line;
-    line->group = self->index;
-    const double started = host_seconds();
-    view_begin(&run->view, self->index, line);
-    self->host.identity = run->results->path ? stamp_inputs(line) : 0;
-    char *records = settle(self, attempt_with_room(self));
+    job_line *line = self->line;
+    char *records = settle(self, code);
     if (self->host.journal && (line->code == EXIT_DONE || line->code == EXIT_WRONG))
         unlink(self->host.journal);
     if (line->status == LINE_FAILED && !run->keeps_going)
@@ -238,8 +271,27 @@ static void run_line(worker *self, job_line *line) {
     free(name);
     free(words);
     free(records);
-    forget_attempt(self);
     runner_leave_graph(run, line);
+}
+
+static void run_line(worker *self, job_line *line) {
+    runner *run = self->run;
+    self->line = line;
+    line->group = self->index;
+    const double started = host_seconds();
+    view_begin(&run->view, self->index, line);
+    self->host.identity = run->results->path ? stamp_inputs(line) : 0;
+    self->log_name = run->plan->logs ? line_log_name(run->plan, line) : NULL;
+    const int code = attempt_with_log(self);
+    if (code == NOT_BEGUN)
+        queue_stop(&run->queue);
+    else
+        finish_line(self, code, started);
+    for (const file_access *access = line->accesses; access; access = access->next)
+        if (access->kind == ACCESS_WRITE && run->results->path && line_is_program(line))
+            file_unmark(access->file, line->status == LINE_OK);
+    forget_attempt(self);
+    free(self->log_name);
 }
 
 void worker_run(runner *run, int index) {
