@@ -439,6 +439,7 @@ typedef struct yoke_bfs_options {
     size_t source_count;
     uint64_t max_levels; /* the sources are the first level, so this is the greatest depth plus one */
     int verify;
+    const int64_t *target; /* if given, the search stops after this vertex's level */
 } yoke_bfs_options;
 
 typedef struct yoke_bfs_result {
@@ -455,8 +456,8 @@ typedef struct yoke_bfs_result {
 } yoke_bfs_result;
 
 /* Leaves depths and parents on the devices, in place of the last search's. Which of several valid parents a
- * vertex gets may vary. A source that the graph lacks is YOKE_BAD_ARGUMENT. YOKE_CANCELLED by `progress`,
- * YOKE_WRONG_RESULT by `verify`. */
+ * vertex gets may vary. A source or target that the graph lacks is YOKE_BAD_ARGUMENT. YOKE_CANCELLED by
+ * `progress`, YOKE_WRONG_RESULT by `verify`. */
 YOKE_API yoke_status yoke_bfs(yoke_graph *graph, const yoke_bfs_options *options, yoke_bfs_result *result,
                               yoke_error *error);
 /* Gets each search of a batch, in order, on the calling thread. `searched` holds its depths and parents
