@@ -6,7 +6,7 @@
 
 #include <yoke/server.h>
 
-enum { SURVEY_LACKS = 1 << OUTPUT | 1 << VERIFY | 1 << STAGE | 1 << TRACE };
+enum { SURVEY_LACKS = 1 << OUTPUT | 1 << VERIFY | 1 << STAGE | 1 << HOST_ROUTE | 1 << TRACE };
 
 typedef struct survey {
     task job;               /* for its options, clock and meter: it has no team */

@@ -40,6 +40,7 @@ static const option common_options[COMMON_OPTIONS + 1] = {
     [JSON] = {"--json", NULL, NULL, "print JSON, an object a line, instead of the summary"},
     [QUIET] = {"--quiet", NULL, NULL, "no progress and no notices"},
     [STAGE] = {"--force-staging", NULL, NULL, "exchange through host memory, never by peer copy"},
+    [HOST_ROUTE] = {"--force-host-route", NULL, NULL, "let the host end every pass and level, not the GPUs"},
     [TRACE] = {"--trace", "FILE", "a file name", "write a timeline for Perfetto or chrome://tracing"},
 };
 
@@ -102,6 +103,7 @@ static int prepare_opening(task *job) {
         .devices = devices.list,
         .check = getenv("YOKE_CHECK"),
         .force_staging = task_has(job, STAGE) || (job->host && job->host->force_staging),
+        .force_host_route = task_has(job, HOST_ROUTE) || (job->host && job->host->force_host_route),
         .notice = is_quiet ? NULL : progress_notice,
         .progress = is_quiet ? NULL : progress_update,
         .context = &job->meter,
@@ -213,6 +215,7 @@ void task_json_end(const task *job) {
         json_flag("verified", !job->is_wrong);
     else
         print_json(",\"verified\":null");
+    json_text("route", partition_of(job, 0).route);
     print_json(",\"checksum\":\"%016" PRIx64 "\",\"partitions\":[", job->checksum);
     for (int p = 0; p < yoke_team_size(job->team); p++) {
         const yoke_partition_info info = partition_of(job, p);

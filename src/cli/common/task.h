@@ -50,7 +50,7 @@ typedef struct task_host {
     task_needs *needs;
     /* The rest is for running. */
     const char *devices; /* for a task that names none */
-    bool force_staging;
+    bool force_staging, force_host_route;
     /* Both return an exit code. A graph is the task's to destroy only if it is on a team of the task's own.
      */
     int (*lend_team)(struct task_host *self, struct task *job);
@@ -69,7 +69,7 @@ typedef struct task_host {
     yoke_status failure; /* the library's latest */
 } task_host;
 
-enum { DEVICES, OUTPUT, VERIFY, JSON, QUIET, STAGE, TRACE, COMMON_OPTIONS };
+enum { DEVICES, OUTPUT, VERIFY, JSON, QUIET, STAGE, HOST_ROUTE, TRACE, COMMON_OPTIONS };
 
 enum { JSON_SCHEMA = 1 };
 

@@ -150,6 +150,7 @@ static int open_team(group *self, group_options given) {
                                  .devices = self->devices,
                                  .check = getenv("YOKE_CHECK"),
                                  .force_staging = given.force_staging,
+                                 .force_host_route = given.force_host_route,
                                  .notice = progress_notice,
                                  .progress = progress_update,
                                  .context = &self->meter};
@@ -162,6 +163,7 @@ static int open_team(group *self, group_options given) {
 int groups_open(group_set *set, group_options options) {
     *set = (group_set){.all_threads = omp_get_max_threads(),
                        .force_staging = options.force_staging,
+                       .force_host_route = options.force_host_route,
                        .gpus.lock = PTHREAD_MUTEX_INITIALIZER};
     TRY(divide(set, options));
     for (int g = 0; g < set->count && options.has_programs; g++)
@@ -182,12 +184,14 @@ yoke_status group_close_spare(group *self, yoke_error *error) {
 
 int group_lend_team(group *self, const group_set *set, task *job) {
     yoke_team_options *wanted = &job->opening.options;
-    if (strcmp(wanted->devices, self->devices) == 0 && wanted->force_staging == set->force_staging) {
+    if (strcmp(wanted->devices, self->devices) == 0 && wanted->force_staging == set->force_staging &&
+        wanted->force_host_route == set->force_host_route) {
         job->team = self->team;
         return EXIT_DONE;
     }
     if (self->spare && strcmp(wanted->devices, self->spare_devices) == 0 &&
-        wanted->force_staging == self->spare_stages) {
+        wanted->force_staging == self->spare_stages &&
+        wanted->force_host_route == self->spare_takes_host_route) {
         job->team = self->spare;
         return EXIT_DONE;
     }
@@ -197,6 +201,7 @@ int group_lend_team(group *self, const group_set *set, task *job) {
     self->spare = job->team;
     self->spare_devices = wanted->devices;
     self->spare_stages = wanted->force_staging;
+    self->spare_takes_host_route = wanted->force_host_route;
     return EXIT_DONE;
 }
 

@@ -40,10 +40,10 @@ typedef struct group {
     pthread_mutex_t lock;
     yoke_team *team;
     bool has_failed; /* a device, so it takes no more tasks */
-    /* For lines with a --devices or a --force-staging of their own. */
+    /* For lines with devices or a route of their own. */
     yoke_team *spare;
     const char *spare_devices;
-    bool spare_stages;
+    bool spare_stages, spare_takes_host_route;
     graph_shelf shelf;
     progress meter;
     /* For programs. */
@@ -56,14 +56,14 @@ typedef struct group_set {
     group *groups;
     int count;
     int all_threads; /* that OpenMP would give a lone task */
-    bool force_staging;
+    bool force_staging, force_host_route;
     gpu_set gpus;
 } group_set;
 
 typedef struct group_options {
     const char *devices, *blamed;
     uint64_t per_task; /* 0 for one group of all */
-    bool force_staging;
+    bool force_staging, force_host_route;
     trace_file *trace;
     bool has_tasks, has_programs; /* to run; only tasks need a team */
 } group_options;

@@ -25,8 +25,10 @@ static int parse(run_job *job) {
     if (own[RESUME].value && !own[RESULTS].value)
         return usage_error("--resume needs --results, whose records say what is done");
     const device_choice chosen = task_devices(base);
-    group_options devices = {
-        .devices = chosen.list, .blamed = chosen.blamed, .force_staging = task_has(base, STAGE)};
+    group_options devices = {.devices = chosen.list,
+                             .blamed = chosen.blamed,
+                             .force_staging = task_has(base, STAGE),
+                             .force_host_route = task_has(base, HOST_ROUTE)};
     TRY(option_number(&own[PER_TASK], 1, INT32_MAX, &devices.per_task));
     job->runner = (runner){.plan = &job->plan,
                            .results = &job->results,

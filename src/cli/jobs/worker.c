@@ -298,6 +298,7 @@ void worker_run(runner *run, int index) {
     group *own = &run->groups.groups[index];
     worker self = {.host = {.devices = own->devices,
                             .force_staging = run->groups.force_staging,
+                            .force_host_route = run->groups.force_host_route,
                             .lend_team = lend_team,
                             .lend_graph = lend_graph,
                             .will_write = will_write,
