@@ -72,6 +72,8 @@ typedef struct yoke_team_options {
     void (*trace)(void *trace_context, const yoke_span *span);
     void *trace_context;
     int force_host_route; /* the host ends every pass and level, even where the devices could by themselves */
+    /* Each device keeps up to so many bytes of what calls free, which spares later calls the allocating. */
+    uint64_t most_kept_bytes;
 } yoke_team_options;
 
 typedef struct yoke_partition_info {
