@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { DEEPEST = 24, BATCH_BYTES = 8 * 32 /* eight AVX registers */ };
+enum { DEEPEST = 24, GROUP_TAPS = 10, STRIP_BYTES = 4096 };
 enum { LINE_BYTES = 64, COPY_COST = 30 /* of a cell's way from memory and back, in taps */ };
 
 /* How the planes are cut into tiles, and how a tile lies in a buffer. */
@@ -35,35 +35,66 @@ typedef struct tile {
     bool meets[AXES][ENDS];         /* it reaches that side, and has ghost cells there */
 } tile;
 
-/* Defines a function that updates at least `count` consecutive cells, in whole batches. The sums of a batch
- * stay in vector registers across the taps. They start at -0, which changes no product, not even a zero's
- * sign. */
-#define DEFINE_UPDATE(name, real, fused)                                                                     \
-    VECTORISED static void name(const sweep *job, const char *source, const char *forcing, char *target,     \
-                                int64_t count) {                                                             \
-        enum { BATCH = BATCH_BYTES / sizeof(real) };                                                         \
-        const int taps = job->frame->tap_count;                                                              \
-        real weights[MAX_TAPS];                                                                              \
-        for (int t = 0; t < taps; t++)                                                                       \
-            weights[t] = (real)job->work->pattern->taps[t].weight;                                           \
-        const real zero = taps ? (real)-0.0 : 0;                                                             \
-        for (int64_t first = 0; first < count; first += BATCH) {                                             \
-            real sums[BATCH];                                                                                \
-            FOR_EACH_OF_BATCH(sums[i] = zero);                                                               \
-            for (int t = 0; t < taps; t++) {                                                                 \
-                const real *cells = (const real *)source + first + job->offsets[t];                          \
-                FOR_EACH_OF_BATCH(sums[i] = fused(weights[t], cells[i], sums[i]));                           \
-            }                                                                                                \
-            if (forcing)                                                                                     \
-                FOR_EACH_OF_BATCH(sums[i] += ((const real *)forcing)[first + i]);                            \
-            FOR_EACH_OF_BATCH(((real *)target)[first + i] = sums[i]);                                        \
+/* As many taps as have their weights and places in registers. */
+typedef struct tap_group {
+    int count;
+    double weights[GROUP_TAPS];
+    const void *cells[GROUP_TAPS];
+} tap_group;
+
+/* Defines a function that sums a group's taps for `count` cells, with a loop for each size of group. */
+#define DEFINE_SUM(name, real, fused)                                                                        \
+    static inline __attribute__((always_inline)) void name##_of(const tap_group *group, int taps,            \
+                                                                void *target, int64_t count) {               \
+        real weights[GROUP_TAPS];                                                                            \
+        const real *cells[GROUP_TAPS];                                                                       \
+        UNROLLED for (int t = 0; t < taps; t++) {                                                            \
+            weights[t] = (real)group->weights[t];                                                            \
+            cells[t] = group->cells[t];                                                                      \
         }                                                                                                    \
+        _Pragma("omp simd") for (int64_t i = 0; i < count; i++) {                                            \
+            real sum = weights[0] * cells[0][i];                                                             \
+            UNROLLED for (int t = 1; t < taps; t++) sum = fused(weights[t], cells[t][i], sum);               \
+            ((real *)target)[i] = sum;                                                                       \
+        }                                                                                                    \
+    }                                                                                                        \
+    VECTORISED static void name(const tap_group *group, void *target, int64_t count) {                       \
+        UNROLLED for (int taps = 1; taps <= GROUP_TAPS; taps++) if (taps == group->count)                    \
+            name##_of(group, taps, target, count);                                                           \
     }
 
-#define FOR_EACH_OF_BATCH(statement) _Pragma("GCC unroll 8") for (int i = 0; i < BATCH; i++) statement
+#define UNROLLED _Pragma("GCC unroll 10")
 
-DEFINE_UPDATE(update_f32, float, fmaf)
-DEFINE_UPDATE(update_f64, double, fma)
+DEFINE_SUM(sum_f32, float, fmaf)
+DEFINE_SUM(sum_f64, double, fma)
+
+/* Updates at least `bytes` of consecutive cells. A weight of 1 changes no bit, so the forcing is a last tap,
+ * and each further group has the sums so far as its first. */
+static void update(const sweep *job, const char *source, const char *forcing, char *target, int64_t bytes) {
+    const stencil_tap *taps = job->work->pattern->taps;
+    const int count = job->frame->tap_count;
+    const int terms = count + (forcing != NULL);
+    for (int64_t first = 0; first < bytes; first += STRIP_BYTES) {
+        const uint64_t length = round_up(min_u64((uint64_t)(bytes - first), STRIP_BYTES), LINE_BYTES);
+        if (count == 0)
+            memset(target + first, 0, length);
+        for (int t = 0; t < terms;) {
+            tap_group group;
+            group.count = t > 0 || count == 0;
+            group.weights[0] = 1;
+            group.cells[0] = target + first;
+            for (; t < terms && group.count < GROUP_TAPS; t++, group.count++) {
+                group.weights[group.count] = t < count ? taps[t].weight : 1;
+                group.cells[group.count] =
+                    t < count ? source + first + job->offsets[t] * job->cell_bytes : forcing + first;
+            }
+            if (job->cell_bytes == sizeof(float))
+                sum_f32(&group, target + first, (int64_t)(length / sizeof(float)));
+            else
+                sum_f64(&group, target + first, (int64_t)(length / sizeof(double)));
+        }
+    }
+}
 
 static int64_t clamp(int64_t value, int64_t low, int64_t high) {
     value = value < high ? value : high;
@@ -277,12 +308,11 @@ static void update_rows(const sweep *job, const tile *own, int left, char *sourc
     const int64_t *strides = job->cut.strides;
     const int64_t run = (high[AXIS_Y] - low[AXIS_Y]) * strides[AXIS_Y];
     const int64_t planes =
-        (strides[AXIS_Z] - run) * job->cell_bytes < BATCH_BYTES ? high[AXIS_Z] - low[AXIS_Z] : 1;
+        (strides[AXIS_Z] - run) * job->cell_bytes < 4 * LINE_BYTES ? high[AXIS_Z] - low[AXIS_Z] : 1;
     for (int64_t z = low[AXIS_Z]; z < high[AXIS_Z]; z += planes) {
         const int64_t start = cell_in(job, own, source, z, low[AXIS_Y], own->first[AXIS_X]) - source;
-        (job->cell_bytes == sizeof(float) ? update_f32
-                                          : update_f64)(job, source + start, forcing ? forcing + start : NULL,
-                                                        target + start, (planes - 1) * strides[AXIS_Z] + run);
+        update(job, source + start, forcing ? forcing + start : NULL, target + start,
+               ((planes - 1) * strides[AXIS_Z] + run) * job->cell_bytes);
     }
 }
 
@@ -315,12 +345,12 @@ static yoke_status stencil_on_cpu(device *self, const void *arguments) {
                  choose_tiles(pattern, range_length(work->planes), work->steps, self->threads),
                  (int64_t)dtype_size(pattern->dtype)};
     /* Runs overshoot, and the cells at their ends read past them. */
-    uint64_t margin = BATCH_BYTES;
+    uint64_t margin = LINE_BYTES;
     for (int t = 0; t < pattern->frame.tap_count; t++) {
         for (int axis = 0; axis < AXES; axis++)
             job.offsets[t] += pattern->taps[t].shift[axis] * job.cut.strides[axis];
         margin = max_u64(margin, round_up((uint64_t)(llabs(job.offsets[t]) * job.cell_bytes), LINE_BYTES) +
-                                     BATCH_BYTES);
+                                     LINE_BYTES);
     }
     const uint64_t bytes = round_up(buffer_cells(&job.cut) * (uint64_t)job.cell_bytes, LINE_BYTES) + margin;
     const uint64_t share_bytes = margin + (work->forcing ? 3 : 2) * bytes;
