@@ -245,11 +245,9 @@ class Output(ProgramCase):
         self.refused("run jobs --logs ./all/logs", "--logs would replace")
 
     def test_output_that_cannot_be_kept_fails_the_line(self):
-        def limit():
-            resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
-
-        done = self.run_job(["exec yes"], "--logs .", code=1, preexec_fn=limit)
-        self.assertIn("its output cannot be kept in its log: File too large", done.stderr)
+        (self.folder / "1.log").symlink_to("/dev/full")
+        done = self.run_job(["exec yes"], "--logs .", code=1)
+        self.assertIn("its output cannot be kept in its log: No space left", done.stderr)
         done = self.run_job(["exec yes"], SIDE_BY_SIDE, code=1, env={"TMPDIR": "absent"})
         self.assertIn("cannot be kept in absent", done.stderr)
 
