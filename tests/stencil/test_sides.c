@@ -1,6 +1,6 @@
 /* A rule for each side, and the CPU's tiles. */
 #include "harness.h"
-#include "stencil/passes.h"
+#include "stencil/pattern.h"
 
 static yoke_status step_noise(yoke_team *team, yoke_dtype dtype, int axes, const uint64_t *shape,
                               yoke_stencil_options options, bool is_forced) {
