@@ -7,6 +7,10 @@
 #ifndef YOKE_FOR_EACH_CUH
 #define YOKE_FOR_EACH_CUH
 
+#ifndef __CUDACC__
+#error "yoke/for_each.cuh needs nvcc; from plain C or C++, call yoke_for_each in yoke/yoke.h"
+#else
+
 #include <yoke/launch.cuh>
 #include <yoke/yoke.h>
 
@@ -179,4 +183,5 @@ template <typename Lambda>
     return yoke_for_each(team, &work, error);
 }
 
+#endif
 #endif

@@ -28,11 +28,24 @@ char *utf8_put(char *target, uint32_t code) {
     return target;
 }
 
+char *decimal_put(char *target, int64_t number) {
+    char digits[20];
+    int count = 0;
+    for (uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number; rest > 0 || count == 0;
+         rest /= 10)
+        digits[count++] = (char)('0' + rest % 10);
+    if (number < 0)
+        *target++ = '-';
+    while (count > 0)
+        *target++ = digits[--count];
+    return target;
+}
+
 char *csv_put(char *target, const char *text, bool guards_formulas) {
     const bool needs_quotes = strpbrk(text, ",;\"\r\n") != NULL;
     if (needs_quotes)
         *target++ = '"';
-    if (guards_formulas && *text && strchr("=+-@", *text))
+    if (guards_formulas && csv_is_formula(text))
         *target++ = '\'';
     for (; *text; text++) {
         if (*text == '"')

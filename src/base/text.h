@@ -28,9 +28,16 @@ bool utf8_is_valid(const char *text);
 
 /* The functions that write return the end of what they wrote, and add no NUL. */
 char *utf8_put(char *target, uint32_t code);
+/* Several times as fast as printf, for tables of millions of rows. */
+char *decimal_put(char *target, int64_t number);
 
-/* Writes up to twice the length of `text`, and three bytes more. A spreadsheet would run a field such as =A1
- * as a formula, quoted or not; with `guards_formulas`, an apostrophe keeps it text. */
+/* A spreadsheet would run a field such as =A1, quoted or not. */
+static inline bool csv_is_formula(const char *text) {
+    return *text && strchr("=+-@", *text);
+}
+
+/* Writes up to twice the length of `text`, and three bytes more. With `guards_formulas`, an apostrophe keeps
+ * a formula text. */
 char *csv_put(char *target, const char *text, bool guards_formulas);
 /* For `text` just past an opening quote: the closing one, or `end`. */
 const char *csv_closing_quote(const char *text, const char *end);

@@ -22,12 +22,13 @@ static yoke_status make(yoke_edges *edges, edge_origin from, const yoke_graph_op
     else
         TRY(edge_list_from_pairs(list, from.vertices, from.ends, from.edges, error));
     list->total = list->count;
+    list->has_raw_names = options->raw_names;
     if (from.path && ranks_size(options->ranks) > 1) {
         edges->sharers = options->ranks;
         TRY(ranks_combine(options->ranks, COMBINE_SUM, &list->total, 1, error));
     }
     edges->info = (yoke_graph_info){.vertices = list->vertices,
-                                    .input_edges = list->total,
+                                    .input_edges = list->total - list->unlisted,
                                     .directed = (options->direction ? options->direction : list->declared) ==
                                                 YOKE_DIRECTED,
                                     .declared = list->declared,

@@ -2,6 +2,10 @@
 
 #include "base/cores.h"
 #include "base/sizes.h"
+#include "io/archive.h"
+#include "io/foreign.h"
+#include <stdarg.h>
+#include <stdio.h>
 
 #include <errno.h>
 #include <fcntl.h>
@@ -278,31 +282,31 @@ static yoke_status read_regular(input_file *file, char *target, size_t wanted, s
     return YOKE_OK;
 }
 
-static const char *foreign_kind(const input_file *file) {
-    if (input_starts_with(file, "PK\3\4", 4))
-        return "a zip archive (.zip, .npz or .xlsx); unpack it, or save the sheet as CSV";
-    if (input_starts_with(file, "BZh", 3) && file->head_size > 10 && memcmp(file->head + 4, "1AY&SY", 6) == 0)
-        return "compressed with bzip2; pipe it in through bzcat";
-    if (input_starts_with(file, "\3757zXZ", 5))
-        return "compressed with xz; pipe it in through xzcat";
-    if (file->head_size == HEAD_BYTES && memcmp(file->head + 257, "ustar", 5) == 0 && file->head[99] == 0)
-        return "a tar archive; unpack it and give one of its files";
-    return NULL;
-}
-
 static yoke_status recognise(input_file *file, yoke_error *error) {
     for (int layers = 0;; layers++) {
+        file->head_size = 0;
         TRY(file->read(file, file->head, HEAD_BYTES, &file->head_size, error));
-        const char *kind = foreign_kind(file);
-        if (kind)
-            return FAIL(error, YOKE_BAD_INPUT, "%s: it is %s", file->name, kind);
+        TRY(foreign_refuse_binary(file, error));
+        if (input_is_archive(file)) {
+            TRY(archive_open(file, error));
+            if (file->member)
+                continue;
+        }
         const encoding found = encoding_of(file);
         if (found == ENCODING_NONE)
             return YOKE_OK;
-        if (layers == MAX_DECODERS)
+        if (layers >= MAX_DECODERS)
             return FAIL(error, YOKE_BAD_INPUT, "%s: it is compressed more than twice", file->name);
         TRY(decoder_wrap(file, found, error));
     }
+}
+
+void notes_add(note_list *notes, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    if (notes->count < MAX_NOTES)
+        vsnprintf(notes->texts[notes->count++], NOTE_BYTES, format, arguments);
+    va_end(arguments);
 }
 
 const char *input_name(const char *path) {
@@ -344,6 +348,7 @@ yoke_status input_read(input_file *file, char *target, size_t wanted, size_t *go
 void input_close(input_file *file) {
     for (decoder *layer = file->decoder; layer;)
         layer = decoder_close(layer, file);
+    archive_close(file);
     if (!file->is_stdin && file->descriptor >= 0)
         close(file->descriptor);
     file->descriptor = -1;

@@ -1,4 +1,4 @@
-/* A file or stdin as a stream of bytes, with gzip, zstd and UTF-16 undone. */
+/* A file or stdin as a stream of bytes, with gzip, zstd, zip and UTF-16 undone. */
 #pragma once
 
 #include "base/error.h"
@@ -14,12 +14,16 @@ typedef struct note_list {
     char texts[MAX_NOTES][NOTE_BYTES];
 } note_list;
 
+__attribute__((format(printf, 2, 3))) void notes_add(note_list *notes, const char *format, ...);
+
 typedef struct input_file {
     const char *name;      /* for messages */
     char head[HEAD_BYTES]; /* the first bytes, to recognise the content by */
     size_t head_size, head_taken;
     yoke_status (*read)(struct input_file *file, char *target, size_t wanted, size_t *got, yoke_error *error);
     struct decoder *decoder; /* NULL if the bytes come from `descriptor` as they are */
+    struct zip *archive;     /* see archive.h */
+    struct zip_file *member; /* of the archive, if the bytes come from one */
     int descriptor;
     bool is_stdin;
     uint64_t plain_size; /* of a regular file that needs no decoder, else 0 */
@@ -29,7 +33,8 @@ typedef struct input_file {
     int threads_before;    /* that the caller allowed, until shared_close */
 } input_file;
 
-/* "-" is stdin. Archives, and compression that we cannot undo, are refused by name. */
+/* "-" is stdin. A zip archive of one file stands for that file, and a sparse matrix from SciPy stays an
+ * archive. Other archives, and binary formats that we do not read, are refused by name. */
 yoke_status input_open(input_file *file, const char *path, yoke_error *error);
 /* Gets fewer bytes than wanted only at the end, or on failure. */
 yoke_status input_read(input_file *file, char *target, size_t wanted, size_t *got, yoke_error *error);
@@ -43,5 +48,8 @@ yoke_status converter_open(iconv_t *converter, const char *from, yoke_error *err
 /* What messages call `path`. */
 const char *input_name(const char *path);
 bool input_starts_with(const input_file *file, const char *magic, size_t size);
+static inline bool input_is_archive(const input_file *file) {
+    return input_starts_with(file, "PK\3\4", 4);
+}
 /* Whether `path` ends in `suffix`, in any letter case. */
 bool path_ends_with(const char *path, const char *suffix);

@@ -123,10 +123,6 @@ class Tables(ArrayCase):
             with self.subTest(content=content):
                 self.assertEqual(self.loaded(content), TABLE)
 
-    def test_one_row_or_column_is_still_a_table(self):
-        self.assertEqual(self.loaded("1 2 3"), ((1, 3), [1, 2, 3]))
-        self.assertEqual(self.loaded("1\n2\n3\n"), ((3, 1), [1, 2, 3]))
-
     def test_what_was_assumed_is_said(self):
         for content, shape, phrase in [
             ("a b\n1 2\n", (1, 2), "field:2: took what is above this line as a header"),
@@ -143,7 +139,6 @@ class Tables(ArrayCase):
                 ("1 2\n3 4 5\n", "f:2:", "3 numbers"),
                 ("1,,3\n4,5,6\n", "f:1:", "column 2 is empty"),
                 ("n/a,2\n3,4\n", "f:1:", "'n/a'"),
-                ("NA,NA\n3,4\n", "f:1:", "'NA'"),
                 ("1,2\n#N/A,4\n", "f:2:", "#N/A"),
                 ("1 2\n3 4x\n", "f:2:", "'4x'"),
                 ("1 1e999\n", "too large"),

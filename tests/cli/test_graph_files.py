@@ -168,7 +168,8 @@ class EdgeLists(GraphCase):
                 ("1;2.000\n", "thousands"),
                 ("1,234\t5\n", "thousands"),
                 ("from,to\n1,2\n1,200,3\n", "g:3:", "3 columns"),
-                ('1,2,"open\n3,4,shut"\n', "g:1:", "quote"),
+                ('1,2,"open\n3,4,"shut"\n', "g:1:", "quote"),
+                ('1,2,"a\nb"\n3,4,"open\n5,6,c\n', "g:3:", "quote"),
                 ("7 8 9 10\n8 7\n", "g:2:", "--format edges"),
                 ("New York Boston\nBoston Salem\n", "g:2:", "columns"),
                 ("from,to\na,b\nfrom,to\n", "g:3:", "repeats the header"),
@@ -356,7 +357,8 @@ class CountedFormats(GraphCase):
             )
         for shape, values, descr, phrase in [
             ((2, 2), [1, 2, 3, -1], "<i4", "edge 1"),
-            ((1, 2), [1, 2], "<f8", "integers"),
+            ((2, 2), [1, 2, 3, 0.5], "<f8", "edge 1"),
+            ((1, 2), [1, 2**24], "<f4", "exact"),
             ((1, 3), [1, 2, 3], "<i4", "two columns"),
             ((2**40, 2), [1, 2], "<i8", "holds 16"),
         ]:

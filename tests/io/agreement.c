@@ -66,6 +66,7 @@ static void compare_lists(yoke_ranks *ranks, const trial *given, const edge_list
                           const edge_list *part) {
     INSIST(part->vertices == whole->vertices && part->first_id == whole->first_id);
     INSIST(part->declared == whole->declared && part->is_mirrored == whole->is_mirrored);
+    INSIST(part->unlisted == whole->unlisted);
     INSIST(!part->ids == !whole->ids && !part->names == !whole->names);
     INSIST(!whole->ids || memcmp(part->ids, whole->ids, whole->vertices * sizeof *whole->ids) == 0);
     for (uint32_t v = 0; whole->names && v < whole->vertices; v++)

@@ -98,10 +98,16 @@ static int run_metis(const char *bytes, size_t size) {
 
 /* Recognition by content, then one set of options, which the length picks. */
 static int run_edges(const char *bytes, size_t size) {
-    static const yoke_graph_options options[] = {
-        {.format = "edges"},        {.columns = "3,1"},          {.columns = "to,from"}, {.names = 1},
-        {.header = YOKE_NO_HEADER}, {.header = YOKE_HAS_HEADER}, {.separator = ";"}};
-    run_graph(bytes, size, options[size % COUNT_OF(options)]);
+    static const char *const formats[8] = {"edges", "adjlist"};
+    static const char *const columns[8] = {[2] = "3,1", "to,from"};
+    static const yoke_header headers[8] = {[4] = YOKE_NO_HEADER, YOKE_HAS_HEADER};
+    const size_t pick = size % 8;
+    run_graph(bytes, size,
+              (yoke_graph_options){.format = formats[pick],
+                                   .columns = columns[pick],
+                                   .header = headers[pick],
+                                   .names = pick == 6,
+                                   .separator = pick == 7 ? ";" : NULL});
     return run_graph(bytes, size, (yoke_graph_options){0});
 }
 
@@ -185,6 +191,8 @@ static const fuzz_sample edge_samples[] = {
     SAMPLE("sep=|\nnode1|node2\na|b\n"),
     SAMPLE("a b {'weight': 1, 'k': 'x'}\nb c {}\n"),
     SAMPLE("4 3\n2 3 4\n1\n1\n1\n"),
+    SAMPLE("when,Source,Target,Type\n\"1/2/20\r\n9:30\",1,2,Directed\n,3,NA,Undirected\n"),
+    SAMPLE("0 a is b 0.5\n1 b is c 1.5\n2 c is a 2\n3 d is a 1\n"),
     SAMPLE("\"from\" \"to\"\n\"1\" 5 6 # note\n\"2\" 6 7\n"),
     {0}};
 
@@ -192,6 +200,7 @@ static const fuzz_sample table_samples[] = {
     SAMPLE("0 .25 0\n.25 -1e-3 nan\n# note\n0 1.0000000000000000000001 \xe2\x88\x92inf\n"),
     SAMPLE("Weights;;\r\n\r\na;b;c\r\n0,5;1,234;2\r\n\"1\";2;3;\r\n"),
     SAMPLE(",0,1\n0,1.5,2.5\n1,3.5,4.5\n"),
+    SAMPLE("\"1\",\"2\n\"\nNA,3\n,\n4,5\n"),
     SAMPLE("0,5\t1D2\r1,25\t3"),
     {0}};
 

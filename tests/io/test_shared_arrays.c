@@ -8,12 +8,12 @@ static void put_table(int rows, int columns) {
 }
 
 TEST(a_table_s_rows_reach_their_owners) {
-    static const int shapes[][2] = {{1, 1}, {3, 3}, {20000, 1}, {700, 30}, {14, 3000}};
+    static const int shapes[][2] = {{1, 1}, {3, 3}, {20000, 1}, {1, 2000}, {700, 30}, {14, 3000}};
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
         describe("%d by %d", shapes[i][0], shapes[i][1]);
         put_table(shapes[i][0], shapes[i][1]);
         try_content(agree_on_array, (trial){0}, 3000, NULL);
-        try_content(agree_on_array, (trial){0}, 0, NULL);
+        try_content(agree_on_array, (trial){.sizes.flattens = true}, 0, NULL);
     }
     put_table(700, 30);
     put("1.5 2.5\n");

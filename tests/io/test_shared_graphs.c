@@ -119,3 +119,35 @@ TEST(only_rank_0_reads_stdin) {
     on_ranks(expect_reading, &(expectation){"-", "stdin:1: the file has no edges"});
     on_ranks(expect_reading, &(expectation){"/no/such/file", "/no/such/file: cannot be read"});
 }
+
+/* Most cuts fall within quotes, before lines that would pass for edges. */
+TEST(fields_that_span_lines_are_joined_wherever_they_begin) {
+    static const uint64_t plain_rows[] = {0, 150, EDGES};
+    for (size_t i = 0; i < COUNT_OF(plain_rows); i++) {
+        content.size = 0;
+        put("note,from,to\r\n");
+        for (uint64_t row = 0; row < plain_rows[i]; row++)
+            put("plain,%" PRIu64 ",1\r\n", row);
+        for (int row = 0; row < 1000; row++)
+            put("\"a\r\n,7,8\n,\"\"9\"\",10\n\",%d,2\r\n", row);
+        EXPECT(try_content(agree_on_graph, (trial){0}, 4000, NULL) == 2);
+        put("x,1,oops\n");
+        char place[32];
+        snprintf(place, sizeof place, ":%" PRIu64 ": the target", plain_rows[i] + 4002);
+        try_content(agree_on_graph, (trial){0}, 4000, place);
+    }
+}
+
+TEST(directions_and_lone_vertices_are_counted_across_ranks) {
+    for (int is_mixed = 0; is_mixed < 2; is_mixed++) {
+        content.size = 0;
+        put("Source,Target,Type\n");
+        for (int row = 0; row < EDGES; row++)
+            put("v%d,v%d,Undirected\n", row, row / 2);
+        put("alone,,%s\n", is_mixed ? "Directed" : "Undirected");
+        EXPECT(try_content(agree_on_graph, (trial){0}, 4000, NULL) == 2 + is_mixed);
+    }
+    content.size = 0;
+    put_edges("", 1, " 5 6\n1000\n", (range){0, EDGES});
+    try_content(agree_on_graph, (trial){.options.format = "adjlist"}, 4000, NULL);
+}

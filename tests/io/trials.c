@@ -29,7 +29,8 @@ void put(const char *format, ...) {
 int try_content(rank_body *agree, trial given, size_t window_bytes, const char *words) {
     for (int is_stream = 0; is_stream < 2; is_stream++) {
         const int descriptor = make_file(given.path, content.bytes, content.size, is_stream);
-        given.sizes = (text_sizes){draw(window_bytes, 2 * window_bytes), draw(1, 900)};
+        given.sizes.window_bytes = draw(window_bytes, 2 * window_bytes);
+        given.sizes.piece_bytes = draw(1, 900);
         on_ranks(agree, &given);
         close(descriptor);
         EXPECT_OK(ranks_broadcast(world(), 0, &given.outcome, sizeof given.outcome, &last_error));

@@ -8,7 +8,20 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { GENERATE, SEED, DIRECTED, UNDIRECTED, FORMAT, COLUMNS, SEPARATOR, HEADER, NO_HEADER, NAMES };
+enum {
+    GENERATE,
+    SEED,
+    DIRECTED,
+    UNDIRECTED,
+    FORMAT,
+    COLUMNS,
+    SEPARATOR,
+    HEADER,
+    NO_HEADER,
+    NAMES,
+    VERTICES,
+    RAW_NAMES
+};
 
 /* Partitions meet after every level. That costs more than they save on a graph with fewer edges than
  * this, or with fewer to a vertex, which is what makes road networks and meshes deep. */
@@ -21,8 +34,8 @@ static const option graph_options[GRAPH_OPTIONS] = {
     [SEED] = {"--seed", "N", "a seed from 0 to 2^64 - 1", "for --generate and --random-sources (default 0)"},
     [DIRECTED] = {"--directed", NULL, NULL, "edges go one way, whatever the file declares"},
     [UNDIRECTED] = {"--undirected", NULL, NULL, "edges go both ways, whatever the file declares"},
-    [FORMAT] = {"--format", "NAME", "mtx, edges, dimacs, metis or npy",
-                "mtx, edges, dimacs, metis or npy (default: by the content)"},
+    [FORMAT] = {"--format", "NAME", "mtx, edges, adjlist, dimacs, metis or npy",
+                "mtx, edges, adjlist, dimacs, metis or npy (default: by the content)"},
     [COLUMNS] = {"--columns", "A,B", "two header names, or two column numbers from 1",
                  "an edge list's source and target, by header name or number from 1"},
     [SEPARATOR] = {"--separator", "MARK", ", ; | : tab or space",
@@ -30,6 +43,9 @@ static const option graph_options[GRAPH_OPTIONS] = {
     [HEADER] = {"--header", NULL, NULL, "its first row is a header"},
     [NO_HEADER] = {"--no-header", NULL, NULL, "its first row is an edge"},
     [NAMES] = {"--names", NULL, NULL, "its vertices are names, even those that look like numbers"},
+    [VERTICES] = {"--vertices", "FILE", "a file with a vertex on each line",
+                  "more vertices, one a line, that need no edge (default: NAME.v for NAME.e)"},
+    [RAW_NAMES] = {"--raw-names", NULL, NULL, "write =A1 in CSV as it is, though a spreadsheet would run it"},
 };
 
 void graph_input_start(graph_input *input, task *base, option options[GRAPH_OPTIONS]) {
@@ -39,7 +55,7 @@ void graph_input_start(graph_input *input, task *base, option options[GRAPH_OPTI
 
 static int parse_reading(graph_input *input) {
     const option *own = input->own;
-    for (int i = FORMAT; i <= NAMES && own[GENERATE].value; i++)
+    for (int i = FORMAT; i <= VERTICES && own[GENERATE].value; i++)
         if (own[i].value)
             return usage_error("%s is for a graph file, not for --generate", own[i].name);
     TRY(options_exclude(&own[DIRECTED], 2));
@@ -50,7 +66,9 @@ static int parse_reading(graph_input *input) {
                                     .columns = own[COLUMNS].value,
                                     .separator = own[SEPARATOR].value,
                                     .names = own[NAMES].value != NULL,
-                                    .ranks = launched_ranks()};
+                                    .ranks = launched_ranks(),
+                                    .vertices = own[VERTICES].value,
+                                    .raw_names = own[RAW_NAMES].value != NULL};
     if (own[DIRECTED].value || own[UNDIRECTED].value)
         reading->direction = own[DIRECTED].value ? YOKE_DIRECTED : YOKE_UNDIRECTED;
     if (own[HEADER].value || own[NO_HEADER].value)
@@ -77,6 +95,7 @@ static int validate_reading(graph_input *input) {
         return EXIT_DONE;
     yoke_graph_options reading = input->reading;
     reading.format = "edges";
+    reading.vertices = NULL;
     const int sample = memfd_create("edges", MFD_CLOEXEC);
     if (sample < 0)
         return EXIT_DONE;
@@ -93,6 +112,7 @@ int graph_input_parse(graph_input *input) {
     if (!base->input == !generator->value)
         return usage_error("%s needs either a graph file or --generate: %s", base->name, generator->takes);
     TRY(parse_reading(input));
+    task_declare(base, (file_use){input->reading.vertices, USE_READ});
     base->needs->graph = (graph_origin){base->input, generator->value, input->reading};
     if (!task_is_planning(base))
         return EXIT_DONE;

@@ -4,7 +4,12 @@
 
 #include "cli/common/task.h"
 
-enum { GRAPH_OPTIONS = 10 };
+enum { GRAPH_OPTIONS = 12 };
+
+/* For a command's usage. */
+#define GRAPH_USAGE                                                                                          \
+    "           [--format NAME] [--columns A,B] [--separator MARK] [--header | --no-header] [--names]\n"     \
+    "           [--vertices FILE] [--raw-names]\n"
 
 typedef struct graph_input {
     task *base;

@@ -1,18 +1,23 @@
 #include "io/array/reader.h"
+#include "io/foreign.h"
 #include "io/text/numbers.h"
 #include "io/text/pieces.h"
 #include "io/text/table_sample.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
 enum { MAX_MARGIN = 64 };
+enum { MISSING_CELLS, EMPTY_ROWS }; /* among a piece's counts */
 
 typedef struct table_layout {
+    int index;    /* the column, from 1, that the header shows to be row labels, or 0 */
     int margin;   /* columns before the numbers: empty ones, or row labels */
     int columns;  /* of numbers */
     int trailing; /* columns of text after them */
-    char mark;    /* the decimal one, or 0 if the first rows show none */
+    bool is_octave, flattens;
+    char mark; /* the decimal one, or 0 if the first rows show none */
 } table_layout;
 
 static bool has_mark(substring cell, char mark) {
@@ -58,24 +63,67 @@ static bool is_all_fractions(const sample_row *row) {
     return true;
 }
 
+static bool is_quoted(const sample_row *row, int column) {
+    const substring cell = sample_cell(row, column);
+    return cell.begin > row->at.line.begin && cell.begin[-1] == '"';
+}
+
+/* What pandas and R put above their row labels. */
+static bool heads_index(substring cell) {
+    return substring_is_empty(cell) || substring_is_any(cell, "index rownames rowname row.names ...1") ||
+           substring_is(cell, "Unnamed: 0");
+}
+
+/* Whether the cells after the first rise or fall throughout, as coordinates do. */
+static bool is_ordered(const sample_row *row) {
+    line_reader at = row->at;
+    lines_field(&at);
+    int rises = 0;
+    double previous = 0;
+    for (int column = 1; column < row->width; column++) {
+        double value = 0;
+        if (!parse_real(lines_field(&at), &value))
+            return false;
+        rises += column == 1 ? 0 : (value > previous) - (value < previous);
+        previous = value;
+    }
+    return abs(rises) == row->width - 2;
+}
+
+/* A header of numbers stands beside the corner above the row labels, or in R's quotes, or is pandas' 0,1,2.
+ */
+static bool is_numeric_header(const sample_row *row) {
+    const sample_row *next = row + 1;
+    if (heads_index(sample_cell(row, 0)) && row->width == next->width &&
+        !substring_is_empty(sample_cell(next, 0)))
+        return row->width > 1 && is_ordered(row);
+    return (is_quoted(row, 0) && is_quoted(row, row->width - 1) && !is_quoted(next, next->width - 1) &&
+            !has_mark(sample_cell(row, 0), ',')) ||
+           (row->width > 1 && counts_columns(row, 0) && is_all_fractions(next));
+}
+
 /* The rows above the numbers. One with some numbers in it is a title only if a header or a gap follows,
  * since it could be data with a fault. */
 static int count_top_rows(const table_sample *sample) {
     int top = 0;
     for (int r = 0; r + 1 < sample->count && r < MAX_TITLE_ROWS; r++) {
         const sample_row *row = &sample->rows[r];
-        const sample_row *next = row + 1;
         const int reals = count_reals(row);
-        const bool is_above_labels = header_is_index(sample_cell(row, 0)) && counts_columns(row, 1) &&
-                                     row->width == next->width && !substring_is_empty(sample_cell(next, 0));
-        if (is_above_labels || (row->width > 1 && counts_columns(row, 0) && is_all_fractions(next)))
+        if (reals > 0 && is_numeric_header(row) && (top == 0 || !heads_index(sample_cell(row - 1, 0))))
             return r + 1;
-        if (reals == row->filled)
+        if (2 * reals > row->filled && (reals == row->filled || top > 0 || row->width == row[1].width))
             break;
-        if (reals == 0 || (next->follows_gap && 2 * reals <= row->filled))
+        if (reals == 0 || (row[1].follows_gap && 2 * reals <= row->filled))
             top = r + 1;
     }
     return top;
+}
+
+static bool holds_nothing(const table_sample *sample, int top, int column) {
+    for (int r = top; r < sample->count; r++)
+        if (!substring_is_empty(sample_cell(&sample->rows[r], column)))
+            return false;
+    return true;
 }
 
 /* Under a header, a column with words in every row describes the rows. */
@@ -88,20 +136,32 @@ static bool holds_text(const table_sample *sample, int top, int column) {
     return top > 0 && sample->count - top >= 2;
 }
 
-static int count_margin(const table_sample *sample, int top) {
+/* Whether the header shows the column to be row labels. R's may lack a heading for them. */
+static bool is_index(const table_sample *sample, int top, int column) {
     const sample_row *row = &sample->rows[top];
-    int margin = 0;
-    while (margin < MAX_MARGIN && margin + 1 < row->width &&
-           (sample_column_is_empty(sample, top, margin) || holds_text(sample, top, margin)))
-        margin++;
-    if (top == 0 || margin + 1 >= row->width || (margin > 0 && holds_text(sample, top, margin - 1)))
-        return margin;
     const sample_row *header = row - 1;
-    /* R's header is one short, and its row numbers are quoted. */
-    if (header->width + 1 == row->width && *skip_blanks(row->at.line.begin) == '"' &&
-        sample_column_counts_rows(sample, top, 0))
-        return margin + 1;
-    return margin + (header->width == row->width && header_is_index(sample_cell(header, margin)));
+    const bool counts_rows = sample_column_counts_rows(sample, top, column);
+    if (header->width + 1 == row->width)
+        return (is_quoted(row, column) && !is_quoted(row, row->width - 1)) ||
+               (counts_rows && (is_quoted(row, column) || row->at.separator != BLANKS ||
+                                substring_is(sample_cell(header, 0), "V1")));
+    const substring heading = sample_cell(header, column);
+    return header->width == row->width &&
+           (heads_index(heading) || (counts_rows && (substring_is_any(heading, "id row rowid") ||
+                                                     substring_is(sample_cell(header, column + 1), "V1"))));
+}
+
+static void find_margin(table_layout *layout, const table_sample *sample, int top) {
+    const int width = sample->rows[top].width;
+    int margin = 0;
+    while (margin < MAX_MARGIN && margin + 1 < width && holds_nothing(sample, top, margin))
+        margin++;
+    if (top > 0 && margin + 1 < width && is_index(sample, top, margin))
+        layout->index = ++margin;
+    while (margin < MAX_MARGIN && margin + 1 < width &&
+           (holds_nothing(sample, top, margin) || holds_text(sample, top, margin)))
+        margin++;
+    layout->margin = margin;
 }
 
 /* 1,234 shows a decimal comma only between semicolons, or beside a number such as 0,5. */
@@ -137,10 +197,32 @@ static yoke_status read_cell(const line_reader *reader, const table_layout *layo
     return YOKE_OK;
 }
 
+/* Octave heads each of its variables with a name, a type and a size. One plain matrix is a table like any. */
+static yoke_status pass_octave_heading(line_reader *reader, table_layout *layout) {
+    line_reader at = *reader;
+    while (lines_next(&at) && lines_at_comment(&at)) {
+        if (strncmp(at.line.begin, "# name: ", 8) != 0 || !lines_take(&at) ||
+            strncmp(at.line.begin, "# type: ", 8) != 0)
+            continue;
+        if (layout->is_octave || !lines_take(&at) || strncmp(at.line.begin, "# rows: ", 8) != 0)
+            return foreign_refuse(reader->name, FOREIGN_OCTAVE, reader->error);
+        layout->is_octave = true;
+        *reader = at;
+    }
+    return YOKE_OK;
+}
+
 static yoke_status parse_row(piece *own, const void *context) {
     const table_layout *layout = context;
     line_reader *reader = &own->reader;
-    if (substring_is_empty_row(reader->line) || lines_at_comment(reader))
+    if (layout->is_octave && strncmp(reader->line.begin, "# name: ", 8) == 0)
+        return foreign_refuse(reader->name, FOREIGN_OCTAVE, reader->error);
+    if (substring_is_empty_row(reader->line)) {
+        const bool has_tabs = reader->separator == '\t' && has_mark(reader->line, '\t');
+        own->counts[EMPTY_ROWS] += has_tabs || !lines_at_end(reader);
+        return YOKE_OK;
+    }
+    if (lines_at_comment(reader))
         return YOKE_OK;
     int count = 0;
     for (int column = 1; !lines_at_end(reader); column++) {
@@ -148,30 +230,43 @@ static yoke_status parse_row(piece *own, const void *context) {
         if (column > 1 && starts_remark(reader, cell))
             break;
         const int beyond = column - layout->margin - layout->columns;
-        if (column <= layout->margin ||
-            (beyond > 0 && (beyond <= layout->trailing || substring_is_empty(cell))))
+        const bool is_aside = column <= layout->margin || (beyond > 0 && beyond <= layout->trailing);
+        if (is_aside && column != layout->index && parse_real(cell, NULL))
+            return LINE_FAIL(reader,
+                             "column %d has a number here, but is empty or has words in the first rows; "
+                             "write NA for a missing number",
+                             column);
+        if (is_aside || (beyond > 0 && substring_is_empty(cell)))
             continue;
         if (substring_is_empty(cell))
-            return LINE_FAIL(reader, "column %d is empty", column);
-        double value = 0;
-        TRY(read_cell(reader, layout, cell, column, &value));
+            return LINE_FAIL(reader, "column %d is empty; write NA for a missing number", column);
+        double value = NAN;
+        if (substring_length(cell) == 2 && substring_is(cell, "na"))
+            own->counts[MISSING_CELLS]++;
+        else
+            TRY(read_cell(reader, layout, cell, column, &value));
         TRY(buffer_append(&own->items, &value, sizeof value, reader->error));
         count++;
     }
     TRY(lines_require_closed_quotes(reader));
     if (count != layout->columns)
-        return LINE_FAIL(reader, "this row has %d numbers and the first has %d", count, layout->columns);
+        return LINE_FAIL(reader,
+                         "this row has %d numbers and the first has %d; an empty cell is none, so write NA "
+                         "for a missing number",
+                         count, layout->columns);
     return YOKE_OK;
 }
 
 static yoke_status find_layout(table_layout *layout, note_list *notes, line_reader *reader) {
+    TRY(foreign_refuse_text(*reader, false));
+    TRY(pass_octave_heading(reader, layout));
     table_sample sample;
-    sample_take(&sample, reader, 0);
+    sample_take(&sample, reader, NULL);
     const int top = count_top_rows(&sample);
     if (sample.count == 0 || sample.rows[top].width == 0)
         return LINE_FAIL(reader, "the file has no numbers");
     const sample_row *row = &sample.rows[top];
-    layout->margin = count_margin(&sample, top);
+    find_margin(layout, &sample, top);
     layout->columns = row->width - layout->margin;
     for (; layout->columns > 1 && layout->trailing < MAX_MARGIN &&
            holds_text(&sample, top, layout->margin + layout->columns - 1);
@@ -183,16 +278,21 @@ static yoke_status find_layout(table_layout *layout, note_list *notes, line_read
         lines_note(&row->at, notes,
                    "took what is above this line as a header, and columns %d to %d as the numbers",
                    layout->margin + 1, layout->margin + layout->columns);
-    } else if (row->width > 2 && sample.count > 1 && counts_columns(row, 0)) {
+    } else if (sample.count > 1 && counts_columns(row, 0) && (row->width > 2 || is_all_fractions(row + 1))) {
         lines_note(&row->at, notes, "took this row as data; if it numbers the columns, put # before it");
     }
+    if (top > 0 && layout->columns > 1 && sample.count - top > 2 &&
+        sample_column_counts_rows(&sample, top, layout->margin))
+        lines_note(&row->at, notes, "took column %d as data; if it numbers the rows, head it 'index'",
+                   layout->margin + 1);
     if (reader->separator == ',' && row->width == 2 && top == 0 && !layout->mark)
         lines_note(&row->at, notes, "took the comma as a separator, not as a decimal mark");
     return YOKE_OK;
 }
 
-static yoke_status read_rows(npy_array *array, table_layout *layout, text_input *text, byte_buffer *shares) {
-    const piece_parser parser = {.parse = parse_row, .context = layout, .shares = shares};
+static yoke_status read_rows(npy_array *array, table_layout *layout, text_input *text, note_list *notes,
+                             byte_buffer *shares) {
+    const piece_parser parser = {.parse = parse_row, .context = layout, .notes = notes, .shares = shares};
     tally total;
     TRY(pieces_parse(text, &parser, &array->held, &total));
     array->data = array->held.bytes;
@@ -201,14 +301,28 @@ static yoke_status read_rows(npy_array *array, table_layout *layout, text_input 
     array->axes = 2;
     array->shape[1] = (uint64_t)layout->columns;
     array->shape[0] = total.item_bytes / sizeof(double) / array->shape[1];
+    if (layout->flattens && (array->shape[0] == 1 || array->shape[1] == 1)) {
+        array->axes = 1;
+        array->shape[0] *= array->shape[1];
+        array->shape[1] = 0;
+    }
+    if (total.counts[MISSING_CELLS] > 0)
+        notes_add(notes, "%s: took NA as NaN, in %" PRIu64 " of the cells", text->reader.name,
+                  total.counts[MISSING_CELLS]);
+    if (total.counts[EMPTY_ROWS] > 0)
+        notes_add(notes,
+                  "%s: left out the rows of empty cells, %" PRIu64
+                  " in all; write NA in them if they are missing numbers",
+                  text->reader.name, total.counts[EMPTY_ROWS]);
     return YOKE_OK;
 }
 
-yoke_status number_table_read(npy_array *array, note_list *notes, text_input *text, row_owners owners) {
-    table_layout layout = {0};
+yoke_status number_table_read(npy_array *array, note_list *notes, text_input *text, row_owners owners,
+                              bool flattens) {
+    table_layout layout = {.flattens = flattens};
     TRY(find_layout(&layout, notes, &text->reader));
     byte_buffer shares = {0};
-    yoke_status status = read_rows(array, &layout, text, &shares);
+    yoke_status status = read_rows(array, &layout, text, notes, &shares);
     status = status ? status : rows_deal_table(array, owners, &shares, text->reader.error);
     free(shares.bytes);
     return status;

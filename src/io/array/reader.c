@@ -1,6 +1,7 @@
 #include "io/array/reader.h"
 
 #include "base/host.h"
+#include "io/foreign.h"
 #include "io/shared_input.h"
 
 /* A stream shows its length only as it is read, so its reads are counted. */
@@ -35,13 +36,15 @@ static yoke_status set_limit(limited_file *self, uint64_t most_bytes, yoke_error
 
 static yoke_status read_contents(npy_array *array, note_list *notes, input_file *file, row_owners owners,
                                  text_sizes sizes, yoke_error *error) {
+    if (input_is_archive(file))
+        return foreign_refuse(file->name, FOREIGN_SPARSE, error);
     if (npy_is_recognised(file) || path_ends_with(file->name, ".npy")) {
         TRY(rows_open_npy(array, file, error));
         return rows_load_npy(array, file, owners.starts, sizes.window_bytes, error);
     }
     text_input text;
     yoke_status status = text_open(&text, file, sizes, error);
-    status = status ? status : number_table_read(array, notes, &text, owners);
+    status = status ? status : number_table_read(array, notes, &text, owners, sizes.flattens);
     text_close(&text);
     return status;
 }

@@ -9,5 +9,6 @@
 yoke_status array_read(npy_array *array, note_list *notes, const char *path, const row_owners *owners,
                        text_sizes sizes, yoke_error *error);
 
-/* Makes `array` f64 with two axes, even from one row or one column. */
-yoke_status number_table_read(npy_array *array, note_list *notes, text_input *text, row_owners owners);
+/* Makes `array` f64 with two axes. With `flattens`, one row or one column has one. */
+yoke_status number_table_read(npy_array *array, note_list *notes, text_input *text, row_owners owners,
+                              bool flattens);

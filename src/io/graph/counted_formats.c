@@ -70,14 +70,20 @@ bool matrix_market_is_recognised(const text_input *text) {
     return find_banner(&reader);
 }
 
-static yoke_status read_banner(edge_list *list, line_reader *reader, int *values) {
+static yoke_status read_banner(graph_file *file, int *values) {
+    edge_list *list = file->list;
+    line_reader *reader = &file->text.reader;
     if (!find_banner(reader))
         return LINE_FAIL(reader, "a Matrix Market file begins with %%%%MatrixMarket; for an edge list, give "
                                  "--format edges");
     const substring object = lines_field(reader);
     const substring layout = lines_field(reader);
-    const substring field = lines_field(reader);
-    const substring symmetry = lines_field(reader);
+    const substring field = lines_at_end(reader) ? substring_of("pattern") : lines_field(reader);
+    if (lines_at_end(reader))
+        lines_note(reader, file->notes,
+                   "the banner gives no symmetry, so the matrix was taken as general; --undirected makes it "
+                   "symmetric");
+    const substring symmetry = lines_at_end(reader) ? substring_of("general") : lines_field(reader);
     if (!substring_is(object, "matrix") || !substring_is(layout, "coordinate"))
         return LINE_FAIL(reader, "a graph is a 'matrix coordinate', not a '%.*s %.*s'",
                          SUBSTRING_TEXT(object), SUBSTRING_TEXT(layout));
@@ -94,15 +100,43 @@ static yoke_status read_banner(edge_list *list, line_reader *reader, int *values
     return YOKE_OK;
 }
 
+static bool holds_three_numbers(line_reader line, uint64_t numbers[3]) {
+    for (int i = 0; i < 3; i++)
+        if (parse_whole(lines_field(&line), BLANKS, &numbers[i]))
+            return false;
+    return lines_at_end(&line);
+}
+
+/* The Network Repository has files whose sizes are only in a comment, often in KONECT's order: the entries
+ * first. */
 static yoke_status read_sizes(graph_file *file, uint64_t *entries) {
     line_reader *reader = &file->text.reader;
-    do
+    uint64_t commented[3] = {0};
+    uint64_t sizes[3];
+    for (;;) {
         TRY(text_next_line(&file->text, "the line of rows, columns and entries"));
-    while (lines_at_comment(reader));
+        if (!lines_at_comment(reader))
+            break;
+        lines_enter_comment(reader);
+        if (holds_three_numbers(*reader, sizes))
+            memcpy(commented, sizes, sizeof sizes);
+    }
+    const bool are_sizes = holds_three_numbers(*reader, sizes) && sizes[0] == sizes[1];
+    if (!are_sizes && commented[1] > 0 && (commented[0] == commented[1] || commented[1] == commented[2])) {
+        lines_note(reader, file->notes,
+                   "took this line as an entry, and the sizes from the comment above it");
+        reader->rest.begin = reader->line.begin;
+        reader->number--;
+        *entries = commented[commented[0] == commented[1] ? 2 : 0];
+        return counted_set_vertices(file, commented[1]);
+    }
     uint64_t rows = 0;
     uint64_t columns = 0;
     TRY(lines_whole(reader, "the number of rows", &rows));
     TRY(lines_whole(reader, "the number of columns", &columns));
+    if (lines_at_end(reader))
+        return LINE_FAIL(
+            reader, "the number of entries is missing; if this line is the first edge, give --format edges");
     TRY(lines_whole(reader, "the number of entries", entries));
     if (rows != columns)
         return LINE_FAIL(reader, "a graph's matrix is square, not %" PRIu64 " by %" PRIu64, rows, columns);
@@ -126,7 +160,7 @@ static yoke_status parse_entry(piece *own, const void *context) {
 yoke_status matrix_market_read(graph_file *file) {
     matrix_shape shape = {0};
     uint64_t promised = 0;
-    TRY(read_banner(file->list, &file->text.reader, &shape.values));
+    TRY(read_banner(file, &shape.values));
     TRY(read_sizes(file, &promised));
     shape.vertices = file->list->vertices;
     return counted_read_edges(file, (piece_parser){.parse = parse_entry, .context = &shape}, promised,
@@ -176,12 +210,13 @@ static yoke_status read_problem(graph_file *file, dimacs_shape *shape, uint64_t 
         return LINE_FAIL(reader, "a DIMACS file has a line 'p KIND VERTICES EDGES' before its edges; for an "
                                  "edge list, give --format edges");
     const substring kind = lines_field(reader);
-    if (substring_is(kind, "sp"))
+    if (substring_is_any(kind, "sp max min asn"))
         shape->letter = 'a';
     else if (substring_is_any(kind, "edge edges col"))
         shape->letter = 'e';
     else if (!substring_is(kind, "tw"))
-        return LINE_FAIL(reader, "the DIMACS problem is '%.*s', not sp, edge or tw", SUBSTRING_TEXT(kind));
+        return LINE_FAIL(reader, "the DIMACS problem is '%.*s', not sp, max, min, asn, edge or tw",
+                         SUBSTRING_TEXT(kind));
     file->list->declared = shape->letter == 'a' ? YOKE_DIRECTED : YOKE_UNDIRECTED;
     uint64_t vertices = 0;
     TRY(lines_whole(reader, "the number of vertices", &vertices));
@@ -198,7 +233,7 @@ static yoke_status parse_edge(piece *own, const void *context) {
     edge ends = {0, 0};
     if (shape->letter) {
         const substring word = lines_field(reader);
-        if (shape->letter == 'e' && substring_is(word, "n")) /* a vertex's weight */
+        if (substring_is(word, "n")) /* a vertex's weight or role */
             return counted_vertex(reader, "the vertex", shape->vertices, &ends.from);
         if (substring_length(word) != 1 || (*word.begin | 0x20) != shape->letter)
             return LINE_FAIL(reader, "the line begins with '%.*s', not with '%c' or 'c'",
@@ -220,6 +255,8 @@ yoke_status dimacs_read(graph_file *file) {
 }
 
 /* METIS files: `VERTICES EDGES [FMT [NCON]]`, then each vertex's neighbours on a line of its own. */
+
+enum { ROWS }; /* among a piece's counts */
 
 typedef struct metis_shape {
     uint64_t vertices, edges;
@@ -303,11 +340,11 @@ static yoke_status parse_vertex(piece *own, const void *context) {
     line_reader *reader = &own->reader;
     if (lines_at_comment(reader))
         return YOKE_OK;
-    edge arc = {(uint32_t)own->rows++, 0};
+    edge arc = {(uint32_t)own->counts[ROWS]++, 0};
     if (lines_at_end(reader))
         return YOKE_OK;
     own->extra.size = 0;
-    TRY(buffer_append(&own->extra, &own->rows, sizeof own->rows, reader->error));
+    TRY(buffer_append(&own->extra, &own->counts[ROWS], sizeof own->counts[ROWS], reader->error));
     TRY(skip_leading(reader, shape));
     while (!lines_at_end(reader)) {
         TRY(read_neighbour(reader, shape, &arc.to));
@@ -319,11 +356,11 @@ static yoke_status parse_vertex(piece *own, const void *context) {
 static yoke_status settle_vertices(piece *own, void *context) {
     metis_shape *shape = context;
     edge *arcs = (edge *)own->items.bytes;
-    const uint32_t first = (uint32_t)own->before.rows;
+    const uint32_t first = (uint32_t)own->before.counts[ROWS];
     for (size_t i = 0; i < own->items.size / sizeof *arcs; i++)
         arcs[i].from += first;
     if (own->extra.size > 0)
-        shape->filled_rows = own->before.rows + *(const uint64_t *)own->extra.bytes;
+        shape->filled_rows = own->before.counts[ROWS] + *(const uint64_t *)own->extra.bytes;
     return YOKE_OK;
 }
 
@@ -375,11 +412,11 @@ static yoke_status read_graph(graph_file *file) {
     TRY(ranks_combine(file->input.ranks, COMBINE_MAX, &shape.filled_rows, 1, file->error));
     /* If the last vertex is isolated and the last newline is missing, so is that vertex's line. */
     const bool is_short =
-        shape.leading ? shape.filled_rows < shape.vertices : total.rows + 1 < shape.vertices;
+        shape.leading ? shape.filled_rows < shape.vertices : total.counts[ROWS] + 1 < shape.vertices;
     if (shape.filled_rows > shape.vertices || (is_short && file->text.is_last))
         return LINE_FAIL(&at_header,
                          "the header promises %" PRIu64 " vertices, but the file has lines for %" PRIu64,
-                         shape.vertices, is_short && !shape.leading ? total.rows : shape.filled_rows);
+                         shape.vertices, is_short && !shape.leading ? total.counts[ROWS] : shape.filled_rows);
     counted_keep_edges(file);
     file->list->declared = YOKE_UNDIRECTED;
     return require_both_ends(file, &shape, &at_header);

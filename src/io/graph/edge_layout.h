@@ -3,17 +3,21 @@
 
 #include "io/graph/reader.h"
 
-enum { HEADING_BYTES = 64 };
-
+/* The rows point into the first window. */
 typedef struct edge_layout {
-    int columns[2]; /* of the source and the target, from 0 */
+    table_sample sample;
+    int first;          /* the first edge's row in the sample; above 0 if there is a header */
+    sample_row heading; /* the header, or a comment that serves as one; of width 0 if there is neither */
+    int shift;          /* 1 if the header lacks a heading for the row numbers, as R's does */
+    int columns[2];     /* of the source and the target, from 0 */
+    bool is_headed;     /* their headings name them so */
     bool has_names;
-    bool has_header;
-    char headings[2][HEADING_BYTES]; /* of those columns */
-    int width, numbers;              /* of the first edge's row */
-    int greatest_width;              /* that the header allows, or 0 */
-    bool needs_even_rows;            /* or else an adjacency list would pass for edges with extra columns */
 } edge_layout;
 
-/* Moves the file's reader past any title and header. With `may_be_uneven`, rows may differ in length. */
-yoke_status edge_layout_find(edge_layout *layout, graph_file *file, bool may_be_uneven);
+/* For a layout that has only its sample. Moves the file's reader past any title and header. */
+yoke_status edge_layout_find(edge_layout *layout, graph_file *file, bool is_declared);
+/* Whether the row has a pair of headings that no two vertices would be called. */
+bool edge_columns_are_headed(const sample_row *row, const table_sample *below, int first);
+/* With `is_declared`, the file or the user has called it an edge list, so ids are in the first two columns.
+ */
+yoke_status edge_columns_choose(edge_layout *layout, graph_file *file, bool is_declared);

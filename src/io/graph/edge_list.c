@@ -96,6 +96,8 @@ void edge_list_narrow(edge_list *list, range share) {
 }
 
 yoke_status edge_list_materialise(edge_list *list, yoke_error *error) {
+    if (!list->edges && list->store)
+        return list->store->fetch(list, error);
     if (list->edges || list->rule.kind == GENERATOR_NONE)
         return YOKE_OK;
     TRY(host_allocate(&list->edges, list->count, sizeof(edge), "the edges", error));
@@ -106,6 +108,9 @@ yoke_status edge_list_materialise(edge_list *list, yoke_error *error) {
 }
 
 yoke_status edge_list_allow_sharing(edge_list *list, yoke_error *error) {
+    /* Only its own team can reach a store. */
+    if (list->store)
+        TRY(edge_list_materialise(list, error));
     /* A generated list has no arrays until a copy materialises its own. */
     if (list->owners || (list->rule.kind != GENERATOR_NONE && !list->edges))
         return YOKE_OK;
@@ -146,4 +151,17 @@ uint32_t edge_list_find(const edge_list *list, int64_t id) {
     const uint64_t position =
         list->ids ? lower_bound_u64(list->ids, list->vertices, (uint64_t)id) : (uint64_t)id - list->first_id;
     return position < list->vertices && edge_list_id(list, position) == id ? (uint32_t)position : NO_VERTEX;
+}
+
+char *edge_list_put_vertex(char *text, const edge_list *list, int64_t id) {
+    return list->names && id >= 0 ? csv_put(text, edge_list_name(list, (uint64_t)id), !list->has_raw_names)
+                                  : decimal_put(text, id);
+}
+
+const char *edge_list_csv_notice(const edge_list *list) {
+    for (uint32_t v = 0; v < list->vertices && list->names && !list->has_raw_names; v++)
+        if (csv_is_formula(edge_list_name(list, v)))
+            return "names that begin with =, +, - or @ get an apostrophe, so that no spreadsheet runs them; "
+                   "--raw-names leaves it out";
+    return NULL;
 }

@@ -1,26 +1,26 @@
 /* Edge lists in text: an edge a line, between ids or names, with SNAP's and KONECT's comments. */
-#include "base/text.h"
 #include "io/graph/edge_layout.h"
-#include "io/graph/numbering.h"
-#include "io/text/numbers.h"
-#include "io/text/pieces.h"
-#include "io/text/table_sample.h"
+#include "io/graph/vertex_text.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
-/* Marks an end as the offset, in its piece's `extra`, of a name that the table did not have. */
-#define NEW_NAME ((uint64_t)1 << 63)
-
-enum { LONGEST_EDGE_LINE = 1 << 20 };
+enum { LONGEST_EDGE_LINE = 1 << 20, HEADING_BYTES = 64 };
+enum { LONE_ROWS = FIRST_FREE_COUNT, NAMED_NA, DIRECTED_ROWS }; /* among a piece's counts */
 
 typedef struct edge_text {
-    graph_file *file;
-    edge_layout layout;
-    name_table names;
-    iconv_t converter; /* open if `is_converting` */
-    bool is_converting, is_konect;
-    id_pair first[2];   /* the file's first edges, on the ranks that parsed them */
-    uint64_t announced; /* edges, by a comment */
+    vertex_text vertices;
+    int columns[2], type_column, last_column; /* from 0; Gephi's Type, or -1 */
+    char headings[2][HEADING_BYTES];          /* of the vertices' columns */
+    int width, numbers;                       /* of the first edge's row */
+    int greatest_width;                       /* that the header allows, or 0 */
+    bool has_header, is_konect;
+    bool needs_even_rows;  /* or else an adjacency list would pass for edges with extra columns */
+    bool allows_lone_rows; /* with only one end */
+    bool quotes_names;     /* as R does, so that a bare NA is none */
+    bool mirrors;          /* each row gives a second pair: the reverse if it is undirected */
+    id_pair first[2];      /* the file's first edges, on the ranks that parsed them */
+    uint64_t announced;    /* edges, by a comment */
     line_reader at_announcement;
 } edge_text;
 
@@ -28,10 +28,10 @@ static const char *const end_names[] = {"the source", "the target"};
 
 /* SNAP has "# Nodes: 7 Edges: 9", and KONECT "% 9 7 7" below its "% sym" or "% asym". */
 static yoke_status read_comment(edge_text *text, line_reader reader) {
-    edge_list *list = text->file->list;
+    edge_list *list = text->vertices.file->list;
     lines_enter_comment(&reader);
     substring word = lines_field(&reader);
-    if (substring_is(word, "bip") && !text->file->options->format)
+    if (substring_is(word, "bip") && !text->vertices.file->options->format)
         return LINE_FAIL(&reader, "a bipartite KONECT file numbers its two sides apart, so equal ids would "
                                   "merge; --format edges reads it so all the same");
     text->is_konect |= substring_is_any(word, "sym asym");
@@ -54,49 +54,46 @@ static yoke_status read_comment(edge_text *text, line_reader reader) {
     return YOKE_OK;
 }
 
-static yoke_status read_id(line_reader *reader, int end, uint64_t *id) {
-    if (lines_take_digits(reader, id))
-        return YOKE_OK;
-    const substring field = lines_field(reader);
-    if (substring_is_empty(field))
-        return LINE_FAIL(reader, "%s is missing", end_names[end]);
-    const char *problem = parse_whole(field, reader->separator, id);
-    if (problem)
-        return LINE_FAIL(reader, "%s is '%.*s', %s (--names takes vertices as text)", end_names[end],
-                         SUBSTRING_TEXT(field), problem);
-    return YOKE_OK;
-}
+/* What one line has held so far. */
+typedef struct edge_row {
+    id_pair pair;
+    bool is_missing[2], is_directed;
+    int headings;
+} edge_row;
 
-/* Counts the names that are not UTF-8 in the piece's `rows`. */
-static yoke_status read_name(piece *own, const edge_text *text, int end, uint64_t *id, int *headings) {
+static yoke_status read_end(piece *own, const edge_text *text, int end, edge_row *row) {
     line_reader *reader = &own->reader;
-    const substring field = lines_field(reader);
-    TRY(lines_require_closed_quotes(reader));
-    if (substring_is_empty(field))
-        return LINE_FAIL(reader, "%s is missing", end_names[end]);
-    if (substring_length(field) > LONGEST_NAME)
-        return LINE_FAIL(reader, "%s is longer than the limit of %d bytes for a name", end_names[end],
-                         LONGEST_NAME);
-    *headings += substring_is(field, text->layout.headings[end]);
-    for (const char *c = field.begin; c < field.end; c++)
-        if ((unsigned char)*c < ' ')
-            return LINE_FAIL(reader, "%s has a control character or a tab in it", end_names[end]);
-    TRY(buffer_reserve(&own->extra, substring_length(field) + 1, reader->error));
-    char *name = own->extra.bytes + own->extra.size;
-    char *stop = reader->was_quoted ? csv_unquote(name, field.begin, field.end)
-                                    : mempcpy(name, field.begin, substring_length(field));
-    *stop = '\0';
-    *id = names_find(&text->names, name, (size_t)(stop - name));
-    if (*id == NO_VERTEX) {
-        own->rows += !utf8_is_valid(name);
-        *id = NEW_NAME | own->extra.size;
-        own->extra.size += (size_t)(stop + 1 - name);
+    const bool has_names = text->vertices.has_names;
+    if (!has_names && lines_take_digits(reader, &row->pair.ends[end]))
+        return YOKE_OK;
+    /* A line that is cut short has no separator before the missing field. */
+    const bool is_there =
+        !lines_at_end(reader) || (end == (text->columns[1] > text->columns[0]) &&
+                                  reader->separator != BLANKS && reader->line.begin[-1] == reader->separator);
+    substring field = lines_field(reader);
+    const bool is_na = substring_length(field) <= 4 && !reader->was_quoted &&
+                       substring_is_any(field, "na nan null none \\N");
+    const bool is_missing = substring_is_empty(field) || (is_na && (!has_names || text->quotes_names));
+    if (is_missing && is_there && text->allows_lone_rows) {
+        row->is_missing[end] = true;
+        return YOKE_OK;
     }
-    return YOKE_OK;
+    if (is_missing && has_names && is_na)
+        return LINE_FAIL(reader,
+                         "%s is missing: %.*s has no quotes, as the names do; --columns %d,%d keeps the "
+                         "other end as a vertex",
+                         end_names[end], SUBSTRING_TEXT(field), text->columns[0] + 1, text->columns[1] + 1);
+    own->counts[NAMED_NA] += is_na;
+    const bool is_heading = text->has_header && substring_is(field, text->headings[end]);
+    row->headings += is_heading;
+    if (is_heading && (row->headings == 2 || (!has_names && !substring_looks_numeric(field))))
+        return LINE_FAIL(reader,
+                         "this line repeats the header; remove it, or if both are edges give --no-header");
+    return vertex_parse(own, &text->vertices, field, end_names[end], &row->pair.ends[end]);
 }
 
 /* Reads the line's remaining fields, of which `width` have been read. */
-static yoke_status require_width(line_reader *reader, const edge_layout *layout, substring line, int width) {
+static yoke_status require_width(line_reader *reader, const edge_text *text, substring line, int width) {
     for (int column = width + 1; !lines_at_end(reader); column++) {
         const substring field = lines_field(reader);
         if (starts_remark(reader, field))
@@ -104,49 +101,50 @@ static yoke_status require_width(line_reader *reader, const edge_layout *layout,
         width = substring_is_empty(field) ? width : column;
     }
     TRY(lines_require_closed_quotes(reader));
-    if (layout->greatest_width && width > layout->greatest_width)
+    if (text->greatest_width && width > text->greatest_width)
         return LINE_FAIL(reader,
                          "this line has %d columns and the header has %d; --format edges ignores the rest",
-                         width, layout->greatest_width);
-    if (!layout->needs_even_rows || width == layout->width)
+                         width, text->greatest_width);
+    if (!text->needs_even_rows || width == text->width)
         return YOKE_OK;
     reader->line = line;
-    if (!layout->has_names && sample_row_at(*reader).numbers == layout->numbers)
+    if (!text->vertices.has_names && sample_row_at(*reader).numbers == text->numbers)
         return YOKE_OK;
     return LINE_FAIL(
         reader,
         "this line has %d columns and the first edge has %d; if it is one edge all the same, give "
-        "--format edges, and for a METIS file --format metis",
-        width, layout->width);
+        "--format edges, for an adjacency list --format adjlist, and for a METIS file --format metis",
+        width, text->width);
 }
 
-/* Among names, "#yoke,#gpu" could be an edge. */
-static bool comment_could_be_edge(const line_reader *reader, const edge_layout *layout) {
-    return layout->has_names && is_tag(skip_blanks(reader->line.begin)) &&
-           sample_row_at(*reader).width == layout->width;
+static yoke_status keep_row(piece *own, const edge_text *text, const edge_row *row) {
+    if (row->is_missing[0] && row->is_missing[1])
+        return LINE_FAIL(&own->reader, "the source and the target are missing; if such rows are nodes, move "
+                                       "them to a file for --vertices");
+    const bool is_lone = row->is_missing[0] || row->is_missing[1];
+    const uint64_t from = row->pair.ends[row->is_missing[0]];
+    const uint64_t to = row->pair.ends[!row->is_missing[1]];
+    own->counts[LONE_ROWS] += is_lone;
+    own->counts[DIRECTED_ROWS] += row->is_directed;
+    TRY(vertex_append(own, from, to));
+    return text->mirrors ? vertex_append(own, row->is_directed ? from : to, from) : YOKE_OK;
 }
 
 static yoke_status parse_row(piece *own, const edge_text *text) {
-    const edge_layout *layout = &text->layout;
     line_reader *reader = &own->reader;
     const substring line = reader->line;
-    id_pair pair = {{0, 0}};
-    int headings = 0;
-    int column = 0;
-    for (; column <= layout->columns[0] || column <= layout->columns[1]; column++) {
-        const int end = column == layout->columns[1];
-        if (column != layout->columns[end])
-            lines_field(reader);
-        else if (layout->has_names)
-            TRY(read_name(own, text, end, &pair.ends[end], &headings));
+    edge_row row = {0};
+    for (int column = 0; column <= text->last_column; column++) {
+        if (column == text->columns[0] || column == text->columns[1])
+            TRY(read_end(own, text, column == text->columns[1], &row));
+        else if (column == text->type_column)
+            row.is_directed = substring_is(lines_field(reader), "directed");
         else
-            TRY(read_id(reader, end, &pair.ends[end]));
+            lines_field(reader);
     }
-    if (headings == 2)
-        return LINE_FAIL(reader, "this line repeats the header; if both are edges, give --no-header");
-    if (column != layout->width || !substring_is_empty(reader->line) || reader->is_misquoted)
-        TRY(require_width(reader, layout, line, column));
-    return buffer_append(&own->items, &pair, sizeof pair, reader->error);
+    if (text->last_column + 1 != text->width || !substring_is_empty(reader->line) || reader->is_misquoted)
+        TRY(require_width(reader, text, line, text->last_column + 1));
+    return keep_row(own, text, &row);
 }
 
 static yoke_status limit_length(const line_reader *reader) {
@@ -157,51 +155,28 @@ static yoke_status limit_length(const line_reader *reader) {
 
 static yoke_status parse_line(piece *own, const void *context) {
     const edge_text *text = context;
+    const bool has_names = text->vertices.has_names;
     line_reader *reader = &own->reader;
     TRY(limit_length(reader));
     if (!is_digit(*reader->line.begin)) {
         if (substring_is_empty_row(reader->line))
             return YOKE_OK;
-        if (lines_at_comment(reader) && !comment_could_be_edge(reader, &text->layout))
-            return YOKE_OK;
-        if (lines_at_comment(reader))
+        /* Among names, "#yoke,#gpu" could be an edge. */
+        if (lines_at_comment(reader) && has_names && is_tag(skip_blanks(reader->line.begin)) &&
+            sample_row_at(*reader).width == text->width)
             return LINE_FAIL(reader, "this could be a comment or an edge; give --names if it is an edge, and "
                                      "else put a blank after its first character");
+        if (lines_at_comment(reader))
+            return YOKE_OK;
     }
     /* Lists of numbers that were joined or edited by hand mix tabs and spaces. */
-    if (reader->separator != '\t' || text->layout.has_names ||
+    if (reader->separator != '\t' || has_names ||
         memchr(reader->line.begin, '\t', substring_length(reader->line)))
         return parse_row(own, text);
     reader->separator = BLANKS;
     const yoke_status status = parse_row(own, text);
     reader->separator = '\t';
     return status;
-}
-
-static yoke_status add_windows_1252(edge_text *text, char *name, const line_reader *at, uint64_t *number) {
-    if (!text->is_converting)
-        TRY(converter_open(&text->converter, "CP1252", at->error));
-    text->is_converting = true;
-    char converted[LONGEST_UTF8 * LONGEST_NAME];
-    char *end = converted;
-    /* Windows takes the five bytes that its code page leaves out as their own code points. */
-    for (size_t left = strlen(name) + 1, room = sizeof converted;
-         iconv(text->converter, &name, &left, &end, &room) == (size_t)-1; left--)
-        end = utf8_put(end, (unsigned char)*name++);
-    return names_add(&text->names, converted, at, number);
-}
-
-static yoke_status settle_names(piece *own, void *context) {
-    edge_text *text = context;
-    uint64_t *ends = (uint64_t *)own->items.bytes;
-    for (size_t i = 0; own->extra.size > 0 && i < own->items.size / sizeof *ends; i++) {
-        if (!(ends[i] & NEW_NAME))
-            continue;
-        char *name = own->extra.bytes + (ends[i] ^ NEW_NAME);
-        TRY(own->rows == 0 || utf8_is_valid(name) ? names_add(&text->names, name, &own->reader, &ends[i])
-                                                  : add_windows_1252(text, name, &own->reader, &ends[i]));
-    }
-    return YOKE_OK;
 }
 
 static yoke_status settle_ids(piece *own, void *context) {
@@ -214,33 +189,23 @@ static yoke_status settle_ids(piece *own, void *context) {
 }
 
 /* Other things than edge lists are made of rows of numbers. */
-static yoke_status require_plausible(edge_text *text, tally total, const line_reader *at_start) {
-    const graph_file *file = text->file;
+static yoke_status require_plausible(edge_text *text, uint64_t count, const line_reader *at_start) {
+    const graph_file *file = text->vertices.file;
     const edge_list *list = file->list;
-    const uint64_t count = total.item_bytes / sizeof(id_pair);
-    if (text->announced > count)
-        lines_note(&text->at_announcement, file->notes,
-                   "this comment announces %" PRIu64 " edges, but the file holds %" PRIu64
-                   "; it may be truncated",
-                   text->announced, count);
-    if (total.rows > 0)
-        lines_note(at_start, file->notes, "some names are not UTF-8, and were read as Windows-1252");
-    if (list->names || file->options->format || file->options->columns)
-        return YOKE_OK;
     id_pair *first = text->first;
     for (int i = 0; i < 2; i++)
         TRY(ranks_combine(file->input.ranks, COMBINE_MAX, first[i].ends, 2, file->error));
-    const uint64_t columns = (uint64_t)text->layout.numbers;
+    const uint64_t columns = (uint64_t)text->numbers;
     if (count == columns && columns > 2 &&
         (list->ids[list->vertices - 1] <= 1 ||
          (columns > 3 && first[0].ends[0] == 0 && first[1].ends[1] == 0)))
         return LINE_FAIL(at_start, "it looks like an adjacency matrix, which yoke does not read; if it is an "
                                    "edge list, give --format edges");
-    if (count <= 2 && columns > 4 && !text->layout.has_header)
+    if (count <= 2 && columns > 4 && !text->has_header)
         return LINE_FAIL(at_start, "the edges seem to run along the lines; if each line is one edge, give "
                                    "--format edges");
     const uint64_t vertices = first[0].ends[0];
-    if (!text->layout.has_header && !file->options->header && count > 2 && first[0].ends[1] == count - 1 &&
+    if (!text->has_header && !file->options->header && count > 2 && first[0].ends[1] == count - 1 &&
         vertices + 2 >= list->vertices && list->ids[list->vertices - 1] <= max_u64(vertices, count - 1))
         lines_note(at_start, file->notes,
                    "the first line was taken as an edge, but could be the numbers of vertices and edges; "
@@ -248,14 +213,115 @@ static yoke_status require_plausible(edge_text *text, tally total, const line_re
     return YOKE_OK;
 }
 
+/* A matrix with the same labels along its top and down its side. */
+static bool is_labelled_matrix(const table_sample *sample) {
+    const sample_row *rows = sample->rows;
+    const int side = sample->count > 3 ? rows[1].width - 1 : 0;
+    if (side < 3 || (sample->count < SAMPLE_ROWS && sample->count != side + 1))
+        return false;
+    for (int r = 1; r <= 3; r++) {
+        double own = 0;
+        const substring label = sample_cell(&rows[r], 0);
+        if (!substrings_are_equal(label, sample_cell(rows, r - 1 + rows[0].width - side)) ||
+            (substring_looks_numeric(label) && (!parse_real(sample_cell(&rows[r], r), &own) || own != 0)))
+            return false;
+    }
+    return true;
+}
+
+/* Neo4j declares them, as in :START_ID(Person), and headings such as userId and movieId suggest them. */
+static yoke_status require_one_id_space(const edge_text *text, const edge_layout *layout) {
+    const char *from = text->headings[0];
+    const char *to = text->headings[1];
+    if (strstr(from, "_ID(") && strstr(to, "_ID(") && strcmp(strstr(from, "_ID("), strstr(to, "_ID(")) != 0)
+        return LINE_FAIL(&layout->heading.at,
+                         "%s and %s are two id spaces, whose equal ids would merge; --columns %d,%d reads "
+                         "them as one all the same",
+                         from, to, text->columns[0] + 1, text->columns[1] + 1);
+    if (!layout->is_headed && path_ends_with(from, "id") && path_ends_with(to, "id") &&
+        !strcasestr(to, from) && !strcasestr(from, to))
+        lines_note(&layout->heading.at, text->vertices.file->notes,
+                   "took %s and %s as one id space; if the graph is bipartite, its sides need different ids",
+                   from, to);
+    return YOKE_OK;
+}
+
+/* What would be misread in any two columns. */
+static yoke_status refuse_other_tables(const graph_file *file, const table_sample *sample) {
+    if (file->options->columns || sample->count == 0)
+        return YOKE_OK;
+    if (!file->options->format && is_labelled_matrix(sample))
+        return LINE_FAIL(&sample->rows[0].at,
+                         "it looks like an adjacency matrix, which yoke does not read; save its edges, as "
+                         "NetworkX's write_edgelist does, or if it is an edge list give --format edges");
+    for (const sample_row *row = sample->rows; row < &sample->rows[sample->count]; row++)
+        if (row->at.separator == BLANKS && row->width > 3 && row->numbers < 2 &&
+            row->at.line.end[-1] == '}' && *sample_cell(row, row->width - 1).begin == '{')
+            return LINE_FAIL(&row->at, "these names have blanks in them, and so cannot be told apart; give "
+                                       "NetworkX's write_edgelist delimiter='\\t'");
+    return YOKE_OK;
+}
+
+static bool quotes_all_names(const edge_layout *layout) {
+    for (int i = 2 * layout->first; i < 2 * layout->sample.count; i++) {
+        const sample_row *row = &layout->sample.rows[i / 2];
+        const substring cell = sample_cell(row, layout->columns[i % 2]);
+        if (cell_kind_of(cell) != CELL_EMPTY && (cell.begin == row->at.line.begin || cell.begin[-1] != '"'))
+            return false;
+    }
+    return true;
+}
+
+static yoke_status describe_rows(edge_text *text, const edge_layout *layout, bool may_be_uneven) {
+    const graph_file *file = text->vertices.file;
+    const sample_row *row = &layout->sample.rows[layout->first];
+    const bool has_blanks = row->at.separator == BLANKS;
+    text->vertices.has_names = layout->has_names;
+    text->quotes_names = quotes_all_names(layout);
+    text->has_header = layout->first > 0;
+    text->width = row->width;
+    text->numbers = row->numbers;
+    text->needs_even_rows =
+        !may_be_uneven && (!text->has_header || (has_blanks && (layout->has_names || !layout->is_headed)));
+    text->allows_lone_rows = text->has_header || file->options->columns;
+    if (text->has_header && !has_blanks && !may_be_uneven)
+        text->greatest_width = layout->heading.width > row->width ? layout->heading.width : row->width;
+    const int type = sample_find(&layout->heading, substring_of("type")) + layout->shift;
+    const bool is_typed =
+        type >= layout->shift && substring_is_any(sample_cell(row, type), "directed undirected mutual");
+    text->last_column = text->type_column = is_typed ? type : -1;
+    text->mirrors = is_typed && !file->options->direction;
+    for (int end = 0; end < 2; end++) {
+        const int column = text->columns[end] = layout->columns[end];
+        text->last_column = column > text->last_column ? column : text->last_column;
+        const substring heading =
+            text->has_header ? sample_cell(&layout->heading, column - layout->shift) : substring_of("");
+        snprintf(text->headings[end], HEADING_BYTES, "%.*s", (int)substring_length(heading), heading.begin);
+    }
+    return file->options->columns || layout->has_names ? YOKE_OK : require_one_id_space(text, layout);
+}
+
+/* Gephi gives each row a direction. Only a file that has both needs the second pairs. */
+static void settle_direction(edge_text *text, tally *total, uint64_t rows) {
+    graph_file *file = text->vertices.file;
+    const uint64_t directed = total->counts[DIRECTED_ROWS];
+    if (text->type_column >= 0)
+        file->list->declared = directed > 0 ? YOKE_DIRECTED : YOKE_UNDIRECTED;
+    if (text->mirrors && directed > 0 && directed < rows) {
+        total->counts[UNLISTED_PAIRS] += rows;
+        notes_add(file->notes, "%s: it mixes directed and undirected edges, and each goes as its Type says",
+                  file->input.name);
+    } else if (text->mirrors) {
+        id_pair *pairs = (id_pair *)file->items.bytes;
+        file->items.size /= 2;
+        for (size_t i = 0; i < file->items.size / sizeof *pairs; i++)
+            pairs[i] = pairs[2 * i];
+    }
+}
+
 static yoke_status read_edges(edge_text *text) {
-    graph_file *file = text->file;
+    graph_file *file = text->vertices.file;
     const yoke_graph_options *options = file->options;
-    if (options->separator && (strlen(options->separator) != 1 || !strchr(",;|: \t", *options->separator)))
-        return FAIL(file->error, YOKE_BAD_ARGUMENT, "--separator takes , ; | : tab or space, not '%s'",
-                    options->separator);
-    if ((unsigned)options->header > YOKE_NO_HEADER)
-        return FAIL(file->error, YOKE_BAD_ARGUMENT, "%d is not a yoke_header", options->header);
     file->text.reader.has_tags = options->names;
     line_reader at_start = file->text.reader;
     while (lines_next(&at_start) && lines_at_comment(&at_start))
@@ -264,20 +330,43 @@ static yoke_status read_edges(edge_text *text) {
     line_reader ahead = file->text.reader;
     for (int i = 0; i < SAMPLE_ROWS && lines_next(&ahead); i++)
         TRY(limit_length(&ahead));
-    TRY(edge_layout_find(&text->layout, file, options->format || options->columns || text->is_konect));
-    const piece_parser parser = {
-        .parse = parse_line, .settle = text->layout.has_names ? settle_names : settle_ids, .context = text};
+    edge_layout layout = {0};
+    sample_take(&layout.sample, &file->text.reader, options->separator);
+    TRY(refuse_other_tables(file, &layout.sample));
+    TRY(edge_layout_find(&layout, file, options->format || text->is_konect || text->announced));
+    TRY(describe_rows(text, &layout, options->format || options->columns || text->is_konect));
+    const piece_parser parser = {.parse = parse_line,
+                                 .settle = layout.has_names ? vertex_settle : settle_ids,
+                                 .context = text,
+                                 .notes = file->notes};
     tally total;
     TRY(pieces_parse(&file->text, &parser, &file->items, &total));
-    TRY(text->layout.has_names ? edges_from_names(file, &text->names) : edges_from_ids(file));
-    return require_plausible(text, total, &at_start);
+    const uint64_t rows = total.item_bytes / sizeof(id_pair) >> text->mirrors;
+    total.counts[UNLISTED_PAIRS] = total.counts[LONE_ROWS];
+    settle_direction(text, &total, rows);
+    TRY(vertex_text_finish(&text->vertices, total));
+    if (total.counts[LONE_ROWS] > 0)
+        notes_add(file->notes,
+                  "%s: one end is empty or NA in %" PRIu64
+                  " of the rows; kept the other as a vertex, without an edge",
+                  file->input.name, total.counts[LONE_ROWS]);
+    if (total.counts[NAMED_NA] > 0)
+        notes_add(
+            file->notes,
+            "%s: took NA, null or the like as a vertex's name; if it means a missing one, remove those rows",
+            file->input.name);
+    if (text->announced > rows)
+        lines_note(&text->at_announcement, file->notes,
+                   "this comment announces %" PRIu64 " edges, but the file holds %" PRIu64
+                   "; it may be truncated",
+                   text->announced, rows);
+    return layout.has_names || options->format || options->columns ? YOKE_OK
+                                                                   : require_plausible(text, rows, &at_start);
 }
 
 yoke_status edge_text_read(graph_file *file) {
-    edge_text text = {.file = file};
+    edge_text text = {.vertices.file = file};
     const yoke_status status = read_edges(&text);
-    if (text.is_converting)
-        iconv_close(text.converter);
-    names_free(&text.names);
+    vertex_text_close(&text.vertices);
     return status;
 }

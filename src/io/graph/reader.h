@@ -2,8 +2,14 @@
 #pragma once
 
 #include "io/graph/edge_list.h"
-#include "io/text/text_input.h"
+#include "io/text/table_sample.h"
 #include "ranks/ranks.h"
+
+/* One half of the `columns` option. */
+typedef struct wanted_column {
+    substring heading;
+    uint64_t number; /* from 1, or 0 if it goes by its heading */
+} wanted_column;
 
 /* One file being read. */
 typedef struct graph_file {
@@ -11,6 +17,7 @@ typedef struct graph_file {
     text_input text;
     text_sizes sizes;
     const yoke_graph_options *options;
+    wanted_column wanted[2];
     edge_list *list;
     note_list *notes;
     byte_buffer items; /* the edges so far, in the form that the format's reader chooses */
@@ -22,6 +29,12 @@ typedef struct graph_file {
 yoke_status graph_read(edge_list *list, note_list *notes, const char *path, const yoke_graph_options *options,
                        text_sizes sizes, yoke_error *error);
 
+/* Without the dot, and before any .gz, .zst or .zip. */
+substring graph_suffix_of(const char *path);
+
+/* The columns, from 0, that the `columns` option names. Those under `header` lie `shift` to its right. */
+yoke_status graph_wanted_columns(const graph_file *file, const sample_row *header, int shift, int columns[2]);
+
 bool matrix_market_is_recognised(const text_input *text);
 bool dimacs_is_recognised(const text_input *text);
 
@@ -32,4 +45,5 @@ yoke_status matrix_market_read(graph_file *file);
 yoke_status dimacs_read(graph_file *file);
 yoke_status metis_read(graph_file *file);
 yoke_status edge_text_read(graph_file *file);
+yoke_status adjacency_list_read(graph_file *file);
 yoke_status edge_npy_read(graph_file *file);

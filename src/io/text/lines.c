@@ -6,6 +6,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+enum { LONGEST_JOINED_ROW = 1 << 20 };
+
 bool substring_is_empty_row(substring line) {
     for (const char *c = line.begin; c < line.end; c++)
         if (!is_blank(*c) && *c != ',' && *c != ';' && *c != '|' && *c != '"')
@@ -81,6 +83,43 @@ substring lines_field(line_reader *reader) {
     return field;
 }
 
+/* The opening quote of the current line's last field, if the line does not close it. */
+static const char *find_open_quote(line_reader at) {
+    if (lines_at_comment(&at) || !memchr(at.line.begin, '"', substring_length(at.line)))
+        return NULL;
+    while (!lines_at_end(&at)) {
+        const char *begin = skip_padding(at.line.begin, at.separator);
+        if (*begin == '"' && csv_closing_quote(begin + 1, at.line.end) == at.line.end)
+            return begin;
+        if (starts_remark(&at, lines_field(&at)))
+            break;
+    }
+    return NULL;
+}
+
+const char *lines_join_rows(line_reader *reader, uint64_t rows) {
+    line_reader at = *reader;
+    at.has_joints = false;
+    for (const char *row = at.rest.begin; rows > 0 && lines_take(&at); rows--, row = at.rest.begin) {
+        for (char *opening; (opening = (char *)find_open_quote(at));) {
+            const char *limit = row + min_u64((uint64_t)(at.rest.end - row), LONGEST_JOINED_ROW);
+            const char *closing = csv_closing_quote(opening + 1, limit);
+            if (closing >= limit)
+                return limit == at.rest.end ? row : NULL;
+            const char *next = at.separator == BLANKS ? closing + 1 : skip_padding(closing + 1, at.separator);
+            if (!is_line_end(*next) && (at.separator == BLANKS ? !is_blank(*next) : *next != at.separator))
+                return NULL;
+            for (char *c = opening; c < closing; c++)
+                if (is_line_end(*c))
+                    *c = *c == '\r' && c[1] == '\n' ? ' ' : JOINT;
+            reader->has_joints = true;
+            at.rest.begin = opening;
+            lines_take(&at);
+        }
+    }
+    return NULL;
+}
+
 __attribute__((format(printf, 4, 0))) static void locate(char *target, size_t size, const line_reader *reader,
                                                          const char *format, va_list arguments) {
     const int written = snprintf(target, size, "%s:%" PRIu64 ": ", reader->name, max_u64(reader->number, 1));
@@ -111,8 +150,13 @@ void lines_note(const line_reader *reader, note_list *notes, const char *format,
     va_end(arguments);
 }
 
+bool substrings_match(substring a, substring b) {
+    return substring_length(a) == substring_length(b) &&
+           strncasecmp(a.begin, b.begin, substring_length(a)) == 0;
+}
+
 bool substring_is(substring field, const char *word) {
-    return substring_length(field) == strlen(word) && strncasecmp(field.begin, word, strlen(word)) == 0;
+    return substrings_match(field, substring_of(word));
 }
 
 bool substring_is_any(substring field, const char *words) {
@@ -123,4 +167,18 @@ bool substring_is_any(substring field, const char *words) {
         words += length + (words[length] == ' ');
     }
     return false;
+}
+
+bool substring_take_prefix(substring *text, const char *word) {
+    const size_t length = strlen(word);
+    const bool is_there = substring_length(*text) >= length && memcmp(text->begin, word, length) == 0;
+    text->begin += is_there ? length : 0;
+    return is_there;
+}
+
+bool substring_take_suffix(substring *text, const char *word) {
+    const size_t length = strlen(word);
+    const bool is_there = substring_length(*text) >= length && memcmp(text->end - length, word, length) == 0;
+    text->end -= is_there ? length : 0;
+    return is_there;
 }

@@ -13,6 +13,9 @@ enum { TEXT_PADDING = 8 };
 /* The separator that stands for any run of spaces and tabs. */
 enum { BLANKS = 0 };
 
+/* Stands for a line end within quotes, once lines_join_rows has been there. */
+enum { JOINT = '\v' };
+
 typedef struct substring {
     const char *begin, *end;
 } substring;
@@ -26,6 +29,7 @@ typedef struct line_reader {
     bool has_tags;     /* #yoke is a name, so a comment needs a blank after its mark */
     bool was_quoted;   /* the latest field, so "" in it means " */
     bool is_misquoted; /* some field of this line */
+    bool has_joints;   /* so a row may count as several lines */
     yoke_error *error;
 } line_reader;
 
@@ -49,6 +53,11 @@ static inline bool is_digit(char c) {
     return c >= '0' && c <= '9';
 }
 
+/* Any byte beyond ASCII counts as one. */
+static inline bool is_letter(char c) {
+    return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c & 0x80;
+}
+
 static inline const char *skip_blanks(const char *text) {
     while (is_blank(*text))
         text++;
@@ -69,7 +78,8 @@ static inline const char *find_line_end(const char *text) {
     }
 }
 
-/* Moves to the next line, even an empty one. Lines end in LF, CRLF or CR. */
+/* Moves to the next line, even an empty one. Lines end in LF, CRLF or CR. Any may begin with a byte-order
+ * mark, since files get joined. */
 static inline bool lines_take(line_reader *reader) {
     if (substring_is_empty(reader->rest))
         return false;
@@ -77,6 +87,10 @@ static inline bool lines_take(line_reader *reader) {
     reader->line = (substring){reader->rest.begin, stop};
     reader->rest.begin = stop + 1 + (*stop == '\r' && stop + 1 < reader->rest.end && stop[1] == '\n');
     reader->number++;
+    for (const char *c = reader->line.begin; reader->has_joints && c < stop; c++)
+        reader->number += *c == JOINT;
+    if (*reader->line.begin == '\xef' && memcmp(reader->line.begin, "\xef\xbb\xbf", 3) == 0)
+        reader->line.begin += 3;
     reader->is_misquoted = false;
     return true;
 }
@@ -111,10 +125,21 @@ static inline bool lines_at_end(const line_reader *reader) {
     return skip_blanks(reader->line.begin) == reader->line.end;
 }
 
+/* Whether a field begins a comment that follows the data on its line. */
+static inline bool starts_remark(const line_reader *reader, substring field) {
+    return reader->separator == BLANKS && !reader->was_quoted && !substring_is_empty(field) &&
+           *field.begin == '#' && !starts_with_cell_error(field.begin);
+}
+
 /* Moves past a comment's marks and the blanks after them. */
 void lines_enter_comment(line_reader *reader);
 /* The current line's next field, without quotes or padding. Past the last one they are all empty. */
 substring lines_field(line_reader *reader);
+
+/* Makes one line of each of the next `rows` whose quoted fields span several, by writing joints into the
+ * text. Returns the start of a row that the text ends within, or NULL. A stray quote is left for the parser.
+ */
+const char *lines_join_rows(line_reader *reader, uint64_t rows);
 
 /* Fails with "file:line: what". */
 __attribute__((format(printf, 2, 3))) void lines_set_error(const line_reader *reader, const char *format,
@@ -126,11 +151,12 @@ __attribute__((format(printf, 3, 4))) void lines_note(const line_reader *reader,
 
 static inline yoke_status lines_require_closed_quotes(const line_reader *reader) {
     if (reader->is_misquoted)
-        return LINE_FAIL(reader, "a quoted field does not end at its closing quote, or not on this line");
+        return LINE_FAIL(reader, "a quoted field does not end at a closing quote");
     return YOKE_OK;
 }
 
 /* These ignore letter case. `words` are set apart by single spaces. */
+bool substrings_match(substring a, substring b);
 bool substring_is(substring field, const char *word);
 bool substring_is_any(substring field, const char *words);
 
@@ -141,6 +167,10 @@ static inline bool substrings_are_equal(substring a, substring b) {
 static inline substring substring_of(const char *text) {
     return (substring){text, text + strlen(text)};
 }
+
+/* These shorten `text` by `word` if it is there, and return whether it was. */
+bool substring_take_prefix(substring *text, const char *word);
+bool substring_take_suffix(substring *text, const char *word);
 
 /* Without spaces, tabs and no-break spaces at either end. */
 substring substring_trimmed(substring text);

@@ -160,8 +160,32 @@ bool substring_looks_numeric(substring field) {
     return has_digit && points < 3;
 }
 
+/* Such as 2024-01-31, 31.1.2024, 1/31/24 or 9:30, whatever follows a T or a blank. */
+static bool is_date(substring field) {
+    char shape[12] = "";
+    size_t length = 0;
+    for (const char *c = field.begin; c < field.end && *c != 'T' && *c != ' ' && length + 1 < sizeof shape;) {
+        const size_t digits = strspn(c, "0123456789");
+        shape[length++] = (char)(digits == 0 ? *c : digits <= 2 ? '2' : digits == 4 ? '4' : '9');
+        c += max_u64(digits, 1);
+    }
+    return substring_is_any(substring_of(shape), "4-2-2 4/2/2 2-2-4 2.2.4 2/2/4 2/2/2 2:2 2:2:2 2:2:2.9");
+}
+
+cell_kind cell_kind_of(substring field) {
+    double number = 0;
+    if (substring_is_empty(field) || substring_means_missing(field))
+        return CELL_EMPTY;
+    if (is_date(field))
+        return CELL_DATE;
+    if (!substring_looks_numeric(field))
+        return CELL_NAME;
+    const bool is_grouped = substring_is_grouped(field, ',');
+    return !is_grouped && parse_real(field, &number) && number != floor(number) ? CELL_FRACTION : CELL_ID;
+}
+
 bool substring_means_missing(substring field) {
-    return substring_is_any(field, "na n/a nan null none inf") || starts_with_cell_error(field.begin);
+    return substring_is_any(field, "na n/a nan null none inf \\N") || starts_with_cell_error(field.begin);
 }
 
 yoke_status lines_unusual_whole(line_reader *reader, const char *what, uint64_t *number) {

@@ -17,6 +17,10 @@ bool substring_looks_numeric(substring field);
 /* NA, null and the like: a bad value, and so never a heading. */
 bool substring_means_missing(substring field);
 
+/* A missing value counts as empty, and a damaged whole number as an id, which reading it will then refuse. */
+typedef enum cell_kind { CELL_EMPTY, CELL_ID, CELL_NAME, CELL_FRACTION, CELL_DATE, CELL_KINDS } cell_kind;
+cell_kind cell_kind_of(substring field);
+
 /* Takes the next field if it is plain digits, as nearly all are. */
 static inline bool lines_take_digits(line_reader *reader, uint64_t *number) {
     const char *begin = reader->line.begin;

@@ -18,7 +18,7 @@ typedef struct piece_slot {
 /* One rank's share of a window, up to its first fault. */
 typedef struct share_report {
     tally held;
-    uint64_t has_failed;
+    uint64_t has_failed, is_misquoted;
 } share_report;
 
 typedef struct parsing {
@@ -31,7 +31,11 @@ typedef struct parsing {
 } parsing;
 
 static tally sum_of(tally a, tally b) {
-    return (tally){a.lines + b.lines, a.item_bytes + b.item_bytes, a.rows + b.rows};
+    a.lines += b.lines;
+    a.item_bytes += b.item_bytes;
+    for (int i = 0; i < PARSER_COUNTS; i++)
+        a.counts[i] += b.counts[i];
+    return a;
 }
 
 static int cut_window(const text_input *text, piece_slot slots[]) {
@@ -51,7 +55,8 @@ static void parse_piece(piece_slot *slot, const piece_parser *parser, line_reade
     piece own = slot->own; /* on this thread's stack, away from its neighbours' cache lines */
     own.reader = start;
     own.reader.rest = slot->lines;
-    own.items.size = own.extra.size = own.rows = 0;
+    own.items.size = own.extra.size = 0;
+    memset(own.counts, 0, sizeof own.counts);
     yoke_status status = YOKE_OK;
     while (status == YOKE_OK && lines_take(&own.reader))
         status = parser->parse(&own, parser->context);
@@ -77,9 +82,12 @@ static int parse_share(parsing *job, share_report *report) {
         piece *own = &slots[i].own;
         own->before = report->held;
         report->has_failed = slots[i].status != YOKE_OK;
+        report->is_misquoted = own->reader.is_misquoted;
         if (report->has_failed)
             return i;
-        report->held = sum_of(report->held, (tally){own->reader.number, own->items.size, own->rows});
+        tally held = {own->reader.number, own->items.size};
+        memcpy(held.counts, own->counts, sizeof held.counts);
+        report->held = sum_of(report->held, held);
     }
     return count;
 }
@@ -121,12 +129,31 @@ static yoke_status join_pieces(parsing *job, int count, uint64_t window_begin, t
     return YOKE_OK;
 }
 
+/* `count` is as from parse_share. */
+static yoke_status parse_shares(parsing *job, int *count) {
+    yoke_ranks *ranks = job->text->file->ranks;
+    *count = parse_share(job, &job->reports[ranks_index(ranks)]);
+    return ranks_gather_items(ranks, job->reports, sizeof *job->reports, job->text->reader.error);
+}
+
+/* Few files have a line end within quotes, so rows are joined only once an open quote is the first fault. */
+static bool needs_joining(const parsing *job) {
+    for (int r = 0; r < ranks_size(job->text->file->ranks); r++)
+        if (job->reports[r].has_failed)
+            return job->reports[r].is_misquoted && job->parser->notes && !job->text->joins_rows;
+    return false;
+}
+
 static yoke_status parse_window(parsing *job) {
     line_reader *reader = &job->text->reader;
     yoke_ranks *ranks = job->text->file->ranks;
     const int own = ranks_index(ranks);
-    const int count = parse_share(job, &job->reports[own]);
-    TRY(ranks_gather_items(ranks, job->reports, sizeof *job->reports, reader->error));
+    int count = 0;
+    TRY(parse_shares(job, &count));
+    if (needs_joining(job)) {
+        TRY(text_retry_joined(job->text));
+        TRY(parse_shares(job, &count));
+    }
     const uint64_t window_begin = job->total.item_bytes;
     tally before = job->total;
     for (int r = 0; r < ranks_size(ranks); r++) {
@@ -163,6 +190,9 @@ yoke_status pieces_parse(text_input *text, const piece_parser *parser, byte_buff
     job->items = items;
     job->total.lines = text->reader.number;
     const yoke_status status = parse_windows(job);
+    if (status == YOKE_OK && parser->notes && text->reader.has_joints)
+        notes_add(parser->notes, "%s: some quoted fields span lines, and each was read as one",
+                  text->reader.name);
     *total = job->total;
     for (int i = 0; i < MAX_PIECES; i++) {
         free(job->slots[i].own.items.bytes);

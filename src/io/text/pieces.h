@@ -5,17 +5,19 @@
 
 #include "io/text/text_input.h"
 
+enum { PARSER_COUNTS = 6 };
+
 /* How much some text held, on all ranks together. */
 typedef struct tally {
-    uint64_t lines, item_bytes, rows;
+    uint64_t lines, item_bytes, counts[PARSER_COUNTS];
 } tally;
 
 typedef struct piece {
     line_reader reader;
-    byte_buffer items; /* what its lines became */
-    byte_buffer extra; /* for the parser's own use */
-    uint64_t rows;     /* likewise, and they are summed */
-    tally before;      /* known when it settles */
+    byte_buffer items;              /* what its lines became */
+    byte_buffer extra;              /* for the parser's own use */
+    uint64_t counts[PARSER_COUNTS]; /* likewise, and they are summed */
+    tally before;                   /* known when it settles */
 } piece;
 
 /* Where one rank's items from one window belong, in bytes. */
@@ -31,6 +33,7 @@ typedef struct piece_parser {
     /* Optional: sees each of this rank's pieces in order, on one thread, before its items are joined. */
     yoke_status (*settle)(piece *own, void *context);
     void *context;
+    note_list *notes;      /* if not NULL, quoted fields may span lines, which is noted there */
     uint64_t enough_bytes; /* if not 0, reading stops after the window in which the items pass this */
     byte_buffer *shares;   /* if not NULL, gets a share_place for each window */
 } piece_parser;

@@ -25,11 +25,22 @@ substring sample_cell(const sample_row *row, int column) {
     return lines_field(&at);
 }
 
-bool sample_column_is_empty(const table_sample *sample, int first, int column) {
-    for (int r = first; r < sample->count; r++)
-        if (!substring_is_empty(sample_cell(&sample->rows[r], column)))
-            return false;
-    return true;
+int sample_find(const sample_row *row, substring heading) {
+    line_reader at = row->at;
+    for (int column = 0; column < row->width; column++)
+        if (substrings_match(lines_field(&at), heading))
+            return column;
+    return -1;
+}
+
+bool sample_holds_names(const table_sample *sample, int first, const int columns[2]) {
+    int named = 0;
+    for (int r = first; r < sample->count; r++) {
+        const unsigned kinds = 1U << cell_kind_of(sample_cell(&sample->rows[r], columns[0])) |
+                               1U << cell_kind_of(sample_cell(&sample->rows[r], columns[1]));
+        named += kinds & (1U << CELL_NAME | 1U << CELL_DATE) ? 1 : -(kinds != 1U << CELL_EMPTY);
+    }
+    return named > 0;
 }
 
 bool sample_column_counts_rows(const table_sample *sample, int first, int column) {
@@ -43,21 +54,6 @@ bool sample_column_counts_rows(const table_sample *sample, int first, int column
             return false;
     }
     return true;
-}
-
-plain_heading heading_of(substring cell) {
-    plain_heading result = {.length = 0};
-    for (const char *c = cell.begin; c < cell.end && result.length + 1 < LONGEST_HEADING; c++) {
-        const char lower = (char)(*c | 0x20);
-        if (is_digit(*c) || (lower >= 'a' && lower <= 'z') || (unsigned char)*c >= 0x80)
-            result.text[result.length++] = (char)((unsigned char)*c >= 0x80 ? *c : lower);
-    }
-    return result;
-}
-
-bool header_is_index(substring cell) {
-    const plain_heading word = heading_of(cell);
-    return substring_is_empty(cell) || substring_is_any(substring_of(word.text), "unnamed0 index");
 }
 
 /* Whether `cell` begins with two numbers that `inner` sets apart, and is not one number in groups. */
@@ -94,31 +90,34 @@ static bool is_split_by(substring line, char mark) {
     return cells > 0;
 }
 
-static void measure_rows(table_sample *sample, char separator) {
-    for (int r = 0; r < sample->count; r++) {
-        sample_row *row = &sample->rows[r];
-        const bool follows_gap = row->follows_gap;
-        row->at.separator = separator;
-        *row = sample_row_at(row->at);
-        row->follows_gap = follows_gap;
+static void take_rows(table_sample *sample, line_reader at, char separator) {
+    at.separator = separator;
+    sample->count = 0;
+    for (const char *next = at.rest.begin; sample->count < SAMPLE_ROWS && lines_next(&at);
+         next = at.rest.begin) {
+        sample->rows[sample->count] = sample_row_at(at);
+        sample->rows[sample->count].follows_gap = find_line_end(next) < at.line.begin;
+        sample->count += !lines_at_comment(&at);
     }
 }
 
 /* Tabs that line up columns of numbers come in runs of any length, and mix with spaces. */
-static bool tabs_only_align(table_sample *sample) {
-    measure_rows(sample, '\t');
+static bool tabs_only_align(const table_sample *sample) {
     const sample_row *last = &sample->rows[sample->count - 1];
     bool is_uneven = false;
-    for (int r = 0; r < sample->count; r++) {
-        const sample_row *row = &sample->rows[r];
-        if (row->numbers == row->filled && row->filled == last->filled && row->width != last->width)
-            is_uneven = true;
-    }
+    for (const sample_row *row = sample->rows; row < last; row++)
+        is_uneven |= row->numbers == row->filled && row->filled == last->filled && row->width != last->width;
+    if (last->width == 2 && parse_real(sample_cell(last, 0), NULL) &&
+        holds_two_numbers(sample_cell(last, 1), ' '))
+        return true;
     return is_uneven && last->numbers == last->filled;
 }
 
 /* The mark that splits the most rows, if that is at least half of them: a title may have none. */
-static char choose_separator(table_sample *sample) {
+static char choose_separator(table_sample *sample, line_reader *reader) {
+    for (const char *mark = candidates; (reader->separator = *mark); mark++)
+        lines_join_rows(reader, SAMPLE_ROWS);
+    take_rows(sample, *reader, '\t');
     char best = BLANKS;
     int most = 0;
     for (const char *mark = candidates; *mark; mark++) {
@@ -133,18 +132,14 @@ static char choose_separator(table_sample *sample) {
     return (char)(best == '\t' && tabs_only_align(sample) ? BLANKS : best);
 }
 
-void sample_take(table_sample *sample, line_reader *reader, char separator) {
+void sample_take(table_sample *sample, line_reader *reader, const char *separator) {
     line_reader at = *reader;
-    if (lines_take(&at) && substring_length(at.line) == 5 && strncasecmp(at.line.begin, "sep=", 4) == 0 &&
-        memchr(candidates, at.line.begin[4], sizeof candidates - 1)) {
-        separator = (char)(separator ? separator : at.line.begin[4]);
+    if (lines_take(&at) && substring_is_any(at.line, "sep=\t sep=; sep=, sep=|")) {
+        separator = separator ? separator : at.line.end - 1;
         *reader = at;
     }
-    at = *reader;
-    sample->count = 0;
-    for (uint64_t previous = at.number; sample->count < SAMPLE_ROWS && lines_next(&at); previous = at.number)
-        if (!lines_at_comment(&at))
-            sample->rows[sample->count++] = (sample_row){.at = at, .follows_gap = at.number > previous + 1};
-    reader->separator = (char)(separator == ' ' ? BLANKS : separator ? separator : choose_separator(sample));
-    measure_rows(sample, reader->separator);
+    const char mark = (char)(separator ? *separator : choose_separator(sample, reader));
+    reader->separator = (char)(mark == ' ' ? BLANKS : mark);
+    lines_join_rows(reader, SAMPLE_ROWS);
+    take_rows(sample, *reader, reader->separator);
 }

@@ -65,8 +65,7 @@ static yoke_status refuse_long_line(text_input *text) {
     return LINE_FAIL(&text->reader, "the line is longer than the limit of %d MiB", (int)(LONGEST_LINE / MIB));
 }
 
-static bool holds_lines(const byte_buffer *buffer, int count) {
-    line_reader reader = {.rest = {buffer->bytes, buffer->bytes + whole_lines(buffer->bytes, buffer->size)}};
+static bool holds_lines(line_reader reader, int count) {
     while (count > 0 && lines_take(&reader))
         count--;
     return count == 0;
@@ -74,18 +73,22 @@ static bool holds_lines(const byte_buffer *buffer, int count) {
 
 static yoke_status read_window(text_input *text, size_t size, int lines) {
     byte_buffer *buffer = &text->buffer;
+    substring *rest = &text->reader.rest;
     for (;; size = min_u64(2 * size, LONGEST_LINE)) {
         TRY(fill_to(text, size));
         memset(buffer->bytes + buffer->size, 0, 1 + TEXT_PADDING);
-        if (text->is_last || size >= LONGEST_LINE || holds_lines(buffer, lines))
+        if (text->is_last)
+            end_last_line(text);
+        const size_t whole = text->is_last ? buffer->size : whole_lines(buffer->bytes, buffer->size);
+        *rest = (substring){buffer->bytes, buffer->bytes + whole};
+        const char *unfinished = text->joins_rows ? lines_join_rows(&text->reader, UINT64_MAX) : NULL;
+        if (unfinished && !text->is_last)
+            rest->end = unfinished;
+        if (text->is_last || size >= LONGEST_LINE || holds_lines(text->reader, lines))
             break;
     }
-    if (text->is_last)
-        end_last_line(text);
-    const size_t whole = text->is_last ? buffer->size : whole_lines(buffer->bytes, buffer->size);
-    text->reader.rest = (substring){buffer->bytes, buffer->bytes + whole};
-    text->window = (range){text->window.end, text->window.end + whole};
-    return text->is_last || whole > 0 ? YOKE_OK : refuse_long_line(text);
+    text->window = (range){text->window.end, text->window.end + substring_length(*rest)};
+    return text->is_last || !substring_is_empty(*rest) ? YOKE_OK : refuse_long_line(text);
 }
 
 /* On this rank alone. */
@@ -126,10 +129,8 @@ yoke_status text_open(text_input *text, input_file *file, text_sizes sizes, yoke
     if (memchr(file->head, 0, file->head_size))
         return LINE_FAIL(&text->reader, "it is neither text nor a .npy file");
     const size_t size = min_u64(text->sizes.window_bytes, FIRST_WINDOW_BYTES);
-    TRY(pass_on(text, ranks_index(file->ranks) == 0 ? read_window(text, size, FIRST_WINDOW_LINES) : YOKE_OK));
-    if (input_starts_with(file, "\xef\xbb\xbf", 3))
-        text->reader.rest.begin += 3;
-    return YOKE_OK;
+    return pass_on(text,
+                   ranks_index(file->ranks) == 0 ? read_window(text, size, FIRST_WINDOW_LINES) : YOKE_OK);
 }
 
 yoke_status text_next_line(text_input *text, const char *expected) {
@@ -161,6 +162,7 @@ static substring share_of(substring lines, const yoke_ranks *ranks, int rank) {
 
 void text_keep_share(text_input *text) {
     const yoke_ranks *ranks = text->file->ranks;
+    text->parsed_before = (size_t)(text->reader.rest.begin - text->buffer.bytes);
     if (ranks)
         text->reader.rest = share_of(text->reader.rest, ranks, ranks_index(ranks));
 }
@@ -251,13 +253,25 @@ static yoke_status read_share(text_input *text, range shares[]) {
 
 yoke_status text_next_share(text_input *text) {
     const yoke_ranks *ranks = text->file->ranks;
+    text->parsed_before = 0;
+    text->reads_shares = text->file->is_on_every_rank && !text->joins_rows;
     if (!ranks)
         return read_on(text);
     range *shares = calloc((size_t)ranks_size(ranks), sizeof *shares);
     if (!shares)
         return FAIL_HOST_MEMORY(text->reader.error, (size_t)ranks_size(ranks) * sizeof *shares);
-    const yoke_status status =
-        text->file->is_on_every_rank ? read_share(text, shares) : deal_window(text, shares);
+    const yoke_status status = text->reads_shares ? read_share(text, shares) : deal_window(text, shares);
     free(shares);
     return status;
+}
+
+yoke_status text_retry_joined(text_input *text) {
+    text->joins_rows = text->reader.has_joints = true;
+    text->window.end = text->window.begin + text->parsed_before;
+    if (text->reads_shares) {
+        text->file->offset = text->window.begin;
+        text->buffer.size = 0;
+        text->is_last = false;
+    }
+    return text_next_share(text);
 }

@@ -12,6 +12,7 @@
 typedef struct text_sizes {
     size_t window_bytes, piece_bytes;
     uint64_t most_bytes; /* that array_read takes; 0 for no limit */
+    bool flattens;       /* array_read gives a table of one row or one column one axis */
 } text_sizes;
 
 typedef struct text_input {
@@ -20,7 +21,10 @@ typedef struct text_input {
     byte_buffer buffer; /* the window, then the start of the next line */
     range window;       /* its place in the content */
     text_sizes sizes;
-    bool is_last; /* no window follows */
+    size_t parsed_before; /* the window's bytes in front of those that the ranks share */
+    bool is_last;         /* no window follows */
+    bool reads_shares;    /* each rank read its share of this window for itself */
+    bool joins_rows;
 } text_input;
 
 /* Reads the first window, from which formats and layouts are recognised. Every rank gets the whole of it.
@@ -37,3 +41,6 @@ void text_close(text_input *text);
 void text_keep_share(text_input *text);
 /* Replaces a window that has been read to its end, and is not the last. A rank's share may be empty. */
 yoke_status text_next_share(text_input *text);
+/* Gets the same lines again, joined into rows, as all later ones will be. Whether a line begins within quotes
+ * depends on all the text before it, so from here on rank 0 reads alone, on one core. */
+yoke_status text_retry_joined(text_input *text);
