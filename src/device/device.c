@@ -1,5 +1,7 @@
 #include "device/device.h"
 
+#include "device/checked/checker.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +12,11 @@ struct buffer {
     device *owner;
     memory_kind kind;
     void *memory;
+    uint64_t bytes;
+    bool is_borrowed;
 };
+
+enum { MOST_KEPT_BUFFERS = 64 };
 
 void device_set_error(device *self, yoke_status status, const char *operation, const char *cause, ...) {
     if (self->error.status != YOKE_OK)
@@ -52,29 +58,99 @@ yoke_status device_prepare(device *self, const device_operation *work, void *arg
     return self->calls->prepare(self, work, arguments);
 }
 
-yoke_status pool_allocate(pool *buffers, device *owner, memory_kind kind, uint64_t bytes, void *pointer) {
+static struct buffer *unlink_first(pool *buffers) {
+    struct buffer *first = *buffers;
+    *buffers = first->next;
+    return first;
+}
+
+static void link_first(pool *buffers, struct buffer *added) {
+    added->next = *buffers;
+    *buffers = added;
+}
+
+static yoke_status give_back(struct buffer *gone) {
+    device *owner = gone->owner;
+    const yoke_status status = gone->is_borrowed ? checker_return(owner, gone->memory)
+                                                 : owner->calls->release(owner, gone->kind, gone->memory);
+    free(gone);
+    return status;
+}
+
+yoke_status device_trim(device *self, uint64_t bytes) {
+    pool *rest = &self->kept;
+    self->kept_bytes = 0;
+    for (int i = 0; *rest && i < MOST_KEPT_BUFFERS && self->kept_bytes + (*rest)->bytes <= bytes; i++) {
+        self->kept_bytes += (*rest)->bytes;
+        rest = &(*rest)->next;
+    }
+    yoke_status first = YOKE_OK;
+    while (*rest) {
+        const yoke_status status = give_back(unlink_first(rest));
+        first = first ? first : status;
+    }
+    return first;
+}
+
+static yoke_status keep_or_give_back(struct buffer *gone) {
+    device *owner = gone->owner;
+    if (gone->is_borrowed || gone->kind != MEMORY_DEVICE || gone->bytes > owner->most_kept_bytes)
+        return give_back(gone);
+    link_first(&owner->kept, gone);
+    return device_trim(owner, owner->most_kept_bytes);
+}
+
+static struct buffer *take_kept(device *owner, uint64_t bytes) {
+    pool *rest = &owner->kept;
+    while (*rest && (*rest)->bytes != bytes)
+        rest = &(*rest)->next;
+    owner->kept_bytes -= *rest ? bytes : 0;
+    return *rest ? unlink_first(rest) : NULL;
+}
+
+static yoke_status allocate_new(device *owner, memory_kind kind, uint64_t bytes, struct buffer **made) {
+    if (owner->kept && kind == MEMORY_DEVICE) {
+        uint64_t available = 0;
+        TRY(owner->calls->free_memory(owner, &available));
+        if (bytes > available / 2 / (uint64_t)owner->sharers)
+            TRY(device_trim(owner, 0));
+    }
     struct buffer *added = malloc(sizeof *added);
     if (!added)
         return FAIL_HOST_MEMORY(&owner->error, sizeof *added);
-    *added = (struct buffer){.next = *buffers, .owner = owner, .kind = kind};
-    const yoke_status status = owner->calls->allocate(owner, kind, max_u64(bytes, 1), &added->memory);
-    if (status != YOKE_OK) {
+    *added = (struct buffer){.owner = owner, .kind = kind, .bytes = bytes};
+    const yoke_status status = owner->calls->allocate(owner, kind, bytes, &added->memory);
+    if (status == YOKE_OK)
+        *made = added;
+    else
         free(added);
-        return status;
-    }
-    *buffers = added;
+    return status;
+}
+
+yoke_status pool_allocate(pool *buffers, device *owner, memory_kind kind, uint64_t bytes, void *pointer) {
+    bytes = max_u64(bytes, 1);
+    struct buffer *added = kind == MEMORY_DEVICE ? take_kept(owner, bytes) : NULL;
+    if (!added)
+        TRY(allocate_new(owner, kind, bytes, &added));
+    link_first(buffers, added);
     memcpy(pointer, &added->memory, sizeof added->memory);
     return YOKE_OK;
+}
+
+yoke_status pool_borrow(pool *buffers, device *user, const void *memory, uint64_t bytes) {
+    struct buffer *added = malloc(sizeof *added);
+    if (!added)
+        return FAIL_HOST_MEMORY(&user->error, sizeof *added);
+    *added = (struct buffer){.owner = user, .memory = (void *)memory, .is_borrowed = true};
+    link_first(buffers, added);
+    return checker_borrow(user, added->memory, bytes);
 }
 
 yoke_status pool_release(pool *buffers) {
     yoke_status first = YOKE_OK;
     while (*buffers) {
-        struct buffer *gone = *buffers;
-        const yoke_status status = gone->owner->calls->release(gone->owner, gone->kind, gone->memory);
+        const yoke_status status = keep_or_give_back(unlink_first(buffers));
         first = first ? first : status;
-        *buffers = gone->next;
-        free(gone);
     }
     return first;
 }

@@ -23,6 +23,9 @@ typedef enum event_id {
 /* Host memory is pinned, and any device may copy to and from it. */
 typedef enum memory_kind { MEMORY_DEVICE, MEMORY_HOST } memory_kind;
 
+/* Buffers that are released together. NULL is an empty pool. */
+typedef struct buffer *pool;
+
 enum { CPU_ORDINAL = -1, MEMORY_ALIGNMENT = 256 };
 
 typedef struct backend backend;
@@ -36,6 +39,8 @@ struct device {
     void *stream;            /* the main queue as a cudaStream_t; NULL on the CPU */
     void *context;           /* what binding makes current */
     void *outer_context;     /* what the bound thread had current before, and gets back */
+    pool kept;               /* released device memory, newest first, for allocations of the same size */
+    uint64_t kept_bytes, most_kept_bytes;
     int ordinal;
     int partition;
     int sharers; /* partitions on the same device, this one included */
@@ -92,6 +97,10 @@ struct backend {
     yoke_status (*drain_default_queue)(device *self);
     /* Explains an error code that a callback left in its own runtime, as YOKE_CALLBACK_FAILED. */
     yoke_status (*explain_unchecked)(int code, yoke_error *error);
+    /* The GPU whose memory this is, or CPU_ORDINAL. The CPU's back end has neither of these two. */
+    yoke_status (*locate)(device *self, const void *memory, int *ordinal);
+    /* Waits for every stream on the device, the caller's too. */
+    yoke_status (*drain_device)(device *self);
     const timestamp_calls *timestamps; /* of hardware that has a clock of its own; else NULL */
 };
 
@@ -135,15 +144,16 @@ DECLARE_OPERATION(stall, unsigned);
 
 /* ---- Shorthand for driving one device, from the thread that is bound to it ---- */
 
-/* Buffers that are released together. NULL is an empty pool. */
-typedef struct buffer *pool;
-
 /* `pointer` is the address of a pointer. Zero bytes still give a valid one. */
 yoke_status pool_allocate(pool *buffers, device *owner, memory_kind kind, uint64_t bytes, void *pointer);
+/* Lets operations use a caller's memory on the device, until the pool is released. */
+yoke_status pool_borrow(pool *buffers, device *user, const void *memory, uint64_t bytes);
 /* Releases everything, whatever fails. No queue of any device may still be using the buffers. */
 yoke_status pool_release(pool *buffers);
 /* The same for the one buffer at `memory`. */
 yoke_status pool_release_one(pool *buffers, const void *memory);
+/* Gives back the oldest of what the device has kept, until at most `bytes` are left. */
+yoke_status device_trim(device *self, uint64_t bytes);
 
 static inline yoke_status device_record(device *self, queue_id queue, event_id event) {
     return self->calls->record(self, queue, event);

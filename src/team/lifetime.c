@@ -46,6 +46,7 @@ static void assign_devices(yoke_team *team, const device_list *list) {
         self->hardware = self->ordinal == CPU_ORDINAL ? cpu_backend() : cuda_backend();
         self->calls = team->checker ? checking_backend() : self->hardware;
         self->checker = team->checker;
+        self->most_kept_bytes = team->checker ? 0 : team->options.most_kept_bytes / (uint64_t)self->sharers;
         part->is_reachable = is_reachable(team, list, self->ordinal);
     }
 }
@@ -82,6 +83,7 @@ static yoke_status close_device(partition *part, void *unused) {
     pool_release(&part->staging.buffers);
     pool_release(&part->arrivals.buffers);
     pool_release(&part->buffers);
+    device_trim(&part->device, 0);
     part->device.calls->close(&part->device);
     return part->device.error.status;
 }
@@ -98,12 +100,19 @@ static yoke_status take_down(yoke_team *team, yoke_error *error) {
     return status;
 }
 
+static yoke_status stop_keeping(partition *part, void *unused) {
+    (void)unused;
+    part->device.most_kept_bytes = 0;
+    return device_trim(&part->device, 0);
+}
+
 /* Its devices stay open for the arrays and graphs to be destroyed, but nothing of the caller's is used again.
  */
 static yoke_status leave_to_handles(yoke_team *team, yoke_error *error) {
     const yoke_status status = team_conclude(team, YOKE_OK, error);
     team->is_closed = true;
     team->options = (yoke_team_options){0};
+    team_clean_up(team, stop_keeping, NULL);
     error_set(&team->failure, YOKE_BAD_ARGUMENT, "the team has been closed");
     if (team->checker)
         return FAIL(error, YOKE_WRONG_RESULT, "%d arrays or graphs were leaked", team->handles);

@@ -92,7 +92,12 @@ void team_drain(yoke_team *team) {
     team_clean_up(team, drain, NULL);
 }
 
-yoke_status team_run(yoke_team *team, phase work, void *context) {
+static yoke_status await_caller(partition *part, void *unused) {
+    (void)unused;
+    return part->device.hardware->drain_default_queue(&part->device);
+}
+
+static yoke_status run_phase(yoke_team *team, phase work, void *context) {
     if (team->is_in_phase)
         return YOKE_BAD_ARGUMENT; /* team_conclude explains it */
     if (is_orphaned(team) || team->failure.status != YOKE_OK) {
@@ -111,6 +116,14 @@ yoke_status team_run(yoke_team *team, phase work, void *context) {
     return team->error.status;
 }
 
+yoke_status team_run(yoke_team *team, phase work, void *context) {
+    if (team->awaits_caller && !team->is_in_phase) {
+        team->awaits_caller = false;
+        TRY(run_phase(team, await_caller, NULL));
+    }
+    return run_phase(team, work, context);
+}
+
 static yoke_status release(partition *part, void *pools) {
     return pool_release((pool *)pools + part->index);
 }
@@ -127,9 +140,22 @@ static void deliver_spans(yoke_team *team) {
                     lost);
 }
 
+static yoke_status settle_loans(yoke_team *team, yoke_status status) {
+    const yoke_error first = team->error;
+    yoke_status settled = YOKE_OK;
+    for (team_loan *loan = team->loans; loan && settled == YOKE_OK; loan = loan->next)
+        settled = loan->settle(loan);
+    team->awaits_caller = true;
+    if (status != YOKE_OK)
+        team->error = first;
+    return status ? status : settled;
+}
+
 yoke_status team_conclude(yoke_team *team, yoke_status status, yoke_error *error) {
     if (team->is_in_phase)
         return FAIL(error, YOKE_BAD_ARGUMENT, "a callback cannot use its own team");
+    if (team->loans)
+        status = settle_loans(team, status);
     deliver_spans(team);
     is_orphaned(team);
     if (status == YOKE_OK && team->failure.status != YOKE_OK) {
@@ -158,7 +184,10 @@ yoke_status team_gather(yoke_team *team, void *items, size_t item_bytes) {
 }
 
 static yoke_status ask_free_memory(partition *part, void *bytes) {
-    return part->device.calls->free_memory(&part->device, (uint64_t *)bytes + part->index);
+    uint64_t *available = (uint64_t *)bytes + part->index;
+    TRY(part->device.calls->free_memory(&part->device, available));
+    *available += part->device.kept_bytes;
+    return YOKE_OK;
 }
 
 /* The sum of `amounts` over the partitions on the same device as partition `p`. */

@@ -40,6 +40,13 @@ typedef struct partition {
     double seconds;
 } partition;
 
+/* Memory that the caller uses too. While a team has any, each call first waits for the default streams, and
+ * ends with `settle`, which puts the results where the caller expects them. */
+typedef struct team_loan {
+    struct team_loan *next;
+    yoke_status (*settle)(struct team_loan *self);
+} team_loan;
+
 struct yoke_team {
     yoke_team_options options;
     char check[256];   /* a copy of the options' */
@@ -52,12 +59,14 @@ struct yoke_team {
     double started;
     unsigned forks; /* process_forks when it was opened */
     int handles;    /* arrays and graphs, which keep it alive */
+    team_loan *loans;
+    bool awaits_caller; /* the next phase waits for the default streams first */
     bool is_closed;
     /* Its kernels may store into each other's memory and signal there; see peers_connect. Otherwise a task
      * takes the host route, on which the host ends every pass and level. */
     bool has_device_route;
     bool took_device_route; /* in the latest task, which says so after team_start_clock */
-    bool is_in_phase; /* so a call that finds this set comes from a user's callback */
+    bool is_in_phase;       /* so a call that finds this set comes from a user's callback */
     /* For tests, which need many pieces and chunks from small inputs. Zero means the usual size. */
     uint64_t piece_limit;
     int size, listed;

@@ -138,6 +138,14 @@ static yoke_status checked_release(device *self, memory_kind kind, void *memory)
     return admit_after(self, "release", ledger_release(&watch(self)->buffers, self, kind, memory));
 }
 
+yoke_status checker_borrow(device *self, void *memory, size_t bytes) {
+    return self->checker ? ledger_borrow(&watch(self)->buffers, self, memory, bytes) : YOKE_OK;
+}
+
+yoke_status checker_return(device *self, void *memory) {
+    return self->checker ? ledger_release(&watch(self)->buffers, self, MEMORY_DEVICE, memory) : YOKE_OK;
+}
+
 static yoke_status checked_connect(device *self, const device *peer, bool *is_offered) {
     TRY(admit(self, "enable peer access"));
     *is_offered = false;

@@ -11,3 +11,6 @@ yoke_status checker_open(checker **made, checker_settings settings, yoke_error *
 yoke_status checker_close(checker *check, yoke_error *error);
 
 const backend *checking_backend(void);
+/* Count a caller's memory among the partition's buffers for a while. Outside the mode they do nothing. */
+yoke_status checker_borrow(device *self, void *memory, size_t bytes);
+yoke_status checker_return(device *self, void *memory);

@@ -11,6 +11,7 @@ struct ledger_entry {
     memory_kind kind;
     char *memory;
     size_t bytes;
+    bool is_borrowed;
 };
 
 static yoke_status run_now(device *self, const device_operation *work, const void *arguments) {
@@ -59,6 +60,17 @@ yoke_status ledger_allocate(ledger *held, device *self, memory_kind kind, size_t
     return YOKE_OK;
 }
 
+yoke_status ledger_borrow(ledger *held, device *self, void *memory, size_t bytes) {
+    struct ledger_entry *entry = malloc(sizeof *entry);
+    if (!entry)
+        return FAIL_HOST_MEMORY(&self->error, sizeof *entry);
+    pthread_mutex_lock(&held->lock);
+    *entry = (struct ledger_entry){held->entries, MEMORY_DEVICE, memory, bytes, true};
+    held->entries = entry;
+    pthread_mutex_unlock(&held->lock);
+    return YOKE_OK;
+}
+
 yoke_status ledger_release(ledger *held, device *self, memory_kind kind, void *memory) {
     pthread_mutex_lock(&held->lock);
     struct ledger_entry **link = &held->entries;
@@ -67,11 +79,15 @@ yoke_status ledger_release(ledger *held, device *self, memory_kind kind, void *m
     struct ledger_entry *entry = *link;
     if (entry) {
         *link = entry->next;
-        held->device_bytes -= kind == MEMORY_DEVICE ? entry->bytes : 0;
+        held->device_bytes -= kind == MEMORY_DEVICE && !entry->is_borrowed ? entry->bytes : 0;
     }
     pthread_mutex_unlock(&held->lock);
     if (!entry)
         return DEVICE_FAIL(self, "release", "the buffer does not belong to this partition");
+    if (entry->is_borrowed) {
+        free(entry);
+        return YOKE_OK;
+    }
 
     yoke_status status = inspect_guard(self, entry, entry->memory - GUARD_BYTES);
     status = status ? status : inspect_guard(self, entry, entry->memory + entry->bytes);

@@ -12,6 +12,8 @@ typedef struct ledger {
 } ledger;
 
 yoke_status ledger_allocate(ledger *held, device *self, memory_kind kind, size_t bytes, void **memory);
+/* A caller's device memory, which gets neither poison nor guards. */
+yoke_status ledger_borrow(ledger *held, device *self, void *memory, size_t bytes);
 /* Releases the buffer, and fails if its guards were written to. */
 yoke_status ledger_release(ledger *held, device *self, memory_kind kind, void *memory);
 /* Whether `bytes` from `pointer` lie within one buffer of that kind. */

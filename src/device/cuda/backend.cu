@@ -250,6 +250,18 @@ yoke_status explain_unchecked(int cuda_error, yoke_error *error) {
                 cudaGetErrorString(status), cudaGetErrorName(status));
 }
 
+yoke_status locate(device *self, const void *memory, int *ordinal) {
+    cudaPointerAttributes facts;
+    TRY(checked(self, "ask about a pointer", cudaPointerGetAttributes(&facts, memory)));
+    const bool is_on_gpu = facts.type == cudaMemoryTypeDevice || facts.type == cudaMemoryTypeManaged;
+    *ordinal = is_on_gpu ? facts.device : CPU_ORDINAL;
+    return YOKE_OK;
+}
+
+yoke_status drain_device(device *self) {
+    return checked(self, "finish the device's work", cudaDeviceSynchronize());
+}
+
 // A fault of the device is left for the next call of the task itself to report.
 bool succeeded(cudaError_t status) {
     if (status != cudaSuccess)
@@ -305,6 +317,8 @@ const backend *cuda_backend(void) {
                                   describe,
                                   drain_default_queue,
                                   explain_unchecked,
+                                  locate,
+                                  drain_device,
                                   &timestamps};
     return &calls;
 }
