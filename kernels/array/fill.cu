@@ -69,25 +69,41 @@ fill_kernel kernel_for(const fill_arguments &work) {
     }
 }
 
-template <typename Word>
-__global__ void checksum(Word *data, range elements, yoke_dtype dtype, bool standardise_nans,
-                         array_sums *total) {
-    array_sums sums = {0, 0};
-    for (uint64_t i = yoke_thread_index(); i < range_length(elements); i += yoke_thread_count()) {
-        const Word bits = data[i];
-        const Word standard = Word(array_sums_add(&sums, dtype, elements.begin + i, bits));
-        if (standard != bits && standardise_nans)
-            data[i] = standard;
-    }
-    warp_add(&total->checksum, sums.checksum);
-    warp_add(&total->non_finite, sums.non_finite);
+template <yoke_dtype DTYPE, typename Word>
+__device__ __forceinline__ void add_cell(array_sums &sums, const checksum_arguments &work, uint64_t i,
+                                         Word bits) {
+    const Word standard = Word(array_sums_add(&sums, DTYPE, work.elements.begin + i, bits));
+    if (standard != bits && work.standardise_nans)
+        static_cast<Word *>(work.data)[i] = standard;
 }
 
-template <typename Word>
-cudaError_t launch_checksum_of(const device *self, cudaStream_t stream, const checksum_arguments &work) {
-    return yoke_launch(checksum<Word>, resident_geometry(self, range_length(work.elements)), stream,
-                       static_cast<Word *>(work.data), work.elements, work.dtype, work.standardise_nans,
-                       work.sums);
+// The first `packs` packs are loaded whole, and the other cells singly. Unless it HASHES, the compiler drops
+// the checksum's arithmetic, which takes longer than the loads.
+template <yoke_dtype DTYPE, bool HASHES>
+__global__ void checksum(const checksum_arguments work, uint64_t packs) {
+    using word = word_of<DTYPE>;
+    constexpr int COUNT = PACK_BYTES / sizeof(word);
+    array_sums sums = {0, 0};
+    for (uint64_t i = yoke_thread_index(); i < packs; i += yoke_thread_count()) {
+        const auto loaded = static_cast<const pack<word, COUNT> *>(work.data)[i];
+#pragma unroll
+        for (int j = 0; j < COUNT; j++)
+            add_cell<DTYPE>(sums, work, i * COUNT + j, loaded.words[j]);
+    }
+    for (uint64_t i = packs * COUNT + yoke_thread_index(); i < range_length(work.elements);
+         i += yoke_thread_count())
+        add_cell<DTYPE>(sums, work, i, static_cast<const word *>(work.data)[i]);
+    if (HASHES)
+        warp_add(&work.sums->checksum, sums.checksum);
+    warp_add(&work.sums->non_finite, sums.non_finite);
+}
+
+template <bool HASHES>
+auto checksum_for(yoke_dtype dtype) {
+    const decltype(&checksum<YOKE_F32, HASHES>) kernels[] = {
+        checksum<YOKE_F32, HASHES>, checksum<YOKE_F64, HASHES>, checksum<YOKE_I32, HASHES>,
+        checksum<YOKE_I64, HASHES>};
+    return kernels[dtype - YOKE_F32];
 }
 
 cudaError_t load_fill(device *, fill_arguments &work) {
@@ -102,8 +118,11 @@ cudaError_t launch_fill(device *, cudaStream_t stream, const fill_arguments &wor
 }
 
 cudaError_t launch_checksum(device *self, cudaStream_t stream, const checksum_arguments &work) {
-    return dtype_size(work.dtype) == 8 ? launch_checksum_of<uint64_t>(self, stream, work)
-                                       : launch_checksum_of<uint32_t>(self, stream, work);
+    const uint64_t count = range_length(work.elements);
+    const bool is_aligned = reinterpret_cast<uintptr_t>(work.data) % PACK_BYTES == 0;
+    return yoke_launch(work.skips_checksum ? checksum_for<false>(work.dtype) : checksum_for<true>(work.dtype),
+                       resident_geometry(self, count), stream, work,
+                       is_aligned ? count * dtype_size(work.dtype) / PACK_BYTES : 0);
 }
 
 } // namespace

@@ -2,9 +2,7 @@
 
 #include "array/fill.h"
 #include "base/abi.h"
-#include "team/ring.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 static uint64_t front_bytes(const yoke_array *array, uint64_t halo) {
@@ -31,31 +29,73 @@ static yoke_status allocate(partition *part, void *context) {
                          &array->slabs[part->index]);
 }
 
+typedef enum move_kind { KEEP_CELLS, DROP_CELLS, LEAVE_HOME } move_kind;
+
 typedef struct move {
     yoke_array *array;
     uint64_t halo;
+    move_kind kind;
     pool pools[MAX_PARTITIONS]; /* the new buffers, and then the old ones */
 } move;
+
+static bool must_move(const move *job, int p) {
+    const slab *own = &job->array->slabs[p];
+    return own->halo < job->halo || !cells_are_aligned(own->cells) ||
+           (job->kind == LEAVE_HOME && job->array->home);
+}
 
 static yoke_status move_slab(partition *part, void *context) {
     move *job = context;
     yoke_array *array = job->array;
     const int p = part->index;
-    if (array->slabs[p].halo >= job->halo)
+    if (!must_move(job, p))
         return YOKE_OK;
     slab roomy;
     TRY(slab_allocate(array, part, job->halo, &job->pools[p], &roomy));
-    TRY(device_copy(&part->device, QUEUE_MAIN, COPY_WITHIN, roomy.cells, array->slabs[p].cells,
-                    range_length(array_byte_range(array, p))));
+    if (job->kind != DROP_CELLS)
+        TRY(device_copy(&part->device, QUEUE_MAIN, COPY_WITHIN, roomy.cells, array->slabs[p].cells,
+                        range_length(array_byte_range(array, p))));
     slab_swap(array, p, &roomy, &job->pools[p]);
     return YOKE_OK;
 }
 
-yoke_status array_reserve_halo(yoke_array *array, uint64_t halo) {
-    move job = {array, halo, {0}};
-    const yoke_status status = team_run(array->team, move_slab, &job);
-    team_release(array->team, job.pools);
+static yoke_status move_slabs(move *job) {
+    yoke_team *team = job->array->team;
+    bool moves_any = false;
+    for (int p = team->first; p < team->end; p++)
+        moves_any |= must_move(job, p);
+    if (!moves_any)
+        return YOKE_OK;
+    const yoke_status status = team_run(team, move_slab, job);
+    team_release(team, job->pools);
     return status;
+}
+
+yoke_status array_reserve_halo(yoke_array *array, uint64_t halo) {
+    return move_slabs(&(move){array, halo, KEEP_CELLS});
+}
+
+yoke_status array_reserve_own_slabs(yoke_array *array, uint64_t halo) {
+    return move_slabs(&(move){array, halo, LEAVE_HOME});
+}
+
+yoke_status array_reserve_empty_slabs(yoke_array *array, uint64_t halo) {
+    return move_slabs(&(move){array, halo, DROP_CELLS});
+}
+
+yoke_slab array_describe_slab(const yoke_array *array, int p) {
+    const range rows = array_rows(array, p);
+    const range cells = array_elements(array, p);
+    const bool is_empty = range_length(rows) == 0;
+    return (yoke_slab){.size = sizeof(yoke_slab),
+                       .cells = is_empty ? NULL : array->slabs[p].cells,
+                       .offset = cells.begin,
+                       .count = range_length(cells),
+                       .first_row = rows.begin,
+                       .rows = range_length(rows),
+                       .row_cells = array->row_cells,
+                       .halo = is_empty ? 0 : array->spec.halo,
+                       .dtype = array->spec.dtype};
 }
 
 yoke_status array_require_field(const yoke_array *array) {
@@ -64,8 +104,9 @@ yoke_status array_require_field(const yoke_array *array) {
     return YOKE_OK;
 }
 
-static yoke_status measure(yoke_array *array, yoke_error *error) {
-    const yoke_array_spec *spec = &array->spec;
+yoke_status array_measure(yoke_array *array, yoke_error *error) {
+    yoke_array_spec *spec = &array->spec;
+    spec->dtype = spec->dtype ? spec->dtype : YOKE_F32;
     if (spec->dtype < YOKE_F32 || spec->dtype > YOKE_I64)
         return FAIL(error, YOKE_BAD_ARGUMENT, "%d is not a yoke_dtype", spec->dtype);
     if (spec->rank < 1 || spec->rank > YOKE_MAX_RANK)
@@ -83,13 +124,9 @@ static yoke_status measure(yoke_array *array, yoke_error *error) {
     return YOKE_OK;
 }
 
-static yoke_status place(yoke_array *array) {
+static yoke_status allocate_slabs(yoke_array *array, const void *unused) {
+    (void)unused;
     yoke_team *team = array->team;
-    TRY(measure(array, &team->error));
-    const yoke_array_spec *spec = &array->spec;
-    uint64_t layout[2 + YOKE_MAX_RANK] = {spec->dtype, spec->halo};
-    memcpy(layout + 2, spec->shape, (size_t)spec->rank * sizeof *layout);
-    TRY(ranks_require_same(team->ranks, layout, sizeof layout, "the array's shape or type", &team->error));
     uint64_t bytes[MAX_PARTITIONS] = {0};
     for (int p = 0; p < team->size; p++)
         bytes[p] = multiply_capped(slab_bytes(array, p, array->spec.halo), array->spec.for_stencil ? 2 : 1);
@@ -98,15 +135,25 @@ static yoke_status place(yoke_array *array) {
     return team_run(team, allocate, array);
 }
 
-yoke_status array_create(yoke_team *team, yoke_array_spec spec, yoke_array **made) {
+static yoke_status place(yoke_array *array, slab_supplier supply, const void *context) {
+    yoke_team *team = array->team;
+    TRY(array_measure(array, &team->error));
+    const yoke_array_spec *spec = &array->spec;
+    uint64_t layout[2 + YOKE_MAX_RANK] = {spec->dtype, spec->halo};
+    memcpy(layout + 2, spec->shape, (size_t)spec->rank * sizeof *layout);
+    TRY(ranks_require_same(team->ranks, layout, sizeof layout, "the array's shape or type", &team->error));
+    return supply(array, context);
+}
+
+static yoke_status make(yoke_team *team, yoke_array_spec spec, slab_supplier supply, const void *context,
+                        yoke_array **made) {
     yoke_array *array = calloc(1, sizeof *array);
     if (!array)
         return FAIL_HOST_MEMORY(&team->error, sizeof *array);
     array->team = team;
     team_hold(team);
     array->spec = spec;
-    array->spec.dtype = spec.dtype ? spec.dtype : YOKE_F32;
-    const yoke_status status = place(array);
+    const yoke_status status = place(array, supply, context);
     if (status != YOKE_OK) {
         yoke_array_destroy(array);
         return status;
@@ -115,26 +162,36 @@ yoke_status array_create(yoke_team *team, yoke_array_spec spec, yoke_array **mad
     return YOKE_OK;
 }
 
+yoke_status array_create(yoke_team *team, yoke_array_spec spec, yoke_array **made) {
+    return make(team, spec, allocate_slabs, NULL, made);
+}
+
+yoke_status array_open(yoke_team *team, const yoke_array_spec *spec, slab_supplier supply,
+                       const void *context, yoke_array **made, yoke_error *error) {
+    yoke_array_spec given;
+    TRY(abi_read(&given, sizeof given, spec, error));
+    const yoke_status status = team_conclude(team, make(team, given, supply, context, made), error);
+    if (status != YOKE_OK) {
+        yoke_array_destroy(*made);
+        *made = NULL;
+    }
+    return status;
+}
+
 yoke_status yoke_array_create(yoke_team *team, const yoke_array_spec *spec, yoke_array **array,
                               yoke_error *error) {
     REQUIRE(array, error);
     *array = NULL;
     REQUIRE(team, error);
     REQUIRE(spec, error);
-    yoke_array_spec given;
-    TRY(abi_read(&given, sizeof given, spec, error));
-    const yoke_status status = team_conclude(team, array_create(team, given, array), error);
-    if (status != YOKE_OK) {
-        yoke_array_destroy(*array);
-        *array = NULL;
-    }
-    return status;
+    return array_open(team, spec, allocate_slabs, NULL, array, error);
 }
 
 void yoke_array_destroy(yoke_array *array) {
     if (!array)
         return;
     team_release(array->team, array->pools);
+    array_release_home(array);
     team_let_go(array->team);
     free(array);
 }
@@ -146,61 +203,9 @@ yoke_status yoke_array_describe(const yoke_array *array, yoke_array_spec *spec, 
     return YOKE_OK;
 }
 
-typedef struct host_array {
-    yoke_array *array;
-    char *bytes;
-    uint64_t skipped; /* of the array, in front of them */
-} host_array;
-
-static yoke_status scatter(partition *part, void *context) {
-    const host_array *host = context;
-    const range own = array_byte_range(host->array, part->index);
-    return ring_write(part, host->array->slabs[part->index].cells, host->bytes + own.begin,
-                      range_length(own));
-}
-
-static yoke_status gather(partition *part, void *context) {
-    const host_array *host = context;
-    const range own = array_byte_range(host->array, part->index);
-    return ring_read(part, host->bytes + (own.begin - host->skipped), host->array->slabs[part->index].cells,
-                     range_length(own));
-}
-
-yoke_status array_fetch(yoke_array *array, void *host) {
-    return team_run(array->team, gather,
-                    &(host_array){array, host, array_byte_range(array, array->team->first).begin});
-}
-
-static yoke_status copy_whole(yoke_array *array, phase direction, void *host, size_t bytes) {
-    yoke_team *team = array->team;
-    if (bytes != array_bytes(array))
-        return FAIL(&team->error, YOKE_BAD_ARGUMENT, "the array has %" PRIu64 " bytes, not %zu",
-                    array_bytes(array), bytes);
-    TRY(team_run(team, direction, &(host_array){array, host, 0}));
-    if (direction == scatter)
-        return YOKE_OK;
-    uint64_t bounds[MAX_PARTITIONS + 1];
-    bounds[0] = 0;
-    for (int p = 0; p < team->size; p++)
-        bounds[p + 1] = array_rows(array, p).end;
-    return team_gather_between(team, host, bounds, array->row_bytes);
-}
-
-yoke_status yoke_array_scatter(yoke_array *array, const void *host, size_t bytes, yoke_error *error) {
-    REQUIRE(array, error);
-    REQUIRE(host, error);
-    return team_conclude(array->team, copy_whole(array, scatter, (void *)host, bytes), error);
-}
-
-yoke_status yoke_array_gather(yoke_array *array, void *host, size_t bytes, yoke_error *error) {
-    REQUIRE(array, error);
-    REQUIRE(host, error);
-    return team_conclude(array->team, copy_whole(array, gather, host, bytes), error);
-}
-
 typedef struct summing {
     yoke_array *array;
-    bool standardise_nans;
+    bool standardise_nans, skips_checksum;
     array_sums sums[MAX_PARTITIONS];
 } summing;
 
@@ -208,8 +213,9 @@ static yoke_status sum_slab(partition *part, void *context) {
     summing *job = context;
     const yoke_array *array = job->array;
     const int p = part->index;
-    const checksum_arguments work = {array->slabs[p].cells, array_elements(array, p), array->spec.dtype,
-                                     job->standardise_nans, part->sums};
+    const checksum_arguments work = {
+        array->slabs[p].cells, array_elements(array, p), array->spec.dtype, job->standardise_nans, part->sums,
+        job->skips_checksum};
     if (range_length(work.elements) == 0)
         return YOKE_OK;
     TRY(device_zero(&part->device, work.sums, sizeof *work.sums));
@@ -217,8 +223,8 @@ static yoke_status sum_slab(partition *part, void *context) {
     return device_read(&part->device, &job->sums[p], work.sums, sizeof *work.sums);
 }
 
-yoke_status array_checksum(yoke_array *array, bool standardise_nans, array_sums *total) {
-    summing job = {.array = array, .standardise_nans = standardise_nans};
+static yoke_status add_up(yoke_array *array, bool standardise_nans, bool skips_checksum, array_sums *total) {
+    summing job = {array, standardise_nans, skips_checksum};
     TRY(team_run(array->team, sum_slab, &job));
     TRY(team_gather(array->team, job.sums, sizeof *job.sums));
     *total = (array_sums){0, 0};
@@ -227,4 +233,12 @@ yoke_status array_checksum(yoke_array *array, bool standardise_nans, array_sums 
         total->non_finite += job.sums[p].non_finite;
     }
     return YOKE_OK;
+}
+
+yoke_status array_checksum(yoke_array *array, bool standardise_nans, array_sums *total) {
+    return add_up(array, standardise_nans, false, total);
+}
+
+yoke_status array_count_non_finite(yoke_array *array, array_sums *total) {
+    return add_up(array, true, true, total);
 }

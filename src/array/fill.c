@@ -72,8 +72,11 @@ static yoke_geometry trimmed(yoke_geometry geometry, uint64_t count) {
 
 static fill_arguments arguments_for(const fill_job *job, int p) {
     const range elements = array_elements(job->array, p);
-    return (fill_arguments){job->array->slabs[p].cells, elements, job->rule,
-                            trimmed(job->geometry, max_u64(range_length(elements), 1))};
+    const uint64_t count = max_u64(range_length(elements), 1);
+    char *cells = job->array->slabs[p].cells;
+    const bool stores_singly = job->geometry.grid.x == 0 && !cells_are_aligned(cells);
+    return (fill_arguments){cells, elements, job->rule,
+                            stores_singly ? yoke_geometry_for(count) : trimmed(job->geometry, count)};
 }
 
 static yoke_status prepare(partition *part, void *job) {

@@ -55,7 +55,7 @@ YOKE_INLINE uint64_t fill_bits(const fill_rule *rule, yoke_fill_pattern pattern,
 }
 
 typedef struct fill_arguments {
-    void *target;   /* 16-byte aligned */
+    void *target;   /* 16-byte aligned, unless the geometry is forced */
     range elements; /* their indices in the whole array */
     fill_rule rule;
     yoke_geometry geometry; /* all zero lets the back end choose */
@@ -67,6 +67,7 @@ typedef struct checksum_arguments {
     yoke_dtype dtype;
     bool standardise_nans; /* in `data` too: CPUs and GPUs make NaNs with different bits */
     array_sums *sums;      /* added to */
+    bool skips_checksum;
 } checksum_arguments;
 
 DECLARE_OPERATION(fill, fill_arguments);

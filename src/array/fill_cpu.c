@@ -84,7 +84,7 @@ static yoke_status checksum_on_cpu(device *self, const void *arguments) {
         checksum += sums.checksum;
         non_finite += sums.non_finite;
     }
-    work->sums->checksum += checksum;
+    work->sums->checksum += work->skips_checksum ? 0 : checksum;
     work->sums->non_finite += non_finite;
     return YOKE_OK;
 }

@@ -1,6 +1,8 @@
 /* Brings the edges to the devices, and deals them between ranks. */
 #include "base/host.h"
 #include "graph/builder.h"
+#include "graph/resident_edges.h"
+#include "team/callers_memory.h"
 #include "team/ring.h"
 
 #include <stdlib.h>
@@ -48,9 +50,25 @@ static void take_own(edge_feed *feed, uint64_t first, uint64_t most) {
     feed->is_first = first == 0;
 }
 
+/* A partition cannot fetch from another's device by itself, so this comes before the phase. */
+static yoke_status spread_resident(edge_feed *feed) {
+    const resident_edges *resident = (const resident_edges *)feed->input->store;
+    transfer moves[MAX_DEVICES];
+    int count = 0;
+    for (int p = 0; p < feed->team->size; p++) {
+        if (feed->loaded[p] != feed->own.end)
+            moves[count++] = (transfer){resident->holder, p, resident->edges + feed->own.begin,
+                                        feed->chunks[p], feed->count * sizeof(edge)};
+        feed->loaded[p] = feed->own.end;
+    }
+    return team_transfer(feed->team, moves, count);
+}
+
 yoke_status feed_own(edge_feed *feed, phase work, void *context, const char *stage) {
     for (uint64_t first = 0; first < feed->input->count; first += feed->capacity) {
         take_own(feed, first, feed->capacity);
+        if (feed->input->store && !feed->input->edges)
+            TRY(spread_resident(feed));
         TRY(team_run(feed->team, work, context));
         TRY(team_progress(feed->team, stage, feed->own.end, feed->input->count));
     }
