@@ -70,7 +70,8 @@ static yoke_status load(yoke_team *team, const char *path, npy_array *input, yok
                         yoke_array **array) {
     note_list notes = {0};
     TRY(array_read(input, &notes, path, &(row_owners){team->ranks, team->starts},
-                   (text_sizes){.most_bytes = spec.most_file_bytes}, &team->error));
+                   (text_sizes){.most_bytes = spec.most_file_bytes, .flattens = spec.flattens},
+                   &team->error));
     for (int i = 0; i < notes.count; i++)
         team_notice(team, "%s", notes.texts[i]);
     TRY(npy_choose_dtype(input, path, spec.for_stencil, &spec.dtype, &team->error));

@@ -155,6 +155,11 @@ yoke_status yoke_graph_find(const yoke_graph *graph, const char *text, int64_t *
         return FAIL(error, YOKE_BAD_ARGUMENT,
                     "the graph has no vertex '%s'; its vertices are names, such as '%s'", text,
                     edge_list_name(input, 0));
+    if (position == NO_VERTEX && (int64_t)number > first &&
+        (int64_t)number < edge_list_id(input, input->vertices - 1))
+        return FAIL(error, YOKE_BAD_ARGUMENT,
+                    "the graph has no vertex %s: it is in no edge, and --vertices adds those that have none",
+                    text);
     if (position == NO_VERTEX)
         return FAIL(error, YOKE_BAD_ARGUMENT,
                     "the graph has no vertex %s; its ids lie between %" PRId64 " and %" PRId64, text, first,

@@ -125,7 +125,7 @@ class Tables(ArrayCase):
 
     def test_what_was_assumed_is_said(self):
         for content, shape, phrase in [
-            ("a b\n1 2\n", (1, 2), "field:2: took what is above this line as a header"),
+            ("a b\n1 2\n", (2,), "field:2: took what is above this line as a header"),
             ("0 1 2\n3 4 5\n", (2, 3), "took this row as data"),
             ("0,5\n1,25\n", (2, 2), "comma as a separator"),
         ]:

@@ -208,6 +208,12 @@ class Graphs(Files):
         self.write("ids", "id\n12\n")
         self.expect_graph(npy(sum(EDGES, ()), shape=(8, 2)), "--directed --vertices ids", alone=["12"])
 
+    def test_a_job_shares_only_graphs_with_the_same_vertices(self):
+        self.write("g", "1 2\n")
+        self.write("v", "3\n")
+        lines = ["bfs g", "bfs g --vertices v", "exec --writes v -- sh -c 'seq 5 > v'", "bfs g --vertices v"]
+        self.assertEqual([report.get("vertices") for report in self.batch(lines)], [2, 3, None, 5])
+
     def test_adjacency_lists(self):
         lists = "1 2\n2 3 7\n3 4\n4 6\n5 1\n7 9\n8 5\n10\n"
         self.refusal("bfs", lists, "--format adjlist")
@@ -234,6 +240,9 @@ class Graphs(Files):
         for code in "df":
             self.expect_graph(npy(sum(EDGES, ()), code, (8, 2)))
 
+    def test_a_vertex_in_no_edge(self):
+        self.refused("bfs - --source 5", "no vertex 5", "in no edge", input="1 9\n")
+
 
 class Tables(Files):
     def test_headers_and_row_labels_that_are_numbers(self):
@@ -259,6 +268,21 @@ class Tables(Files):
         self.refusal("stencil", ",1.5,2.5\n" * 100 + "3.5,4.5,5.5\n", "g:101:", "empty")
         self.refusal("stencil", "a,b,c\n" + "1,2,none yet\n" * 100 + "3,4,5\n", "g:102:", "column 3")
         self.refusal("stencil", "at,a,b\nx,1,2\ny,3,4\nPart two,,\nz,5,6\nw,7,8\n", "g:4:")
+
+    def test_a_row_or_a_column_has_one_axis_unless_the_weights_have_two(self):
+        heat = "--preset heat --coef 0.25 --steps 1 --boundary constant -o out.npy"
+        self.write("line", "0.25 0.5 0.25\n")
+        self.write("square", "0 1 0\n0 0 0\n0 0 0\n")
+        for rod in ("0\n0\n8\n0\n", "0,0,8,0\n"):
+            self.assertEqual(self.loaded(rod, heat), ((4,), [0, 2, 4, 2]))
+            self.assertEqual(self.loaded(rod, heat + " --forcing f"), ((4,), [0, 2, 12, 2]))
+            self.assertEqual(
+                self.loaded(rod, "--weights line --steps 1 --boundary wrap -o out.npy"), ((4,), [0, 2, 4, 2])
+            )
+        self.assertEqual(
+            self.loaded("0\n0\n8\n0\n", "--weights square --steps 1 --boundary wrap -o out.npy"),
+            ((4, 1), [0, 0, 0, 8]),
+        )
 
 
 class Archives(Files):

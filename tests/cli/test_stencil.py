@@ -152,6 +152,8 @@ class Options(Case):
             (f"{start} --preset box -o out.png", "-o takes the name of a .npy file"),
             (f"{start} --preset box --png -", "--png"),
             (f"{start} --preset box --boundary open", "--boundary takes", "mirror"),
+            (f"{start} --preset box --boundary neumann", "reflect"),
+            (f"{start} --preset box --boundary Dirichlet", "fixed", "constant"),
             (f"{start} --preset box --cval 1", "--boundary constant"),
             (f"{start} --preset box --boundary constant --cval 1e39", "--cval takes"),
             (f"{start} --preset box --forcing even.npy", "--forcing takes", "shape"),

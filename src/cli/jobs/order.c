@@ -14,10 +14,10 @@ static const char *or_empty(const char *text) {
 /* No word holds a newline, so one can set them apart. */
 static char *graph_name(const graph_origin *origin, const char *source, uint32_t version) {
     const yoke_graph_options *how = &origin->reading;
-    return formatted("%s\n%u %" PRIu64 " %d %d %d\n%s\n%s\n%s\n%s", source, version,
+    return formatted("%s\n%u %" PRIu64 " %d %d %d %d\n%s\n%s\n%s\n%s\n%s", source, version,
                      origin->generator ? how->seed : 0, how->direction, how->header, how->names,
-                     or_empty(origin->generator), or_empty(how->format), or_empty(how->columns),
-                     or_empty(how->separator));
+                     how->raw_names, or_empty(origin->generator), or_empty(how->format),
+                     or_empty(how->columns), or_empty(how->separator), or_empty(how->vertices));
 }
 
 bool order_shares_graph(const job_line *line, const task_needs *needs) {
@@ -36,9 +36,15 @@ static void find_graph(job_plan *plan, job_line *line) {
     if (!line->has_graph || line_needs(line, &needs) != EXIT_DONE)
         return;
     const job_file *file = NULL;
-    for (const file_access *access = line->accesses; access; access = access->next)
-        file = needs.graph.path && access->path == needs.graph.path ? access->file : file;
-    const uint32_t version = file && file->writer && !file->is_stream ? file->writer->number : 0;
+    uint32_t version = 0; /* the last line to write the graph's file or its vertices' */
+    for (const file_access *access = line->accesses; access; access = access->next) {
+        const bool is_graph = needs.graph.path && access->path == needs.graph.path;
+        const bool is_list = needs.graph.reading.vertices && access->path == needs.graph.reading.vertices;
+        const job_line *writer = access->file->is_stream ? NULL : access->file->writer;
+        file = is_graph ? access->file : file;
+        if ((is_graph || is_list) && writer && writer->number > version)
+            version = writer->number;
+    }
     char *name = graph_name(&needs.graph, file ? file->name : "", version);
     line->graph = named_add(&plan->graphs, name, sizeof *line->graph);
     free(name);

@@ -40,6 +40,12 @@ static int parse_rule(const option *own, yoke_stencil_options *stencil) {
     int border = YOKE_FIXED;
     int count = 0;
     TRY(option_choice(&own[PRESET], presets, &preset));
+    if (own[BOUNDARY].value && strcasestr(own[BOUNDARY].value, "neumann"))
+        return usage_error("--boundary: for Neumann's zero flux, give reflect (at the cells' faces) or "
+                           "mirror (at their centres)");
+    if (own[BOUNDARY].value && strcasestr(own[BOUNDARY].value, "dirichlet"))
+        return usage_error("--boundary: for Dirichlet's condition, give fixed (the edge cells keep their "
+                           "values) or constant (--cval lies outside)");
     TRY(option_choice(&own[BOUNDARY], borders, &border));
     stencil->preset = (yoke_preset)(preset + 1);
     stencil->boundary = border > YOKE_CONSTANT ? YOKE_WRAP : (yoke_boundary)border;
@@ -133,10 +139,21 @@ static int load(stencil_job *job, const char *path, yoke_array_spec *spec, yoke_
     return EXIT_DONE;
 }
 
+/* A row or a column of text is 1-D, unless the weights or the coefficients are for two axes. */
+static bool wants_two_axes(const stencil_job *job) {
+    if (!job->table)
+        return job->stencil.coefficient_count == 2;
+    yoke_array_spec spec = {sizeof spec};
+    yoke_array_describe(job->table, &spec, NULL);
+    return spec.rank == 2 &&
+           ((spec.shape[0] > 1 && spec.shape[1] > 1) || strcasestr(job->own[WEIGHTS].value, ".np"));
+}
+
 static int make_field(stencil_job *job) {
     task *base = &job->base;
     TRY(stencil_resume(job));
     if (!job->field && base->input) {
+        job->spec.flattens = !wants_two_axes(job);
         TRY(load(job, base->input, &job->spec, &job->field));
     } else if (!job->field) {
         TRY(task_call(base, yoke_array_create(base->team, &job->spec, &job->field, &base->error), "--shape"));
@@ -180,7 +197,7 @@ static int fit_weights(stencil_job *job) {
 
 static int load_forcing(stencil_job *job) {
     const char *path = job->own[FORCING].value;
-    yoke_array_spec spec = {sizeof spec, job->spec.dtype};
+    yoke_array_spec spec = {sizeof spec, job->spec.dtype, .flattens = job->spec.rank == 1};
     TRY(load(job, path, &spec, &job->forcing));
     if (spec.rank != job->spec.rank || memcmp(spec.shape, job->spec.shape, sizeof spec.shape) != 0)
         return usage_error("--forcing takes an array of the field's shape, and %s has another", path);
