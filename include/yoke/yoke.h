@@ -236,6 +236,10 @@ typedef struct yoke_stencil_options {
     /* Instead of `boundary` and `cval`: the low and the high end of each of the array's axes, in their order.
      */
     const yoke_side_rule *sides;
+    /* If given, the first state is not the array's but this: all its cells, in memory of yours as memory.h
+     * describes. That is left as it is, and is read in place where that saves a copy. */
+    const void *start;
+    int skips_checksum; /* the result's is then 0, which saves a little time */
 } yoke_stencil_options;
 
 typedef struct yoke_stencil_result {
