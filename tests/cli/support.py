@@ -28,7 +28,14 @@ def skip_all(reason):
 
 
 def environment(**changes):
-    merged = {**os.environ, "YOKE_DEVICES": DEVICE, "YOKE_CHECK": "", **changes}
+    # A context with fewer hardware queues starts in half the time. The tests in C keep the usual number.
+    merged = {
+        "CUDA_DEVICE_MAX_CONNECTIONS": "2",
+        **os.environ,
+        "YOKE_DEVICES": DEVICE,
+        "YOKE_CHECK": "",
+        **changes,
+    }
     return {name: value for name, value in merged.items() if value is not None}
 
 
@@ -118,8 +125,13 @@ def own_tests():
 def main():
     tests = own_tests()
     if ON_GPU and not all(map(is_skipped, tests)):
+        # Asking for a GPU that nobody has counts them, and starts no context.
         probe = subprocess.run(
-            [YOKE, "fill", "--shape", "1"], env=environment(), capture_output=True, text=True, check=False
+            [YOKE, "fill", "--shape", "1", "--devices", "9999"],
+            env=environment(),
+            capture_output=True,
+            text=True,
+            check=False,
         )
         if "cannot be used" in probe.stderr:
             skip_all(probe.stderr)

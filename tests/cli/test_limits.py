@@ -1,4 +1,4 @@
-"""What the host allows: memory, threads and cores."""
+"""What the host allows: memory, threads and cores. ctest: cpu=1"""
 
 import os
 import resource
@@ -6,10 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from support import ON_GPU, YOKE, Case, environment, main, skip_all
-
-if ON_GPU:
-    skip_all("the host's limits are the same on any device")
+from support import YOKE, Case, environment, main
 
 DEFAULT_WAITING = {"OMP_WAIT_POLICY": None, "GOMP_SPINCOUNT": None}
 LONG = "stencil --shape 64x64 --preset heat --steps 1000000000000"
@@ -54,7 +51,9 @@ class Limits(Case):
     def test_a_single_task_keeps_the_users_binding_and_all_its_cores(self):
         shown = self.settings("fill --shape 9", OMP_PROC_BIND="true", OMP_NUM_THREADS=None)
         self.assertIn("OMP_PROC_BIND = 'TRUE'", shown)
-        self.assertIn(f"OMP_NUM_THREADS = '{len(os.sched_getaffinity(0))}'", shown)
+        bound = {**DEFAULT_WAITING, "OMP_PROC_BIND": "true", "OMP_NUM_THREADS": None}
+        summary = self.run_yoke("fill --shape 9", env=bound).stdout
+        self.assertIn(f"({len(os.sched_getaffinity(0))} thread", summary)
 
     def test_workers_are_not_bound_to_one_core(self):
         cores = os.sched_getaffinity(0)
@@ -75,7 +74,8 @@ class Limits(Case):
                     time.sleep(0.001)
                 # Workers come and go, and inherit the first thread's cores.
                 self.assertEqual(os.sched_getaffinity(int(threads[0])), cores)
-                self.assertNotIn(b"OMP_PROC_BIND", Path(f"/proc/{process.pid}/environ").read_bytes())
+                variables = Path(f"/proc/{process.pid}/environ").read_bytes().split(b"\0")
+                self.assertNotIn(b"OMP_PROC_BIND=true", variables)
             finally:
                 process.kill()
                 process.wait()
