@@ -1,6 +1,5 @@
 #include "array/halos.h"
 
-#include "array/fill.h"
 #include "base/abi.h"
 
 /* Adds the transfer that brings partition `to` the rows of `from` as they lie `shift` rows away. */
@@ -36,6 +35,14 @@ yoke_status halos_plan(const yoke_array *array, const slab copies[], halo_reach 
     return YOKE_OK;
 }
 
+range halos_interior(const yoke_array *array, int p, uint64_t halo, bool wraps) {
+    const range own = array_rows(array, p);
+    const uint64_t low = !wraps && own.begin == 0 ? 0 : own.begin + halo;
+    const uint64_t high =
+        !wraps && own.end == array->spec.shape[0] ? own.end : subtract_capped(own.end, halo);
+    return low < high ? (range){low, high} : (range){own.end, own.end};
+}
+
 yoke_status halos_fill(yoke_array *array, halo_reach reach) {
     exchange plan = {.queue = QUEUE_MAIN};
     yoke_status status = halos_plan(array, array->slabs, reach, &plan);
@@ -46,17 +53,8 @@ yoke_status halos_fill(yoke_array *array, halo_reach reach) {
 }
 
 yoke_status array_restore_halo(yoke_array *array) {
-    for (int p = array->team->first; p < array->team->end; p++)
-        if (array->slabs[p].halo < array->spec.halo)
-            return array_reserve_halo(array, array->spec.halo);
-    return YOKE_OK;
+    return array_reserve_halo(array, array->spec.halo);
 }
-
-typedef struct ends_job {
-    const yoke_array *array;
-    yoke_boundary boundary;
-    fill_rule constant;
-} ends_job;
 
 static yoke_status constant_for(yoke_dtype dtype, double cval, fill_rule *rule, yoke_error *error) {
     const double limit = dtype == YOKE_I32 ? 0x1p31 : 0x1p63;
@@ -76,51 +74,58 @@ static char *row_at(const yoke_array *array, int p, int64_t row) {
 }
 
 /* A row folds back no further than the halo reaches, so its source is on this device already. */
-static yoke_status fill_outside(partition *part, const ends_job *job, int64_t first, uint64_t rows) {
+static yoke_status fill_outside(partition *part, queue_id queue, const halo_rule *job, int64_t first,
+                                uint64_t rows) {
     const yoke_array *array = job->array;
     if (rows > 0 && job->boundary == YOKE_CONSTANT) {
         /* A forced geometry stores single cells, and so needs no alignment. */
         const uint64_t cells = rows * array->row_cells;
         const fill_arguments work = {
             row_at(array, part->index, first), {0, cells}, job->constant, yoke_geometry_for(cells)};
-        return submit_fill(&part->device, QUEUE_MAIN, &work);
+        return submit_fill(&part->device, queue, &work);
     }
     for (int64_t row = first; row < first + (int64_t)rows; row++)
         TRY(device_copy(
-            &part->device, QUEUE_MAIN, COPY_WITHIN, row_at(array, part->index, row),
+            &part->device, queue, COPY_WITHIN, row_at(array, part->index, row),
             row_at(array, part->index, fold_index(job->boundary, (int64_t)array->spec.shape[0], row)),
             array->row_bytes));
     return YOKE_OK;
 }
 
-static yoke_status fill_ends(partition *part, void *context) {
-    const ends_job *job = context;
-    const uint64_t halo = job->array->spec.halo;
-    const uint64_t all_rows = job->array->spec.shape[0];
-    const range own = array_rows(job->array, part->index);
-    if (range_length(own) == 0)
+yoke_status halos_fill_ends(const halo_rule *rule, partition *part, queue_id queue) {
+    const uint64_t halo = rule->array->spec.halo;
+    const uint64_t all_rows = rule->array->spec.shape[0];
+    const range own = array_rows(rule->array, part->index);
+    if (range_length(own) == 0 || rule->boundary == YOKE_WRAP)
         return YOKE_OK;
-    TRY(fill_outside(part, job, (int64_t)own.begin - (int64_t)halo, subtract_capped(halo, own.begin)));
-    TRY(fill_outside(part, job, (int64_t)all_rows, subtract_capped(own.end + halo, all_rows)));
+    TRY(fill_outside(part, queue, rule, (int64_t)own.begin - (int64_t)halo,
+                     subtract_capped(halo, own.begin)));
+    return fill_outside(part, queue, rule, (int64_t)all_rows, subtract_capped(own.end + halo, all_rows));
+}
+
+yoke_status halo_rule_make(halo_rule *rule, yoke_array *array, const yoke_exchange_options *options) {
+    yoke_error *error = &array->team->error;
+    if (array->spec.halo == 0)
+        return FAIL(error, YOKE_BAD_ARGUMENT, "the array has no halo to exchange: set `halo` in its spec");
+    if ((unsigned)options->boundary > YOKE_CONSTANT)
+        return FAIL(error, YOKE_BAD_ARGUMENT, "%d is not a yoke_boundary", options->boundary);
+    *rule = (halo_rule){array, options->boundary == YOKE_FIXED ? YOKE_CONSTANT : options->boundary};
+    return rule->boundary == YOKE_CONSTANT
+               ? constant_for(array->spec.dtype, options->cval, &rule->constant, error)
+               : YOKE_OK;
+}
+
+static yoke_status fill_ends_now(partition *part, void *rule) {
+    TRY(halos_fill_ends(rule, part, QUEUE_MAIN));
     return device_drain(&part->device, QUEUE_MAIN);
 }
 
 static yoke_status fill_halos(yoke_array *array, const yoke_exchange_options *options) {
-    yoke_error *error = &array->team->error;
-    const uint64_t halo = array->spec.halo;
-    if (halo == 0)
-        return FAIL(error, YOKE_BAD_ARGUMENT, "the array has no halo to exchange: set `halo` in its spec");
-    if ((unsigned)options->boundary > YOKE_CONSTANT)
-        return FAIL(error, YOKE_BAD_ARGUMENT, "%d is not a yoke_boundary", options->boundary);
-    ends_job job = {.array = array};
-    job.boundary = options->boundary == YOKE_FIXED ? YOKE_CONSTANT : options->boundary;
-    if (job.boundary == YOKE_CONSTANT)
-        TRY(constant_for(array->spec.dtype, options->cval, &job.constant, error));
-
-    const bool wraps = options->boundary == YOKE_WRAP;
+    halo_rule rule;
+    TRY(halo_rule_make(&rule, array, options));
     TRY(array_restore_halo(array));
-    TRY(halos_fill(array, (halo_reach){halo, halo, wraps}));
-    return wraps ? YOKE_OK : team_run(array->team, fill_ends, &job);
+    TRY(halos_fill(array, halo_rule_reach(&rule)));
+    return rule.boundary == YOKE_WRAP ? YOKE_OK : team_run(array->team, fill_ends_now, &rule);
 }
 
 yoke_status yoke_array_exchange(yoke_array *array, const yoke_exchange_options *options, yoke_error *error) {

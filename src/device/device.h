@@ -17,6 +17,12 @@ typedef enum event_id {
     EVENT_BORDER,   /* and the border queue its outer rows */
     EVENT_SLOT_0,   /* a slot of the ring between host and device has been copied */
     EVENT_SLOT_1,
+    EVENT_PASSED_0, /* a schedule's pass has stored its halos; passes take turns with the two */
+    EVENT_PASSED_1,
+    EVENT_FREE,   /* a schedule has no more use for what its halos hold */
+    EVENT_PUSHED, /* and has stored into its neighbours' */
+    EVENT_JOINED, /* all of a partition's queues have come to the end of a schedule */
+    EVENT_FORKED, /* and all of the team's */
     EVENT_COUNT
 } event_id;
 
@@ -27,6 +33,10 @@ typedef enum memory_kind { MEMORY_DEVICE, MEMORY_HOST } memory_kind;
 typedef struct buffer *pool;
 
 enum { CPU_ORDINAL = -1, MEMORY_ALIGNMENT = 256 };
+
+/* The checking mode can pretend that one GPU is many. Their ordinals are the real one plus a multiple of
+ * this, which CUDA would refuse, and each has a context of its own. */
+enum { PRETENDED_ORDINALS = 1000, MOST_PRETENDED = 8 };
 
 typedef struct backend backend;
 
@@ -63,6 +73,19 @@ typedef struct timestamp_calls {
     void (*destroy)(timestamp mark);
 } timestamp_calls;
 
+/* Records queued work instead of running it, to run it any number of times with one call. While `lead`
+ * records, so does every queue that waits for an event of a recording queue. Those may only submit, record,
+ * and wait for each other's events, one thread at a time, and the main queue of `lead` must wait for them all
+ * before the end. Events that they recorded mean nothing afterwards. */
+typedef struct recording_calls {
+    yoke_status (*begin)(device *lead);
+    /* Work that cannot be recorded is no failure: it gives NULL, and says why in the device's `notice`. */
+    yoke_status (*end)(device *lead, void **recording);
+    /* Puts all of it on the main queue. */
+    yoke_status (*replay)(device *lead, void *recording);
+    void (*discard)(device *lead, void *recording);
+} recording_calls;
+
 /* A slot that fails explains itself in the device's `error`. All but `open`, `bind` and `close` need the
  * calling thread to be bound. */
 struct backend {
@@ -87,6 +110,7 @@ struct backend {
     /* These two block the calling thread. */
     yoke_status (*await)(device *self, event_id event);
     yoke_status (*drain)(device *self, queue_id queue);
+    const recording_calls *recordings; /* NULL if it cannot record */
 
     /* The rest is only the hardware's. The first two need no open device. */
     /* The number of usable devices and, if that is 0, the reason. */
@@ -103,6 +127,11 @@ struct backend {
     yoke_status (*drain_device)(device *self);
     const timestamp_calls *timestamps; /* of hardware that has a clock of its own; else NULL */
 };
+
+/* What CUDA calls the device. */
+static inline int device_real_ordinal(const device *self) {
+    return self->ordinal % PRETENDED_ORDINALS;
+}
 
 const backend *cpu_backend(void);
 /* In a build without CUDA it only counts, and finds none. */
@@ -137,6 +166,26 @@ typedef struct set_arguments {
     size_t bytes;
 } set_arguments;
 
+enum { MOST_PUSHED = 8 };
+
+/* Copies that one kernel stores, perhaps into peers. Each is aligned to 4 bytes, and a multiple of that. */
+typedef struct push_arguments {
+    int count;
+    struct pushed_range {
+        void *target;
+        const void *source;
+        uint64_t bytes;
+        const device *owner; /* of `target` */
+    } ranges[MOST_PUSHED];
+} push_arguments;
+
+typedef struct advance_arguments {
+    uint64_t *counter;
+    uint64_t amount;
+} advance_arguments;
+
+DECLARE_OPERATION(push, push_arguments);
+DECLARE_OPERATION(advance, advance_arguments);
 DECLARE_OPERATION(copy, copy_arguments);
 DECLARE_OPERATION(set, set_arguments);
 /* Keeps a queue busy for so many microseconds, to shake out missing waits. */

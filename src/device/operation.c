@@ -46,6 +46,38 @@ static void annotate_set(const void *arguments, yoke_span *span) {
     span->bytes = ((const set_arguments *)arguments)->bytes;
 }
 
+static void list_pushed(const void *arguments, footprint *used) {
+    const push_arguments *push = arguments;
+    for (const struct pushed_range *each = push->ranges; each < push->ranges + push->count; each++) {
+        footprint_add(used, READS, each->source, each->bytes);
+        used->extents[used->count++] = (memory_extent){each->target, each->bytes, WRITES, each->owner};
+    }
+}
+
+static yoke_status push_on_cpu(device *self, const void *arguments) {
+    const push_arguments *push = arguments;
+    for (int i = 0; i < push->count; i++)
+        host_copy(push->ranges[i].target, push->ranges[i].source, push->ranges[i].bytes, self->threads);
+    return YOKE_OK;
+}
+
+static void annotate_push(const void *arguments, yoke_span *span) {
+    const push_arguments *push = arguments;
+    for (int i = 0; i < push->count; i++)
+        span->bytes += push->ranges[i].bytes;
+}
+
+static void list_advanced(const void *arguments, footprint *used) {
+    footprint_add(used, READS | WRITES, ((const advance_arguments *)arguments)->counter, sizeof(uint64_t));
+}
+
+static yoke_status advance_on_cpu(device *self, const void *arguments) {
+    (void)self;
+    const advance_arguments *advance = arguments;
+    *advance->counter += advance->amount;
+    return YOKE_OK;
+}
+
 static void list_nothing(const void *arguments, footprint *used) {
     (void)arguments, (void)used;
 }
@@ -57,4 +89,6 @@ static yoke_status stall_on_cpu(device *self, const void *arguments) {
 
 DEFINE_OPERATION(copy, "copy", list_copied, copy_on_cpu, annotate_copy);
 DEFINE_OPERATION(set, "set memory", list_set, set_on_cpu, annotate_set);
+DEFINE_OPERATION(push, "halo store", list_pushed, push_on_cpu, annotate_push);
+DEFINE_OPERATION(advance, "count steps", list_advanced, advance_on_cpu);
 DEFINE_OPERATION(stall, "stall", list_nothing, stall_on_cpu);

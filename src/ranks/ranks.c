@@ -154,8 +154,59 @@ static yoke_status exchange(yoke_ranks *ranks, collective kind, uint64_t detail,
     return sent(ranks, ranks->calls->exchange(ranks, messages, count, &ranks->failure), error);
 }
 
+typedef struct rounds {
+    uint64_t promised, traded; /* messages */
+    int count;
+    message stand_ins[]; /* followed by their data, whose pages are touched only after a failure */
+} rounds;
+
 yoke_status ranks_exchange(yoke_ranks *ranks, const message *messages, int count, yoke_error *error) {
-    return ranks_size(ranks) == 1 ? YOKE_OK : exchange(ranks, EXCHANGING, 0, messages, count, error);
+    if (ranks_size(ranks) == 1)
+        return YOKE_OK;
+    if (!ranks->rounds)
+        return exchange(ranks, EXCHANGING, 0, messages, count, error);
+    ranks->rounds->traded += (uint64_t)count;
+    return sent(ranks, ranks->calls->exchange(ranks, messages, count, &ranks->failure), error);
+}
+
+yoke_status ranks_begin_rounds(yoke_ranks *ranks, const message *messages, int count, uint64_t *wanted,
+                               yoke_error *error) {
+    if (ranks_size(ranks) == 1)
+        return YOKE_OK;
+    size_t bytes = sizeof(rounds) + (size_t)count * sizeof *messages;
+    for (int i = 0; i < count; i++)
+        bytes += messages[i].bytes;
+    rounds *made = calloc(1, bytes);
+    if (!made)
+        return FAIL_HOST_MEMORY(error, bytes);
+    char *data = (char *)(made->stand_ins + count);
+    for (int i = 0; i < count; data += messages[i++].bytes)
+        made->stand_ins[i] = (message){messages[i].peer, messages[i].is_incoming, data, messages[i].bytes};
+    uint64_t least = ~*wanted;
+    const yoke_status status = ranks_combine(ranks, COMBINE_MAX, &least, 1, error);
+    if (status != YOKE_OK) {
+        free(made);
+        return status;
+    }
+    *wanted = ~least;
+    made->count = count;
+    made->promised = *wanted * (uint64_t)count;
+    ranks->rounds = made;
+    return YOKE_OK;
+}
+
+yoke_status ranks_end_rounds(yoke_ranks *ranks, yoke_status status, yoke_error *error) {
+    rounds *open = ranks ? ranks->rounds : NULL;
+    if (!open)
+        return status;
+    while (open->traded < open->promised && ranks->failure.status == YOKE_OK) {
+        const int done = (int)(open->traded % (uint64_t)open->count);
+        const yoke_status kept = ranks_exchange(ranks, open->stand_ins + done, open->count - done, error);
+        status = kept ? kept : status;
+    }
+    ranks->rounds = NULL;
+    free(open);
+    return status;
 }
 
 /* A message to and from each other rank. With `is_one_for_all`, all are sent this rank's own range. */

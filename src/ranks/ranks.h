@@ -61,6 +61,15 @@ yoke_status ranks_gather(yoke_ranks *ranks, void *data, const range ranges[], yo
 yoke_status ranks_gather_items(yoke_ranks *ranks, void *items, size_t item_bytes, yoke_error *error);
 /* Every rank calls it, with or without messages, and both ends of a message know its size. */
 yoke_status ranks_exchange(yoke_ranks *ranks, const message *messages, int count, yoke_error *error);
+/* Lets neighbours trade for a while without waiting for all the others. Each rank promises to go through
+ * the same `messages` in each round, in one ranks_exchange or in several, and those then have no roll call.
+ * Only the messages' peers and sizes count here. `rounds` is lowered to the least that any rank asks for.
+ * Nothing else in this header may come before ranks_end_rounds, which must follow a success. */
+yoke_status ranks_begin_rounds(yoke_ranks *ranks, const message *messages, int count, uint64_t *rounds,
+                               yoke_error *error);
+/* A rank that has failed keeps its promise here, with zeros, and the others hear why at the next roll call.
+ * Passes `status` on. */
+yoke_status ranks_end_rounds(yoke_ranks *ranks, yoke_status status, yoke_error *error);
 /* Sends the bytes `ranges[r]` of `data` to each rank r, this one included. `received`, the address of a
  * pointer that is to be freed, gets what was sent here, in the order of the senders. */
 yoke_status ranks_deal(yoke_ranks *ranks, const void *data, const range ranges[], void *received,

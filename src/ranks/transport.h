@@ -34,9 +34,10 @@ struct yoke_ranks {
     /* Set once messages have used a GPU's memory, and then called in place of `close`. */
     yoke_status (*close_on_gpu)(yoke_ranks *ranks, yoke_error *error);
     int used_gpu;
-    uint64_t piece_bytes; /* MPI counts in ints, so longer messages go in pieces */
-    int nesting;          /* public calls in progress whose callbacks may make further ones */
-    yoke_error failure;   /* of MPI itself, after which nothing more is sent */
+    uint64_t piece_bytes;  /* MPI counts in ints, so longer messages go in pieces */
+    int nesting;           /* public calls in progress whose callbacks may make further ones */
+    struct rounds *rounds; /* of exchanges that need no roll call; see ranks_begin_rounds */
+    yoke_error failure;    /* of MPI itself, after which nothing more is sent */
 };
 
 /* What yoke_ranks_join looks up in libyoke_mpi. */

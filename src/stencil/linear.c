@@ -23,15 +23,18 @@ static yoke_status prepare(void *context, device *self, uint64_t lengths) {
 
 static yoke_status submit(void *context, device *self, queue_id queue, const pass *work) {
     const linear_stencil *stencil = context;
-    const stencil_arguments arguments = {.pattern = &stencil->pattern,
-                                         .taps = stencil->taps[self->partition],
-                                         .source = work->sources[0],
-                                         .forcing = work->sources[1],
-                                         .target = work->targets[0],
-                                         .origin = work->origin,
-                                         .planes = work->planes,
-                                         .steps = work->steps,
-                                         .is_brief = stencil->is_brief};
+    stencil_arguments arguments = {.pattern = &stencil->pattern,
+                                   .taps = stencil->taps[self->partition],
+                                   .source = work->sources[0],
+                                   .forcing = work->sources[1],
+                                   .target = work->targets[0],
+                                   .origin = work->origin,
+                                   .planes = work->planes,
+                                   .steps = work->steps,
+                                   .is_brief = stencil->is_brief};
+    for (int m = 0; m < PASS_MIRRORS; m++)
+        arguments.mirrors[m] =
+            (stencil_mirror){work->mirrors[m].planes, work->mirrors[m].targets[0], work->mirrors[m].owner};
     return submit_stencil(self, queue, &arguments);
 }
 
@@ -41,6 +44,7 @@ pass_method linear_method(linear_stencil *stencil) {
                          .reach = {(uint64_t)frame->before[AXIS_Z], (uint64_t)frame->after[AXIS_Z],
                                    !has_border(frame, AXIS_Z)},
                          .cell_work = (uint64_t)frame->tap_count + 1,
+                         .stores_mirrors = true,
                          .limit_depth = limit_depth,
                          .set_up = upload_taps,
                          .prepare = prepare,

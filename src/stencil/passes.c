@@ -1,43 +1,16 @@
-#include "stencil/passes.h"
-
+/* Sets a run of passes up, and paces it. */
+#include "stencil/pass_state.h"
 #include "stencil/pattern.h"
 
 #include <stdlib.h>
 
 /* The multiply-adds that a core does in a fraction of a second. */
 #define SLICE_WORK GIB
-/* The host waits for the devices about this often, to report progress. */
-static const double report_seconds = 0.05;
+/* More in a pass, and a schedule of them might keep a GPU from being cancelled for a second. */
+#define SLOW_PASS_WORK (16 * GIB)
 
-typedef struct second_copy {
-    slab slabs[MAX_PARTITIONS]; /* the next pass's targets */
-    pool pools[MAX_PARTITIONS];
-    const void *previous[MAX_PARTITIONS]; /* the latest pass's sources */
-} second_copy;
-
-typedef struct pass_state {
-    yoke_team *team;
-    uint64_t halo;
-    uint64_t prepared; /* a bit for each number of steps that a pass can take so far */
-    /* A CPU's pass is cut into slices, between which it can be cancelled. GPUs alone have none. */
-    uint64_t slices, slice;
-    uint64_t batch, queued; /* passes between two waits, and since the latest */
-    double batch_started;
-    int steps;
-    second_copy spares[MOST_FIELDS];
-    pool pools[MAX_PARTITIONS];
-    uint64_t *clocks[MAX_PARTITIONS];
-    uint64_t figures[MAX_PARTITIONS]; /* each partition's answer in the latest phase */
-    exchange incoming, outgoing;      /* of the halos of the next pass's sources, and of its targets */
-} pass_state;
-
-static yoke_array *layout_of(const passes *run) {
-    return run->fields[0].array;
-}
-
-static bool is_written(const pass_field *field, int steps) {
-    return !field->is_constant && !(field->follows && steps == 1);
-}
+/* Most rotations of buffers come full circle in so many passes, so one recording serves for all. */
+enum { SCHEDULE_PASSES = 24 };
 
 typedef struct depth_vote {
     const passes *run;
@@ -62,24 +35,23 @@ yoke_status passes_limit_depth(passes *run) {
     return YOKE_OK;
 }
 
-static halo_reach reach_of(const passes *run) {
-    const halo_reach step = run->method.reach;
-    return (halo_reach){(uint64_t)run->depth * step.before, (uint64_t)run->depth * step.after, step.wraps};
-}
-
 static yoke_status set_up_partition(partition *part, void *context) {
     const passes *run = context;
     pass_state *state = run->state;
     const int p = part->index;
     part->share = array_rows(layout_of(run), p);
-    for (int f = 0; f < run->field_count; f++)
+    for (int f = 0; f < run->field_count; f++) {
+        field_copy *current = &state->copies[state->now.current[f]];
+        field_copy *spare = &state->copies[state->now.spare[f]];
+        current->slabs[p] = run->fields[f].array->slabs[p];
+        current->pools[p] = run->fields[f].array->pools[p];
         if (is_written(&run->fields[f], run->depth))
-            TRY(slab_allocate(layout_of(run), part, state->halo, &state->spares[f].pools[p],
-                              &state->spares[f].slabs[p]));
+            TRY(slab_allocate(layout_of(run), part, state->halo, &spare->pools[p], &spare->slabs[p]));
+    }
     if (run->method.reads_clock) {
         TRY(pool_allocate(&state->pools[p], &part->device, MEMORY_DEVICE, sizeof(uint64_t),
                           &state->clocks[p]));
-        TRY(device_write(&part->device, state->clocks[p], &(uint64_t){0}, sizeof(uint64_t)));
+        TRY(device_write(&part->device, state->clocks[p], &run->first_step, sizeof(uint64_t)));
     }
     return run->method.set_up ? run->method.set_up(run->method.context, &part->device, &state->pools[p])
                               : YOKE_OK;
@@ -97,19 +69,36 @@ yoke_status passes_prepare(passes *run, uint64_t lengths) {
     return team_run(run->state->team, prepare_partition, run);
 }
 
+static uint64_t work_of_pass(const passes *run, int p) {
+    return multiply_capped(range_length(array_elements(layout_of(run), p)),
+                           (uint64_t)run->depth * run->method.cell_work);
+}
+
 static uint64_t count_slices(const passes *run) {
-    const yoke_array *array = layout_of(run);
-    const yoke_team *team = array->team;
-    const uint64_t cell_work = (uint64_t)run->depth * run->method.cell_work;
+    const yoke_team *team = run->state->team;
     uint64_t slices = 0;
     for (int p = team->first; p < team->end; p++) {
         const device *self = &team->parts[p].device;
-        const uint64_t work = multiply_capped(range_length(array_elements(array, p)), cell_work);
         const uint64_t most = (uint64_t)self->threads * team_piece(team, SLICE_WORK / KIB) * KIB;
+        const uint64_t planes = range_length(array_rows(layout_of(run), p));
         if (self->hardware->is_synchronous)
-            slices = max_u64(slices, min_u64(divide_up(work, most), range_length(array_rows(array, p))));
+            slices = max_u64(slices, min_u64(divide_up(work_of_pass(run, p), most), planes));
     }
     return slices;
+}
+
+static uint64_t schedule_passes(const passes *run) {
+    return team_piece(run->state->team, SCHEDULE_PASSES);
+}
+
+static void choose_route(const passes *run) {
+    pass_state *state = run->state;
+    const uint64_t work = multiply_capped(work_of_pass(run, 0), (uint64_t)state->team->size);
+    state->slices = count_slices(run);
+    state->runs_schedules = team_runs_schedules(state->team) && state->slices <= 1;
+    state->schedules.team = state->team;
+    state->passes.batch =
+        work > (state->slices ? SLICE_WORK / KIB : SLOW_PASS_WORK) ? 1 : schedule_passes(run);
 }
 
 static yoke_status require_memory(const passes *run, uint64_t halo) {
@@ -123,185 +112,154 @@ static yoke_status require_memory(const passes *run, uint64_t halo) {
     return team_require_memory(run->state->team, bytes, "the stencil's second copy");
 }
 
+static yoke_status make_room(const passes *run, const pass_field *field) {
+    pass_state *state = run->state;
+    bool rotates = field->follows != NULL;
+    for (int f = 0; f < run->field_count; f++)
+        rotates |= run->fields[f].follows == field->array;
+    /* A caller's memory must not be handed on to another array. */
+    if (rotates)
+        TRY(array_reserve_own_slabs(field->array, state->halo));
+    if (field != run->fields || !run->start)
+        return array_reserve_halo(field->array, state->halo);
+    const bool may_stay = !rotates && run->last_step > run->first_step;
+    return array_start_from(field->array, state->halo, run->start, state->pools,
+                            may_stay ? &state->reads_start : NULL);
+}
+
 yoke_status passes_set_up(passes *run) {
     yoke_team *team = layout_of(run)->team;
-    pass_state *state = run->state = calloc(1, sizeof *state);
+    const size_t bytes = sizeof(pass_state) + 2 * (size_t)run->field_count * sizeof(field_copy);
+    pass_state *state = run->state = calloc(1, bytes);
     if (!state)
-        return FAIL_HOST_MEMORY(&team->error, sizeof *state);
-    const halo_reach reach = reach_of(run);
+        return FAIL_HOST_MEMORY(&team->error, bytes);
+    for (int f = 0; f < run->field_count; f++) {
+        state->now.current[f] = (uint8_t)(2 * f);
+        state->now.spare[f] = (uint8_t)(2 * f + 1);
+    }
+    const halo_reach step = run->method.reach;
+    const uint64_t depth = (uint64_t)run->depth;
     run->reached = run->first_step;
     state->team = team;
-    state->halo = team->size > 1 || reach.wraps ? max_u64(reach.before, reach.after) : 0;
-    state->slices = count_slices(run);
-    state->batch = state->slices > 0 ? 1 : 8;
-    state->incoming.queue = state->outgoing.queue = QUEUE_BORDER;
+    state->reach = (halo_reach){depth * step.before, depth * step.after, step.wraps};
+    state->halo = team->size > 1 || step.wraps ? depth * max_u64(step.before, step.after) : 0;
+    choose_route(run);
     TRY(require_memory(run, state->halo));
     /* Slabs move before the second copies exist, into the room that those will take. */
     for (const pass_field *field = run->fields; field < run->fields + run->field_count; field++) {
-        TRY(array_reserve_halo(field->array, state->halo));
+        TRY(make_room(run, field));
         if (field->is_constant)
-            TRY(halos_fill(field->array, reach));
+            TRY(halos_fill(field->array, state->reach));
     }
     return team_run(team, set_up_partition, run);
 }
 
 yoke_status passes_start(passes *run) {
+    pass_state *state = run->state;
+    state->team->took_device_route = state->runs_schedules && state->team->has_device_route;
+    state->incoming.queue = QUEUE_BORDER;
     for (const pass_field *field = run->fields; field < run->fields + run->field_count; field++)
         if (!field->is_constant)
-            TRY(halos_plan(field->array, field->array->slabs, reach_of(run), &run->state->incoming));
-    return exchange_start(run->state->team, &run->state->incoming);
+            TRY(halos_plan(field->array, field->array->slabs, state->reach, &state->incoming));
+    return exchange_start(state->team, &state->incoming);
 }
 
-static yoke_status submit_planes(const passes *run, partition *part, queue_id queue, range planes) {
-    const pass_state *state = run->state;
-    const int p = part->index;
-    if (range_length(planes) == 0)
-        return YOKE_OK;
-    pass work = {.origin = (int64_t)part->share.begin,
-                 .planes = planes,
-                 .steps = state->steps,
-                 .clock = state->clocks[p],
-                 .ahead = run->reached};
+/* Brings the host up to date with so many steps that were queued. */
+static void count_steps(passes *run, uint64_t steps) {
+    pass_state *state = run->state;
+    for (uint64_t done = 0; done < steps; done += (uint64_t)run->depth) {
+        state->passes_done++;
+        state->before = state->now;
+        arrangement_turn(&state->now, run, (int)min_u64((uint64_t)run->depth, steps - done));
+    }
     for (int f = 0; f < run->field_count; f++) {
-        work.sources[f] = run->fields[f].array->slabs[p].cells;
-        work.targets[f] = is_written(&run->fields[f], work.steps) ? state->spares[f].slabs[p].cells : NULL;
+        const field_copy *current = &state->copies[state->now.current[f]];
+        memcpy(run->fields[f].array->slabs, current->slabs, sizeof current->slabs);
+        memcpy((void *)run->fields[f].array->pools, (const void *)current->pools, sizeof current->pools);
     }
-    return run->method.submit(run->method.context, &part->device, queue, &work);
+    run->reached += steps;
 }
 
-/* The planes that neither need a halo nor go into one. */
-static range interior_of(const passes *run, range own) {
-    const bool has_ends = !run->method.reach.wraps;
-    const uint64_t halo = run->state->halo;
-    const uint64_t low = has_ends && own.begin == 0 ? 0 : own.begin + halo;
-    const uint64_t high =
-        has_ends && own.end == layout_of(run)->spec.shape[0] ? own.end : subtract_capped(own.end, halo);
-    return low < high ? (range){low, high} : (range){own.end, own.end};
-}
-
-static yoke_status submit_slice(const passes *run, partition *part, range planes) {
-    const range slice = range_share(range_length(planes), max_u64(run->state->slices, 1), run->state->slice);
-    return submit_planes(run, part, QUEUE_MAIN,
-                         (range){planes.begin + slice.begin, planes.begin + slice.end});
-}
-
-static yoke_status run_slice(partition *part, void *context) {
-    const passes *run = context;
-    TRY(device_wait(&part->device, QUEUE_MAIN, &part->device, EVENT_BORDER));
-    return submit_slice(run, part, interior_of(run, part->share));
-}
-
-static yoke_status queue_planes(partition *part, void *context) {
-    const passes *run = context;
-    device *self = &part->device;
-    const range own = part->share;
-    if (run->state->halo == 0)
-        return submit_slice(run, part, own);
-    const range interior = interior_of(run, own);
-    TRY(exchange_settle(part, &run->state->incoming));
-    TRY(device_wait(self, QUEUE_BORDER, self, EVENT_INTERIOR));
-    TRY(device_wait(self, QUEUE_MAIN, self, EVENT_BORDER));
-    TRY(submit_planes(run, part, QUEUE_BORDER, (range){own.begin, interior.begin}));
-    TRY(submit_planes(run, part, QUEUE_BORDER, (range){interior.end, own.end}));
-    TRY(device_record(self, QUEUE_BORDER, EVENT_BORDER));
-    TRY(submit_slice(run, part, interior));
-    TRY(device_record(self, QUEUE_MAIN, EVENT_INTERIOR));
-    return exchange_offer(part, &run->state->outgoing);
-}
-
-static yoke_array *follower_of(const passes *run, const yoke_array *array, int steps) {
-    for (int f = 0; f < run->field_count && steps == 1; f++)
-        if (run->fields[f].follows == array)
-            return run->fields[f].array;
-    return NULL;
-}
-
-/* A written field takes its target, and hands its source down the chain of those that follow it. */
-static void turn_buffers(passes *run, int steps) {
-    pass_state *state = run->state;
-    for (int p = state->team->first; p < state->team->end; p++) {
-        for (int f = 0; f < run->field_count; f++)
-            state->spares[f].previous[p] = run->fields[f].array->slabs[p].cells;
-        for (int f = 0; f < run->field_count; f++)
-            for (yoke_array *array = is_written(&run->fields[f], steps) ? run->fields[f].array : NULL; array;
-                 array = follower_of(run, array, steps))
-                slab_swap(array, p, &state->spares[f].slabs[p], &state->spares[f].pools[p]);
-    }
-    run->reached += (uint64_t)steps;
-}
-
-static yoke_status report_progress(const passes *run) {
-    return team_progress(run->state->team, "stepping", run->reached - run->first_step,
-                         run->last_step - run->first_step);
-}
-
-static yoke_status queue_pass(passes *run, int steps) {
-    pass_state *state = run->state;
-    yoke_team *team = state->team;
-    state->steps = steps;
-    for (state->slice = 1; state->slice < state->slices; state->slice++) {
-        TRY(team_run(team, run_slice, run));
-        TRY(report_progress(run));
-    }
-    state->slice = 0;
-    exchange_clear(&state->outgoing);
-    for (int f = 0; f < run->field_count && state->halo > 0; f++)
-        if (is_written(&run->fields[f], steps))
-            TRY(halos_plan(layout_of(run), state->spares[f].slabs, reach_of(run), &state->outgoing));
-    TRY(team_run(team, queue_planes, run));
-    /* Ranks that trade no halos still meet, or one's failure would wait for the others' last step. */
-    TRY(state->halo > 0 ? exchange_take(team, &state->outgoing) : ranks_meet(team->ranks, &team->error));
-    turn_buffers(run, steps);
-    const exchange done = state->outgoing;
-    state->outgoing = state->incoming;
-    state->incoming = done;
-    return YOKE_OK;
+static yoke_status finish_queued(passes *run) {
+    TRY(scheduler_settle(&run->state->schedules));
+    return team_run(run->state->team, partition_finish, NULL);
 }
 
 /* Compiling in the middle of a run counts as setting up. */
-static yoke_status prepare_length(passes *run, int steps) {
-    if (run->state->prepared >> steps & 1)
+static yoke_status prepare_lengths(passes *run, uint64_t steps) {
+    const uint64_t depth = (uint64_t)run->depth;
+    const uint64_t lengths = ((uint64_t)1 << min_u64(steps, depth) | (uint64_t)1 << steps % depth) & ~1ULL;
+    if ((lengths & ~run->state->prepared) == 0)
         return YOKE_OK;
-    TRY(team_run(run->state->team, partition_finish, NULL));
+    TRY(finish_queued(run));
     const double started = host_seconds();
-    TRY(passes_prepare(run, (uint64_t)1 << steps));
+    TRY(passes_prepare(run, lengths));
     const double waited = host_seconds() - started;
     team_discount(run->state->team, waited);
     run->setup_seconds += waited;
     return YOKE_OK;
 }
 
+yoke_status passes_report(const passes *run) {
+    return team_progress(run->state->team, "stepping", run->reached - run->first_step,
+                         run->last_step - run->first_step);
+}
+
 yoke_status passes_wait(passes *run) {
+    TRY(finish_queued(run));
+    pace_adjust(&run->state->passes);
+    return passes_report(run);
+}
+
+/* Queues a pass, or on the device route a schedule of them, of the steps that are left. */
+static yoke_status queue_some(passes *run, uint64_t left) {
     pass_state *state = run->state;
-    TRY(team_run(state->team, partition_finish, NULL));
-    if (state->queued > 0)
-        state->batch = host_seconds() - state->batch_started < report_seconds
-                           ? max_u64(state->batch, 2 * state->queued)
-                           : divide_up(state->queued, 2);
-    state->queued = 0;
-    return report_progress(run);
+    const uint64_t depth = (uint64_t)run->depth;
+    const bool fits_schedule = state->runs_schedules && state->passes.batch >= schedule_passes(run);
+    const uint64_t steps = min_u64(left, fits_schedule ? schedule_passes(run) * depth : depth);
+    const bool repeats = fits_schedule && !starts_elsewhere(state, state->passes_done);
+    TRY(prepare_lengths(run, steps));
+    pace_add(&state->passes, divide_up(steps, depth));
+    TRY(state->runs_schedules ? queue_on_device_route(run, steps, repeats ? left / steps : 1)
+                              : queue_on_host_route(run, (int)steps));
+    count_steps(run, steps);
+    run->setup_seconds += state->schedules.recording_seconds;
+    state->schedules.recording_seconds = 0;
+    return YOKE_OK;
+}
+
+/* Ranks meet once for a batch of equal passes, and within it only trade with their neighbours. */
+static yoke_status queue_across_ranks(passes *run, uint64_t left) {
+    yoke_team *team = run->state->team;
+    const uint64_t steps = min_u64(left, (uint64_t)run->depth);
+    uint64_t count = min_u64(left / steps, run->state->passes.batch);
+    TRY(promise_passes(run, (int)steps, &count));
+    yoke_status status = YOKE_OK;
+    for (; count > 0 && status == YOKE_OK; count--)
+        status = queue_some(run, steps);
+    return ranks_end_rounds(team->ranks, status, &team->error);
 }
 
 yoke_status passes_advance(passes *run, uint64_t steps) {
-    pass_state *state = run->state;
-    for (const uint64_t goal = run->reached + steps; run->reached < goal; state->queued++) {
-        const int length = (int)min_u64((uint64_t)run->depth, goal - run->reached);
-        if (state->queued >= state->batch)
+    for (const uint64_t goal = run->reached + steps; run->reached < goal;) {
+        if (run->state->passes.queued >= run->state->passes.batch)
             TRY(passes_wait(run));
-        TRY(prepare_length(run, length));
-        state->batch_started = state->queued ? state->batch_started : host_seconds();
-        TRY(queue_pass(run, length));
+        TRY((run->state->team->ranks ? queue_across_ranks : queue_some)(run, goal - run->reached));
     }
     return YOKE_OK;
 }
 
 static yoke_status find_residual(partition *part, void *context) {
     const passes *run = context;
+    const pass_state *state = run->state;
     const int p = part->index;
     TRY(device_zero(&part->device, part->sums, sizeof(uint64_t)));
     for (int f = 0; f < run->field_count; f++) {
         const yoke_array *array = run->fields[f].array;
-        const residual_arguments work = {run->state->spares[f].previous[p], array->slabs[p].cells,
+        const void *before = f == 0 && starts_elsewhere(state, state->passes_done - 1)
+                                 ? run->start
+                                 : state->copies[state->before.current[f]].slabs[p].cells;
+        const residual_arguments work = {before, array->slabs[p].cells,
                                          range_length(array_elements(array, p)), array->spec.dtype,
                                          part->sums};
         if (!run->fields[f].is_constant)
@@ -326,9 +284,10 @@ void passes_release(passes *run) {
     pass_state *state = run->state;
     if (!state)
         return;
+    scheduler_release(&state->schedules);
     for (int f = 0; f < run->field_count; f++)
         if (is_written(&run->fields[f], run->depth))
-            team_release(state->team, state->spares[f].pools);
+            team_release(state->team, state->copies[state->now.spare[f]].pools);
     team_release(state->team, state->pools);
     exchange_free(&state->incoming);
     exchange_free(&state->outgoing);

@@ -6,7 +6,7 @@
 
 #include "array/halos.h"
 
-enum { DEEPEST_PASS = 32, MOST_FIELDS = 16, PASS_MIRRORS = 2 };
+enum { DEEPEST_PASS = 32, MOST_FIELDS = 64, PASS_MIRRORS = 2 };
 
 /* Planes that a pass stores a second time, into a halo of a neighbour or of its own partition. */
 typedef struct pass_mirror {
@@ -63,6 +63,7 @@ typedef struct passes {
     int field_count;
     int depth;                      /* the most steps in a pass */
     uint64_t first_step, last_step; /* of the whole run */
+    const void *start; /* if given, the first field's cells are in this memory of a caller's, never written */
 
     uint64_t reached;     /* the step that the fields are at, once the queued passes have run */
     double setup_seconds; /* spent compiling and recording in passes_advance, and left out of the clock */

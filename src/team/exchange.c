@@ -83,13 +83,30 @@ static yoke_status copy_to_target(partition *part, queue_id queue, const transfe
     return submit_copy(&part->device, queue, &copy);
 }
 
-static message message_for(yoke_team *team, const transfer *move) {
+static message message_for(const yoke_team *team, const transfer *move) {
     const partition *own = own_end(team, move);
     const bool is_incoming = own->index == move->to;
     void *data = is_incoming ? move->target : (void *)move->source;
     if (is_staged(team, move))
-        data = (is_incoming ? own->arrivals : own->staging).memory + move->staged_at;
+        data = exchange_place((is_incoming ? own->arrivals : own->staging).memory, (int64_t)move->staged_at);
     return (message){team->parts[is_incoming ? move->from : move->to].rank, is_incoming, data, move->bytes};
+}
+
+static yoke_status list_messages(yoke_team *team, const exchange *plan, message **messages, int *count) {
+    TRY(host_allocate(messages, (uint64_t)plan->count, sizeof **messages, "the messages", &team->error));
+    for (int i = 0; i < plan->count; i++)
+        if (crosses_ranks(team, &plan->transfers[i]))
+            (*messages)[(*count)++] = message_for(team, &plan->transfers[i]);
+    return YOKE_OK;
+}
+
+yoke_status exchange_begin_rounds(yoke_team *team, const exchange *plan, uint64_t *rounds) {
+    message *messages = NULL;
+    int count = 0;
+    TRY(list_messages(team, plan, &messages, &count));
+    const yoke_status status = ranks_begin_rounds(team->ranks, messages, count, rounds, &team->error);
+    free(messages);
+    return status;
 }
 
 /* MPI gives back what it holds on a GPU through the calling thread's device. */
@@ -128,11 +145,8 @@ yoke_status exchange_messages(yoke_team *team, const exchange *plan) {
         return YOKE_OK;
     const double started = host_seconds();
     message *messages = NULL;
-    TRY(host_allocate(&messages, (uint64_t)plan->count, sizeof *messages, "the messages", &team->error));
     int count = 0;
-    for (int i = 0; i < plan->count; i++)
-        if (crosses_ranks(team, &plan->transfers[i]))
-            messages[count++] = message_for(team, &plan->transfers[i]);
+    TRY(list_messages(team, plan, &messages, &count));
     const yoke_status status = send_bound(team, messages, count);
     free(messages);
     tracer_note(&team->parts[team->first].device, "MPI messages", started);
@@ -196,6 +210,33 @@ yoke_status exchange_settle(partition *part, void *context) {
         if (move->from == part->index && shares_events(part->team, move))
             TRY(device_wait(&part->device, plan->queue, &part->team->parts[move->to].device, EVENT_TAKEN));
     }
+    return YOKE_OK;
+}
+
+yoke_status exchange_push(partition *part, const exchange *plan) {
+    push_arguments push = {0};
+    for (int i = 0; i < plan->count; i++) {
+        const transfer *move = &plan->transfers[i];
+        if (move->from == part->index && !move->is_stored)
+            push.ranges[push.count++] = (struct pushed_range){move->target, move->source, move->bytes,
+                                                              &part->team->parts[move->to].device};
+        if (push.count == MOST_PUSHED || (push.count > 0 && i + 1 == plan->count)) {
+            TRY(submit_push(&part->device, plan->queue, &push));
+            push.count = 0;
+        }
+    }
+    return YOKE_OK;
+}
+
+yoke_status exchange_follow_partners(partition *part, const exchange *plan, event_id event) {
+    bool is_partner[MAX_PARTITIONS] = {false};
+    for (const transfer *move = plan->transfers; move < plan->transfers + plan->count; move++) {
+        is_partner[move->to] |= move->from == part->index;
+        is_partner[move->from] |= move->to == part->index;
+    }
+    for (int p = 0; p < part->team->size; p++)
+        if (is_partner[p] && p != part->index)
+            TRY(device_wait(&part->device, plan->queue, &part->team->parts[p].device, event));
     return YOKE_OK;
 }
 

@@ -16,6 +16,7 @@ typedef struct transfer {
     uint64_t bytes;
     uint64_t staged_at; /* in the sender's staging area or, if that is another rank's, among the receiver's
                            arrivals */
+    bool is_stored;     /* by the kernel that computes it */
 } transfer;
 
 typedef struct exchange {
@@ -43,6 +44,9 @@ yoke_status exchange_settle(partition *part, void *plan);
 /* The first two parts, for a task with nothing else to do in their phases. */
 yoke_status exchange_start(yoke_team *team, exchange *plan);
 
+/* ranks_begin_rounds, where `plan` has the transfers of one round. */
+yoke_status exchange_begin_rounds(yoke_team *team, const exchange *plan, uint64_t *rounds);
+
 /* The same without events, for a task that has drained the senders' queues, and that drains the receivers'
  * before it changes a source. The first phase, and the serial messages after it, are needed only if
  * anything is staged or there are other ranks. */
@@ -50,3 +54,8 @@ bool exchange_is_staged(const yoke_team *team, const exchange *plan);
 yoke_status exchange_stage(partition *part, void *plan);
 yoke_status exchange_messages(yoke_team *team, const exchange *plan);
 yoke_status exchange_fetch(partition *part, const exchange *plan);
+
+/* On the device route a sender stores into its receivers, in an order that the schedule must give. */
+yoke_status exchange_push(partition *part, const exchange *plan);
+/* Holds the exchange's queue until `event` of each partition that this one sends to or receives from. */
+yoke_status exchange_follow_partners(partition *part, const exchange *plan, event_id event);

@@ -24,7 +24,7 @@ static void name_device(device *self, int ordinal) {
     if (ordinal == CPU_ORDINAL)
         strcpy(self->name, "cpu");
     else
-        snprintf(self->name, sizeof self->name, "%d", ordinal);
+        snprintf(self->name, sizeof self->name, "%d", device_real_ordinal(self));
 }
 
 static void assign_devices(yoke_team *team, const device_list *list) {
@@ -162,6 +162,9 @@ static yoke_status make_team(const yoke_team_options *options, yoke_team **team,
         free(made);
         return status;
     }
+    for (int i = 0; i < members.own.count && made->checker && members.checking.has_contexts; i++)
+        if (members.own.ordinals[i] != CPU_ORDINAL)
+            members.own.ordinals[i] += PRETENDED_ORDINALS * (1 + i % MOST_PRETENDED);
     assign_devices(made, &members.own);
     if (members.own.fallback[0])
         (members.is_fallback_everywhere ? team_notice : team_notice_here)(

@@ -39,8 +39,16 @@ static void serve_all(yoke_team *team, phase work, void *context) {
     {
         /* Lets a partition use its share of the cores. The setting ends with the region. */
         omp_set_max_active_levels(omp_get_active_level() + 1);
-        for (int p = team->first + omp_get_thread_num(); p < team->end; p += omp_get_num_threads())
-            serve(&team->parts[p], work, context);
+        if (team->is_recording) {
+#pragma omp for ordered schedule(static, 1)
+            for (int p = team->first; p < team->end; p++) {
+#pragma omp ordered
+                serve(&team->parts[p], work, context);
+            }
+        } else {
+            for (int p = team->first + omp_get_thread_num(); p < team->end; p += omp_get_num_threads())
+                serve(&team->parts[p], work, context);
+        }
     }
 }
 
@@ -89,7 +97,8 @@ void team_clean_up(yoke_team *team, phase work, void *context) {
 }
 
 void team_drain(yoke_team *team) {
-    team_clean_up(team, drain, NULL);
+    if (!team->is_recording)
+        team_clean_up(team, drain, NULL);
 }
 
 static yoke_status await_caller(partition *part, void *unused) {

@@ -62,6 +62,7 @@ struct yoke_team {
     team_loan *loans;
     bool awaits_caller; /* the next phase waits for the default streams first */
     bool is_closed;
+    bool is_recording; /* so partitions take turns in a phase, and nothing can be drained */
     /* Its kernels may store into each other's memory and signal there; see peers_connect. Otherwise a task
      * takes the host route, on which the host ends every pass and level. */
     bool has_device_route;

@@ -55,7 +55,7 @@ class Timelines(Case):
         return [span["args"] for span in row if span["name"] == name]
 
     def test_a_stencil_has_a_row_for_each_partition_and_stream(self):
-        traced = self.report(STENCIL, "--trace t.json --devices", TWO)
+        traced = self.report(STENCIL, "--trace t.json --force-host-route --devices", TWO)
         self.assertEqual(traced["checksum"], self.report(STENCIL)["checksum"])
         self.assertEqual(self.files(), ["t.json"])
         rows = self.rows()

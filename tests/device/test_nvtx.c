@@ -3,7 +3,9 @@
 #include "workloads.h"
 
 TEST(a_profiler_sees_every_partitions_ranges_without_a_timeline) {
-    yoke_team *team = open_team(2, NULL);
+    yoke_team_options options = team_options(repeated_device(2), NULL);
+    options.force_host_route = 1;
+    yoke_team *team = open_with(options);
     for (int workload = 0; workload < WORKLOADS; workload++)
         EXPECT_OK(run_workload(team, workload, NULL));
     close_team(team);

@@ -36,6 +36,7 @@ static record *follow(yoke_team_options *options) {
 static yoke_team *open_traced(int partitions, const char *check, record **kept) {
     yoke_team_options options = team_options(repeated_device(partitions), check);
     *kept = follow(&options);
+    options.force_host_route = !check;
     return open_with(options);
 }
 

@@ -4,6 +4,7 @@
 #include "device/checked/deferral.h"
 #include "device/checked/faults.h"
 #include "device/checked/ledger.h"
+#include "device/checked/tape.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -25,6 +26,7 @@ typedef struct watched {
 struct checker {
     checker_settings settings;
     deferral deferred;
+    tape *recording; /* in progress, on the CPU */
     watched parts[MAX_PARTITIONS];
 };
 
@@ -202,6 +204,8 @@ static yoke_status inspect_footprint(device *self, const device_operation *work,
 /* Real queues cannot be reordered, but they can be held up at random. */
 static yoke_status enqueue(device *self, queue_id queue, const device_operation *work,
                            const void *arguments) {
+    if (self->checker->recording)
+        return tape_submit(self->checker->recording, self, queue, work, arguments);
     if (is_deferred(self))
         return deferral_submit(&self->checker->deferred, self, queue, work, arguments);
     const uint64_t state = random_at(self->checker->settings.seed, (uint64_t)self->partition);
@@ -239,6 +243,8 @@ static yoke_status checked_submit(device *self, queue_id queue, const device_ope
 
 static yoke_status checked_record(device *self, queue_id queue, event_id event) {
     TRY(admit(self, "record an event"));
+    if (self->checker->recording)
+        return tape_record(self->checker->recording, self, queue, event);
     if (!is_deferred(self))
         return self->hardware->record(self, queue, event);
     deferral_record(&self->checker->deferred, self, queue, event);
@@ -249,6 +255,8 @@ static yoke_status checked_wait(device *self, queue_id queue, const device *owne
     TRY(admit(self, "wait for an event"));
     if (self->checker->settings.drops_wait[event])
         return YOKE_OK;
+    if (self->checker->recording)
+        return tape_wait(self->checker->recording, self, queue, owner, event);
     return is_deferred(self) ? deferral_wait(&self->checker->deferred, self, queue, owner, event)
                              : self->hardware->wait(self, queue, owner, event);
 }
@@ -260,13 +268,42 @@ static yoke_status checked_await(device *self, event_id event) {
 }
 
 static yoke_status checked_drain(device *self, queue_id queue) {
+    if (self->checker->recording)
+        return DEVICE_FAIL(self, "wait for a queue", "it is being recorded");
     const yoke_status drained = is_deferred(self) ? deferral_drain(&self->checker->deferred, self, queue)
                                                   : self->hardware->drain(self, queue);
     fault_dawdle(&self->checker->settings, &watch(self)->faults);
     return admit_after(self, "wait for a queue", drained);
 }
 
+static yoke_status checked_begin(device *lead) {
+    TRY(admit(lead, "record a schedule"));
+    return is_deferred(lead) ? tape_create(lead, &lead->checker->recording)
+                             : lead->hardware->recordings->begin(lead);
+}
+
+static yoke_status checked_end(device *lead, void **recording) {
+    *recording = lead->checker->recording;
+    lead->checker->recording = NULL;
+    return admit_after(lead, "record a schedule",
+                       is_deferred(lead) ? YOKE_OK : lead->hardware->recordings->end(lead, recording));
+}
+
+static yoke_status checked_replay(device *lead, void *recording) {
+    TRY(admit(lead, "run a schedule"));
+    return is_deferred(lead) ? tape_replay(recording, lead, &lead->checker->deferred)
+                             : lead->hardware->recordings->replay(lead, recording);
+}
+
+static void checked_discard(device *lead, void *recording) {
+    if (is_deferred(lead))
+        tape_destroy(recording);
+    else
+        lead->hardware->recordings->discard(lead, recording);
+}
+
 const backend *checking_backend(void) {
+    static const recording_calls recordings = {checked_begin, checked_end, checked_replay, checked_discard};
     static const backend calls = {
         .open = checked_open,
         .close = checked_close,
@@ -283,6 +320,7 @@ const backend *checking_backend(void) {
         .wait = checked_wait,
         .await = checked_await,
         .drain = checked_drain,
+        .recordings = &recordings,
     };
     return &calls;
 }

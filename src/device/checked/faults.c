@@ -31,6 +31,17 @@ static bool accept_positions(const char **text, uint64_t positions[MAX_PARTITION
     return true;
 }
 
+static bool accept_event(const char **text, checker_settings *settings) {
+    static const char *const names[EVENT_COUNT] = {
+        [EVENT_OFFERED] = "offered", [EVENT_TAKEN] = "taken",     [EVENT_INTERIOR] = "interior",
+        [EVENT_BORDER] = "border",   [EVENT_PASSED_0] = "passed", [EVENT_FREE] = "free",
+        [EVENT_PUSHED] = "pushed",   [EVENT_JOINED] = "joined",   [EVENT_FORKED] = "forked"};
+    for (int event = 0; event < EVENT_COUNT; event++)
+        if (names[event] && accept_flag(text, names[event], &settings->drops_wait[event]))
+            return true;
+    return false;
+}
+
 static bool accept_setting(const char **text, checker_settings *settings) {
     if (accept_word(text, "seed="))
         return accept_number(text, &settings->seed);
@@ -54,11 +65,9 @@ static bool accept_setting(const char **text, checker_settings *settings) {
     return accept_flag(text, "flip-bit", &settings->flips_bit) ||
            accept_flag(text, "corrupt-peers", &settings->corrupts_peers) ||
            accept_flag(text, "no-peers", &settings->hides_peers) ||
+           accept_flag(text, "contexts", &settings->has_contexts) ||
            accept_flag(text, "skip-bind", &settings->skips_bind) ||
-           accept_flag(text, "drop-wait=offered", &settings->drops_wait[EVENT_OFFERED]) ||
-           accept_flag(text, "drop-wait=taken", &settings->drops_wait[EVENT_TAKEN]) ||
-           accept_flag(text, "drop-wait=interior", &settings->drops_wait[EVENT_INTERIOR]) ||
-           accept_flag(text, "drop-wait=border", &settings->drops_wait[EVENT_BORDER]);
+           (accept_word(text, "drop-wait=") && accept_event(text, settings));
 }
 
 yoke_status checker_settings_parse(checker_settings *settings, const char *text, yoke_error *error) {
@@ -75,7 +84,7 @@ yoke_status checker_settings_parse(checker_settings *settings, const char *text,
             error, YOKE_BAD_ARGUMENT,
             "the checking mode takes a list of seed=N, fail=PARTITION:CALL, memory=BYTES, "
             "devices=N, flip-bit[=PARTITION[:BYTE]], drop-copy=FROM:TO[:FIRST], slow=PARTITION[:FACTOR], "
-            "positions=P[:P...], corrupt-peers, no-peers, skip-bind and drop-wait=EVENT, not '%s'",
+            "positions=P[:P...], corrupt-peers, no-peers, contexts, skip-bind and drop-wait=EVENT, not '%s'",
             text);
     return YOKE_OK;
 }

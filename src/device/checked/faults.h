@@ -17,6 +17,7 @@ typedef struct checker_settings {
     uint64_t slow_partition, slowdown;                /* a factor; 0 slows none */
     uint64_t positions[MAX_PARTITIONS];
     bool flips_bit, corrupts_peers, hides_peers, skips_bind;
+    bool has_contexts; /* each partition pretends to have a GPU of its own */
     bool drops_wait[EVENT_COUNT];
 } checker_settings;
 

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstring>
 #include <exception>
+#include <mutex>
 
 namespace {
 
@@ -40,7 +41,7 @@ yoke_status open_gpu(device *self) {
     }));
     gpu &own = gpu_of(self);
     cudaDeviceProp facts;
-    TRY(checked(self, "open", cudaGetDeviceProperties(&facts, self->ordinal)));
+    TRY(checked(self, "open", cudaGetDeviceProperties(&facts, device_real_ordinal(self))));
     snprintf(self->model, sizeof self->model, "%.63s", facts.name);
     own.architecture = 10 * facts.major + facts.minor;
     own.shared_bytes = int(facts.sharedMemPerBlockOptin);
@@ -73,9 +74,6 @@ yoke_status close_gpu(device *self) {
     for (cudaStream_t stream : gpu_of(self).streams)
         if (stream)
             checked(self, "destroy a stream", cudaStreamDestroy(stream));
-    for (const auto &entry : gpu_of(self).kernels)
-        if (entry.second.module)
-            driver().unload_module(entry.second.module);
     delete &gpu_of(self);
     self->state = nullptr;
     return self->error.status;
@@ -86,13 +84,26 @@ CUcontext current_context() {
     return driver().get_context(&context) == CUDA_SUCCESS ? context : nullptr;
 }
 
+// Like a real GPU's, a pretended one's context is made once and lasts as long as the process.
+yoke_status set_pretended_device(device *self) {
+    static std::mutex lock;
+    static std::map<int, CUcontext> contexts;
+    const std::lock_guard<std::mutex> held(lock);
+    CUcontext &context = contexts[self->ordinal];
+    return checked(self, "set the device",
+                   context ? driver().set_context(context)
+                           : driver().create_context(&context, nullptr, 0, 0, device_real_ordinal(self)));
+}
+
 // The first time, the runtime sets the device. After that its context is known, and the driver swaps that
 // in and out, which is quicker and does not start a context on GPU 0 for a thread that never had one.
 yoke_status bind(device *self) {
     self->outer_context = current_context();
     if (self->context && driver().set_context(static_cast<CUcontext>(self->context)) == CUDA_SUCCESS)
         return YOKE_OK;
-    TRY(checked(self, "set the device", cudaSetDevice(self->ordinal)));
+    TRY(self->ordinal >= PRETENDED_ORDINALS
+            ? guarded(self, "set the device", [&] { return set_pretended_device(self); })
+            : checked(self, "set the device", cudaSetDevice(self->ordinal)));
     self->context = current_context();
     return YOKE_OK;
 }
@@ -135,15 +146,16 @@ yoke_status release(device *self, memory_kind kind, void *memory) {
 }
 
 yoke_status connect(device *self, const device *peer, bool *is_offered) {
-    *is_offered = peer->ordinal == self->ordinal;
+    // Contexts on one GPU reach each other's memory as it is.
+    *is_offered = device_real_ordinal(peer) == device_real_ordinal(self);
     if (*is_offered)
         return YOKE_OK;
     int can_access = 0;
     TRY(checked(self, "ask for peer access",
-                cudaDeviceCanAccessPeer(&can_access, self->ordinal, peer->ordinal)));
+                cudaDeviceCanAccessPeer(&can_access, device_real_ordinal(self), device_real_ordinal(peer))));
     if (!can_access)
         return YOKE_OK;
-    const cudaError_t status = cudaDeviceEnablePeerAccess(peer->ordinal, 0);
+    const cudaError_t status = cudaDeviceEnablePeerAccess(device_real_ordinal(peer), 0);
     cudaGetLastError();
     *is_offered = status == cudaSuccess || status == cudaErrorPeerAccessAlreadyEnabled;
     if (*is_offered || status == cudaErrorTooManyPeers || status == cudaErrorPeerAccessUnsupported)
@@ -220,7 +232,7 @@ yoke_status describe(device *self, yoke_device_info *info) {
     cudaDeviceProp facts;
     int driver = 0;
     int runtime = 0;
-    TRY(checked(self, "describe", cudaGetDeviceProperties(&facts, self->ordinal)));
+    TRY(checked(self, "describe", cudaGetDeviceProperties(&facts, device_real_ordinal(self))));
     TRY(checked(self, "describe", cudaDriverGetVersion(&driver)));
     TRY(checked(self, "describe", cudaRuntimeGetVersion(&runtime)));
     snprintf(info->name, sizeof info->name, "%.63s", facts.name);
@@ -313,6 +325,7 @@ const backend *cuda_backend(void) {
                                   wait,
                                   await,
                                   drain,
+                                  &cuda_recordings,
                                   count_gpus,
                                   describe,
                                   drain_default_queue,

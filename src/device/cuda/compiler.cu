@@ -73,13 +73,29 @@ std::string find_problem(int architecture) {
     return "";
 }
 
+// Partitions on one GPU share a module. With a copy each, their blocks would evict each other's instructions
+// from the multiprocessors' caches, and run several times slower.
+CUresult share_module(const device *self, const compiled &code, const kernel_source &source,
+                      std::shared_ptr<CUmod_st> &module) {
+    static std::mutex lock;
+    static std::map<std::pair<void *, std::string>, std::weak_ptr<CUmod_st>> loaded;
+    const std::lock_guard<std::mutex> held(lock);
+    auto &known = loaded[{self->context, source.definitions}];
+    module = known.lock();
+    CUmodule made = nullptr;
+    const CUresult status = module ? CUDA_SUCCESS : driver().load_module(&made, code.image.data());
+    if (made)
+        known = module = std::shared_ptr<CUmod_st>(made, driver().unload_module);
+    return status;
+}
+
 yoke_status load_kernel(device *self, const compiled &code, const kernel_source &source) {
     if (code.image.empty())
         return DEVICE_FAIL(self, "compile a kernel", "%s", code.problem.c_str());
     compiled_kernel &kernel = gpu_of(self).kernels[source.definitions];
     int blocks = 0;
-    CUresult status = driver().load_module(&kernel.module, code.image.data());
-    status = status ? status : driver().get_function(&kernel.function, kernel.module, source.function);
+    CUresult status = share_module(self, code, source, kernel.module);
+    status = status ? status : driver().get_function(&kernel.function, kernel.module.get(), source.function);
     status = status ? status
                     : driver().set_attribute(kernel.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                              source.shared_bytes);

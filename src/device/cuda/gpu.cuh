@@ -7,6 +7,7 @@
 #include <cuda_runtime.h>
 
 #include <map>
+#include <memory>
 #include <string>
 
 // The few driver calls that the runtime has no twin for. They are looked up through the runtime, so
@@ -23,14 +24,18 @@ struct driver_calls {
     decltype(&cuGetErrorString) error_string;
     decltype(&cuDeviceGet) get_device;
     decltype(&cuDeviceGetUuid) get_uuid; // a MIG instance's own
+    decltype(&cuMemcpyPeerAsync) copy_from_peer;
+    CUresult (*create_context)(CUcontext *, CUexecAffinityParam *, int, unsigned, CUdevice); // as in CUDA 12
     bool is_complete;
 };
 
 const driver_calls &driver();
 
+extern const recording_calls cuda_recordings;
+
 // One that was compiled at run time; see compiler.cuh.
 struct compiled_kernel {
-    CUmodule module = nullptr;
+    std::shared_ptr<CUmod_st> module;
     CUfunction function = nullptr;
     int resident = 0; // blocks that the GPU runs at once
 };

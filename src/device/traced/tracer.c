@@ -199,6 +199,8 @@ void tracer_attach(tracer *timeline, device *self) {
     *own = (traced){self->calls, *self->calls, {.owner = self, .log = &timeline->log}};
     backend *calls = &own->calls;
     self->calls = calls;
+    /* A recording would have one timestamp for all its runs. */
+    calls->recordings = has_timeline(self) ? NULL : calls->recordings;
     calls->open = trace_open;
     calls->close = trace_close;
     calls->bind = trace_bind;

@@ -1,0 +1,165 @@
+#include "team/schedule.h"
+
+#include <math.h>
+
+static const double batch_seconds = 0.05;
+
+static device *lead_of(const yoke_team *team) {
+    return (device *)&team->parts[0].device;
+}
+
+/* ---- Joining all queues into one, and forking them from it ---- */
+
+static yoke_status join_queues(partition *part, void *unused) {
+    (void)unused;
+    device *self = &part->device;
+    TRY(device_record(self, QUEUE_BORDER, EVENT_JOINED));
+    TRY(device_wait(self, QUEUE_MAIN, self, EVENT_JOINED));
+    return device_record(self, QUEUE_MAIN, EVENT_JOINED);
+}
+
+static yoke_status join_partitions(partition *part, void *unused) {
+    (void)unused;
+    for (int p = 1; p < part->team->size && part->index == 0; p++)
+        TRY(device_wait(&part->device, QUEUE_MAIN, &part->team->parts[p].device, EVENT_JOINED));
+    return YOKE_OK;
+}
+
+static yoke_status join(yoke_team *team) {
+    TRY(team_run(team, join_queues, NULL));
+    return team_run(team, join_partitions, NULL);
+}
+
+static yoke_status mark_fork(partition *part, void *unused) {
+    (void)unused;
+    return part->index == 0 ? device_record(&part->device, QUEUE_MAIN, EVENT_FORKED) : YOKE_OK;
+}
+
+static yoke_status follow_fork(partition *part, void *unused) {
+    (void)unused;
+    TRY(device_wait(&part->device, QUEUE_MAIN, lead_of(part->team), EVENT_FORKED));
+    return device_wait(&part->device, QUEUE_BORDER, lead_of(part->team), EVENT_FORKED);
+}
+
+static yoke_status fork_queues(yoke_team *team) {
+    TRY(team_run(team, mark_fork, NULL));
+    return team_run(team, follow_fork, NULL);
+}
+
+yoke_status scheduler_settle(scheduler *self) {
+    const bool was_joined = self->is_joined;
+    self->is_joined = false;
+    return was_joined ? fork_queues(self->team) : YOKE_OK;
+}
+
+/* ---- Recordings, which the first partition holds ---- */
+
+static yoke_status begin_recording(partition *part, void *has_begun) {
+    if (part->index != 0)
+        return YOKE_OK;
+    TRY(part->device.calls->recordings->begin(&part->device));
+    *(bool *)has_begun = true;
+    return YOKE_OK;
+}
+
+static yoke_status end_recording(partition *part, void *recording) {
+    return part->index == 0 ? part->device.calls->recordings->end(&part->device, recording) : YOKE_OK;
+}
+
+static yoke_status replay(partition *part, void *recording) {
+    return part->index == 0 ? part->device.calls->recordings->replay(&part->device, recording) : YOKE_OK;
+}
+
+static yoke_status discard_on_lead(partition *part, void *recording) {
+    if (part->index == 0)
+        part->device.calls->recordings->discard(&part->device, recording);
+    return YOKE_OK;
+}
+
+static void discard(yoke_team *team, struct kept_schedule *kept) {
+    if (kept->recording)
+        team_clean_up(team, discard_on_lead, kept->recording);
+    kept->recording = NULL;
+}
+
+static yoke_status record(scheduler *self, const team_schedule *work, struct kept_schedule *kept) {
+    yoke_team *team = self->team;
+    bool has_begun = false;
+    team->is_recording = true;
+    yoke_status status = team_run(team, begin_recording, &has_begun);
+    status = status ? status : fork_queues(team);
+    status = status ? status : work->queue(work->context);
+    status = status ? status : join(team);
+    if (has_begun && status != YOKE_OK) {
+        /* Else the loose ends would make any failure look like work that cannot be recorded. */
+        team_clean_up(team, join_queues, NULL);
+        team_clean_up(team, join_partitions, NULL);
+    }
+    if (has_begun)
+        team_clean_up(team, end_recording, (void *)&kept->recording);
+    team->is_recording = false;
+    /* What failed for being recorded can still be queued, and a real failure will then come again. */
+    self->cannot_record = has_begun && !kept->recording;
+    if (self->cannot_record)
+        team->failure.status = status = YOKE_OK;
+    if (status != YOKE_OK)
+        discard(team, kept);
+    return status;
+}
+
+static yoke_status record_off_the_clock(scheduler *self, const team_schedule *work,
+                                        struct kept_schedule *kept) {
+    TRY(scheduler_settle(self));
+    TRY(team_run(self->team, partition_finish, NULL));
+    const double started = host_seconds();
+    TRY(record(self, work, kept));
+    const double waited = host_seconds() - started;
+    team_discount(self->team, waited);
+    self->recording_seconds += waited;
+    return YOKE_OK;
+}
+
+static struct kept_schedule *find_kept(scheduler *self, uint64_t key) {
+    for (int i = 0; i < KEPT_SCHEDULES; i++)
+        if (self->kept[i].runs > 0 && self->kept[i].key == key)
+            return &self->kept[i];
+    struct kept_schedule *kept = &self->kept[self->oldest];
+    self->oldest = (self->oldest + 1) % KEPT_SCHEDULES;
+    discard(self->team, kept);
+    *kept = (struct kept_schedule){key};
+    return kept;
+}
+
+yoke_status scheduler_run(scheduler *self, const team_schedule *work) {
+    struct kept_schedule *kept = find_kept(self, work->key);
+    if (!kept->recording && !self->cannot_record && lead_of(self->team)->calls->recordings &&
+        add_capped(kept->runs, work->runs) >= RUNS_WORTH_RECORDING)
+        TRY(record_off_the_clock(self, work, kept));
+    kept->runs++;
+    if (!self->is_joined)
+        TRY(join(self->team));
+    self->is_joined = true;
+    if (kept->recording)
+        return team_run(self->team, replay, kept->recording);
+    TRY(scheduler_settle(self));
+    return work->queue(work->context);
+}
+
+void scheduler_release(scheduler *self) {
+    for (int i = 0; i < KEPT_SCHEDULES; i++)
+        discard(self->team, &self->kept[i]);
+}
+
+void pace_add(pace *self, uint64_t units) {
+    self->started = self->started > 0 ? self->started : host_seconds();
+    self->queued += units;
+}
+
+void pace_adjust(pace *self) {
+    /* Growth is limited, in case the later work is slower. */
+    const double growth = fmin(batch_seconds / (host_seconds() - self->started), 8);
+    const uint64_t fitting = (uint64_t)fmax(growth * (double)self->queued, 1);
+    if (self->queued > 0)
+        self->batch = growth > 1 ? max_u64(self->batch, fitting) : fitting;
+    *self = (pace){self->batch};
+}
