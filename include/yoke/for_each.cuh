@@ -12,7 +12,7 @@
 #else
 
 #include <yoke/launch.cuh>
-#include <yoke/yoke.h>
+#include <yoke/schedule.h>
 
 #include <array>
 #include <cstdio>
@@ -164,6 +164,18 @@ yoke_status guarded(void *lambda, const yoke_part *part, yoke_error *error) {
     }
 }
 
+template <typename Lambda>
+yoke_work work_of(Lambda *lambda, const typename signature_of<Lambda>::arrays &arrays, const char *name) {
+    yoke_work work = {};
+    work.size = sizeof work;
+    work.callback = guarded<Lambda>;
+    work.context = lambda;
+    work.arrays = arrays.data();
+    work.array_count = arrays.size();
+    work.name = name;
+    return work;
+}
+
 } // namespace yoke_detail
 
 /* yoke_for_each, where `lambda` takes a yoke_worker and then a yoke_view of each array. All partitions share
@@ -173,14 +185,27 @@ template <typename Lambda>
 [[nodiscard]] yoke_status yoke_for_each(yoke_team *team,
                                         const typename yoke_detail::signature_of<Lambda>::arrays &arrays,
                                         yoke_error *error, Lambda lambda, const char *name = nullptr) {
-    yoke_work work = {};
-    work.size = sizeof work;
-    work.callback = yoke_detail::guarded<Lambda>;
-    work.context = &lambda;
-    work.arrays = arrays.data();
-    work.array_count = arrays.size();
-    work.name = name;
+    const yoke_work work = yoke_detail::work_of(&lambda, arrays, name);
     return yoke_for_each(team, &work, error);
+}
+
+/* For yoke_schedule_options.overlaps. */
+enum yoke_overlap { YOKE_AFTER_EXCHANGE, YOKE_OVERLAP_EXCHANGE };
+
+/* Likewise, yoke_schedule_for_each. The schedule keeps a copy of the lambda, so what that captures by
+ * reference must last until the schedule's last run. */
+template <typename Lambda>
+[[nodiscard]] yoke_status
+yoke_schedule_for_each(yoke_schedule *schedule,
+                       const typename yoke_detail::signature_of<Lambda>::arrays &arrays, yoke_error *error,
+                       Lambda lambda, yoke_overlap overlap = YOKE_AFTER_EXCHANGE,
+                       const char *name = nullptr) {
+    const yoke_work work = yoke_detail::work_of(new Lambda(std::move(lambda)), arrays, name);
+    yoke_schedule_options options = {};
+    options.size = sizeof options;
+    options.overlaps = overlap == YOKE_OVERLAP_EXCHANGE;
+    options.release = [](void *kept) { delete static_cast<Lambda *>(kept); };
+    return yoke_schedule_for_each(schedule, &work, &options, error);
 }
 
 #endif

@@ -49,7 +49,9 @@ __device__ __forceinline__ void warp_raise(uint64_t *greatest, unsigned long lon
 
 template <yoke_dtype DTYPE, bool SEEKS_LEAST>
 __global__ void __launch_bounds__(THREADS)
-    find_extreme(const void *data, uint64_t count, reduce_totals *totals) {
+    find_extreme(const void *data, uint64_t count, reduce_totals *totals, const reduce_totals *sum) {
+    if (sum && sum->greatest != top_exponent(DTYPE))
+        return;
     using cell = cell_of<DTYPE>;
     cell greatest = 0;
     visit_cells<cell>(data, count, [&](cell bits) {
@@ -61,7 +63,7 @@ __global__ void __launch_bounds__(THREADS)
 // All integers fall in the same bins, so those can be registers.
 template <yoke_dtype DTYPE>
 __global__ void __launch_bounds__(THREADS)
-    sum_integers(const void *data, uint64_t count, reduce_totals *totals) {
+    sum_integers(const void *data, uint64_t count, reduce_totals *totals, const reduce_totals *) {
     uint64_t bins[MOST_DIGITS] = {};
     visit_cells<cell_of<DTYPE>>(data, count, [&](cell_of<DTYPE> bits) {
         const sum_term term = term_of(DTYPE, bits);
@@ -79,7 +81,7 @@ __global__ void __launch_bounds__(THREADS)
 // `high`.
 template <yoke_dtype DTYPE>
 __global__ void __launch_bounds__(THREADS)
-    sum_floats(const void *data, uint64_t count, reduce_totals *totals) {
+    sum_floats(const void *data, uint64_t count, reduce_totals *totals, const reduce_totals *) {
     __shared__ uint32_t low[SUM_BINS][WARP];
     __shared__ uint32_t high[SUM_BINS];
     for (unsigned bin = threadIdx.x / WARP; bin < SUM_BINS; bin += THREADS / WARP)
@@ -117,7 +119,7 @@ __global__ void __launch_bounds__(THREADS)
     }
 }
 
-using reduce_kernel = void (*)(const void *, uint64_t, reduce_totals *);
+using reduce_kernel = void (*)(const void *, uint64_t, reduce_totals *, const reduce_totals *);
 
 template <yoke_dtype DTYPE>
 reduce_kernel kernel_among(reduce_kernel sum, yoke_reduction reduction) {
@@ -148,7 +150,7 @@ cudaError_t launch_reduce(device *self, cudaStream_t stream, const reduce_argume
     const uint64_t blocks = min_u64(divide_up(work.count, THREADS * PACKS_IN_FLIGHT),
                                     uint64_t(resident) * gpu_of(self).multiprocessors);
     return yoke_launch(kernel, {{uint32_t(blocks), 1, 1}, {THREADS, 1, 1}}, stream, work.data, work.count,
-                       work.result);
+                       work.result, work.sum);
 }
 
 } // namespace

@@ -1,7 +1,8 @@
 /* The sum, least or greatest of an array's cells. */
 #include "array/reduce.h"
 
-#include "array/array.h"
+#include "array/halos.h"
+#include "array/reducer.h"
 #include "base/abi.h"
 #include "base/arithmetic.h"
 
@@ -65,6 +66,8 @@ static void reduce_range(const reduce_arguments *work, range cells, reduce_total
 
 static yoke_status reduce_on_cpu(device *self, const void *arguments) {
     const reduce_arguments *work = arguments;
+    if (work->sum && work->sum->greatest != top_exponent(work->dtype))
+        return YOKE_OK;
     const int shares = work->count > PARALLEL_ITEMS ? self->threads : 1;
 #pragma omp parallel for num_threads(shares) ordered
     for (int share = 0; share < shares; share++) {
@@ -79,6 +82,7 @@ static yoke_status reduce_on_cpu(device *self, const void *arguments) {
 static void list_reduced(const void *arguments, footprint *used) {
     const reduce_arguments *work = arguments;
     footprint_add(used, READS, work->data, work->count * dtype_size(work->dtype));
+    footprint_add(used, READS, work->sum, sizeof *work->sum);
     footprint_add(used, READS | WRITES, work->result, sizeof *work->result);
 }
 
@@ -170,45 +174,61 @@ static bool exact_sum_round(const reduce_totals *totals, yoke_dtype dtype, uint6
 
 /* ---- The task ---- */
 
-typedef struct reduce_job {
-    const yoke_array *array;
-    yoke_reduction reduction;
-    reduce_totals *totals; /* one for each partition */
-} reduce_job;
+/* A sum of floats that are not all finite needs both extremes, so there are totals for each kind. */
+enum { KINDS = YOKE_MAX + 1 };
 
-static yoke_status reduce_into(partition *part, const reduce_job *job, const reduce_arguments *work) {
-    TRY(device_zero(&part->device, work->result, sizeof *work->result));
-    TRY(submit_reduce(&part->device, QUEUE_MAIN, work));
-    return device_read(&part->device, &job->totals[part->index], work->result, sizeof *work->result);
+yoke_status reducer_open(reducer *self, yoke_array *array, yoke_reduction reduction, yoke_error *error) {
+    if ((unsigned)reduction > YOKE_MAX)
+        return FAIL(error, YOKE_BAD_ARGUMENT, "%d is not a yoke_reduction", reduction);
+    const size_t count = (size_t)(array->team->end - array->team->first) * KINDS;
+    self->array = array;
+    self->reduction = reduction;
+    self->read = calloc(count, sizeof *self->read);
+    return self->read ? YOKE_OK : FAIL_HOST_MEMORY(error, count * sizeof *self->read);
 }
 
-static yoke_status reduce_slab(partition *part, void *context) {
-    const reduce_job *job = context;
-    reduce_arguments work = {.data = job->array->slabs[part->index].cells,
-                             .count = range_length(array_elements(job->array, part->index)),
-                             .dtype = job->array->spec.dtype,
-                             .reduction = job->reduction};
+void reducer_close(reducer *self) {
+    free(self->read);
+}
+
+static reduce_totals *read_by(const reducer *self, int p) {
+    return self->read + (size_t)(p - self->array->team->first) * KINDS;
+}
+
+yoke_status reducer_allocate(reducer *self, partition *part, pool *buffers) {
+    return pool_allocate(buffers, &part->device, MEMORY_DEVICE, KINDS * sizeof(reduce_totals),
+                         (void *)&self->queued[part->index]);
+}
+
+yoke_status reducer_queue(const reducer *self, partition *part) {
+    reduce_totals *totals = self->queued[part->index];
+    reduce_arguments work = {self->array->slabs[part->index].cells, totals + self->reduction,
+                             range_length(array_elements(self->array, part->index)), self->array->spec.dtype,
+                             self->reduction};
+    TRY(device_zero(&part->device, totals, KINDS * sizeof *totals));
     if (work.count == 0)
         return YOKE_OK;
-    pool buffers = NULL;
-    TRY(pool_allocate(&buffers, &part->device, MEMORY_DEVICE, sizeof *work.result, (void *)&work.result));
-    const yoke_status status = reduce_into(part, job, &work);
-    if (status != YOKE_OK)
-        device_drain(&part->device, QUEUE_MAIN);
-    const yoke_status released = pool_release(&buffers);
-    return status ? status : released;
+    TRY(submit_reduce(&part->device, QUEUE_MAIN, &work));
+    if (self->reduction != YOKE_SUM || !dtype_is_float(work.dtype))
+        return YOKE_OK;
+    work.sum = work.result;
+    for (int kind = YOKE_MIN; kind < KINDS; kind++) {
+        work.reduction = (yoke_reduction)kind;
+        work.result = totals + kind;
+        TRY(submit_reduce(&part->device, QUEUE_MAIN, &work));
+    }
+    return YOKE_OK;
 }
 
-static yoke_status find_totals(const yoke_array *array, yoke_reduction reduction, reduce_totals *all) {
-    yoke_team *team = array->team;
-    reduce_job job = {array, reduction, calloc((size_t)team->size, sizeof *job.totals)};
-    if (!job.totals)
-        return FAIL_HOST_MEMORY(&team->error, (size_t)team->size * sizeof *job.totals);
-    const yoke_status status = team_run(team, reduce_slab, &job);
+yoke_status reducer_read(const reducer *self, partition *part) {
+    return device_read(&part->device, read_by(self, part->index), self->queued[part->index],
+                       KINDS * sizeof(reduce_totals));
+}
+
+static yoke_status find_totals(const reducer *self, yoke_reduction reduction, reduce_totals *all) {
+    yoke_team *team = self->array->team;
     for (int p = team->first; p < team->end; p++)
-        reduce_totals_add(all, &job.totals[p], reduction);
-    free(job.totals);
-    TRY(status);
+        reduce_totals_add(all, read_by(self, p) + reduction, reduction);
     yoke_ranks *ranks = team->ranks;
     if (reduction == YOKE_SUM) {
         TRY(ranks_combine(ranks, COMBINE_SUM, all->low, SUM_BINS, &team->error));
@@ -222,11 +242,10 @@ static double standard(double value) {
     return isnan(value) ? (double)NAN : value;
 }
 
-static yoke_status find_extreme(const yoke_array *array, yoke_reduction reduction,
-                                yoke_reduce_result *result) {
-    const yoke_dtype dtype = array->spec.dtype;
+static yoke_status find_extreme(const reducer *self, yoke_reduction reduction, yoke_reduce_result *result) {
+    const yoke_dtype dtype = self->array->spec.dtype;
     reduce_totals totals = {0};
-    TRY(find_totals(array, reduction, &totals));
+    TRY(find_totals(self, reduction, &totals));
     const uint64_t bits = bits_of_key(dtype, reduction == YOKE_MIN, totals.greatest);
     if (dtype_is_float(dtype)) {
         const union {
@@ -246,21 +265,22 @@ static yoke_status find_extreme(const yoke_array *array, yoke_reduction reductio
 }
 
 /* With an infinity or a NaN among the cells, the two extremes decide the sum. */
-static yoke_status sum_non_finite(const yoke_array *array, yoke_reduce_result *result) {
+static yoke_status sum_non_finite(const reducer *self, yoke_reduce_result *result) {
     yoke_reduce_result least = {0};
     yoke_reduce_result greatest = {0};
-    TRY(find_extreme(array, YOKE_MIN, &least));
-    TRY(find_extreme(array, YOKE_MAX, &greatest));
+    TRY(find_extreme(self, YOKE_MIN, &least));
+    TRY(find_extreme(self, YOKE_MAX, &greatest));
     result->value = standard(least.value + greatest.value);
     return YOKE_OK;
 }
 
-static yoke_status find_sum(const yoke_array *array, yoke_reduce_result *result) {
+static yoke_status find_sum(const reducer *self, yoke_reduce_result *result) {
+    const yoke_array *array = self->array;
     const yoke_dtype dtype = array->spec.dtype;
     reduce_totals totals = {0};
-    TRY(find_totals(array, YOKE_SUM, &totals));
+    TRY(find_totals(self, YOKE_SUM, &totals));
     if (totals.greatest == top_exponent(dtype))
-        return sum_non_finite(array, result);
+        return sum_non_finite(self, result);
     if (exact_sum_round(&totals, dtype, array->spec.shape[0] * array->row_cells, result))
         return YOKE_OK;
     if (dtype_is_float(dtype))
@@ -269,17 +289,36 @@ static yoke_status find_sum(const yoke_array *array, yoke_reduce_result *result)
     return FAIL(&array->team->error, YOKE_OVERFLOW, "the sum, about %g, does not fit in i64", result->value);
 }
 
+yoke_status reducer_finish(const reducer *self, yoke_reduce_result *result) {
+    yoke_reduce_result ours = {0};
+    const yoke_status status =
+        self->reduction == YOKE_SUM ? find_sum(self, &ours) : find_extreme(self, self->reduction, &ours);
+    abi_write(result, &ours, sizeof ours);
+    return status;
+}
+
+static yoke_status reduce_now(partition *part, void *self) {
+    pool buffers = NULL;
+    TRY(reducer_allocate(self, part, &buffers));
+    yoke_status status = reducer_queue(self, part);
+    status = status ? status : reducer_read(self, part);
+    if (status != YOKE_OK)
+        device_drain(&part->device, QUEUE_MAIN);
+    const yoke_status released = pool_release(&buffers);
+    return status ? status : released;
+}
+
 yoke_status yoke_array_reduce(yoke_array *array, yoke_reduction reduction, yoke_reduce_result *result,
                               yoke_error *error) {
     REQUIRE(array, error);
     REQUIRE(result, error);
     TRY(abi_check(result, error));
-    if ((unsigned)reduction > YOKE_MAX)
-        return FAIL(error, YOKE_BAD_ARGUMENT, "%d is not a yoke_reduction", reduction);
+    reducer job = {0};
+    TRY(reducer_open(&job, array, reduction, error));
     USE_STANDARD_ARITHMETIC;
-    yoke_reduce_result ours = {0};
-    const yoke_status status =
-        reduction == YOKE_SUM ? find_sum(array, &ours) : find_extreme(array, reduction, &ours);
-    abi_write(result, &ours, sizeof ours);
+    yoke_status status = array_restore_halo(array);
+    status = status ? status : team_run(array->team, reduce_now, &job);
+    status = status ? status : reducer_finish(&job, result);
+    reducer_close(&job);
     return team_conclude(array->team, status, error);
 }

@@ -21,6 +21,8 @@ typedef struct reduce_arguments {
     uint64_t count;
     yoke_dtype dtype;
     yoke_reduction reduction;
+    const reduce_totals
+        *sum; /* if given, an extreme is sought only if that sum met a cell that is not finite */
 } reduce_arguments;
 
 DECLARE_OPERATION(reduce, reduce_arguments);

@@ -8,6 +8,8 @@
 #include <thrust/execution_policy.h>
 #include <thrust/sequence.h>
 
+#include <atomic>
+#include <memory>
 #include <vector>
 
 namespace {
@@ -218,4 +220,34 @@ TEST(a_kernels_fault_ends_the_team) {
     EXPECT_FAILURE(yoke_for_each(team, {}, &last_error, [](yoke_worker) {}), YOKE_DEVICE_FAILED,
                    first.message);
     EXPECT_FAILURE(yoke_team_close(team, &last_error), YOKE_DEVICE_FAILED, first.message);
+}
+
+namespace {
+
+__global__ void add(numbers cells, int64_t amount) {
+    for (uint64_t i = yoke_thread_index(); i < cells.count; i += yoke_thread_count())
+        cells[i] += amount;
+}
+
+} // namespace
+
+TEST(a_scheduled_lambda_is_recorded_unless_it_waits) {
+    for (const bool waits : {false, true}) {
+        fixture zeros(1000);
+        yoke_schedule *steps = nullptr;
+        auto calls = std::make_shared<std::atomic<int>>(0);
+        EXPECT_OK(yoke_schedule_create(zeros.team, &steps, &last_error));
+        EXPECT_OK(
+            yoke_schedule_for_each(steps, {zeros.array}, &last_error, [=](yoke_worker part, numbers cells) {
+                ++*calls;
+                part.launch(add, cells.count, cells, 2);
+                if (waits)
+                    yoke_check_cuda(cudaStreamSynchronize(part.stream));
+            }));
+        EXPECT_OK(yoke_schedule_run(steps, 20, &last_error));
+        EXPECT(zeros.sum() == 40000);
+        EXPECT(waits ? *calls >= 60 && strstr(notices, "could not record") : *calls == 3 && !notices[0]);
+        yoke_schedule_destroy(steps);
+        EXPECT(calls.use_count() == 1);
+    }
 }

@@ -14,3 +14,16 @@ yoke_status read_cells(yoke_team *team, const yoke_part *part, void *host, const
 yoke_status shift_both_ways(yoke_array *array, int turns);
 /* Checks that on a random array. */
 void expect_shifts(yoke_team *team);
+
+/* Two f64 arrays with halos, whose rows a schedule moves from one to the other and back, by `shifts`. */
+typedef struct shuttle {
+    uint64_t rows, columns, halo;
+    int64_t shifts[2]; /* no further than the halo */
+    yoke_boundary boundary;
+    bool overlaps;
+    uint64_t repetitions;
+} shuttle;
+
+shuttle draw_shuttle(void);
+/* Gives YOKE_WRONG_RESULT unless the cells and their sum are those that the separate calls give. */
+yoke_status run_shuttle(yoke_team *team, shuttle plan);
