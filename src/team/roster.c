@@ -22,12 +22,13 @@ static bool node_has_any(int node, const cpu_set_t *cores) {
     return false;
 }
 
-static gpu_view look_at_gpus(int count, int host) {
+static gpu_view look_at_gpus(const device_list *list, int host) {
+    const int count = list->is_all_gpus ? list->count : 0;
     gpu_view view = {.count = count};
     cpu_set_t cores;
     cores_allowed(&cores);
     for (int i = 0; i < count; i++) {
-        device gpu = {.hardware = cuda_backend(), .ordinal = i};
+        device gpu = {.hardware = cuda_backend(), .ordinal = list->ordinals[i]};
         yoke_device_info info = {0};
         /* A GPU that cannot be described will say why when it is opened. */
         const bool is_known = device_describe(&gpu, &info) == YOKE_OK;
@@ -44,14 +45,14 @@ static yoke_status share_gpus(yoke_ranks *ranks, device_list *own, yoke_error *e
     gpu_view *views = NULL;
     TRY(host_allocate(&views, (uint64_t)ranks->size, sizeof *views, "the ranks' GPUs", error));
     gpu_view *view = &views[ranks->index];
-    *view = look_at_gpus(own->is_all_gpus ? own->count : 0, ranks->host);
+    *view = look_at_gpus(own, ranks->host);
     const yoke_status status = ranks_gather_items(ranks, views, sizeof *views, error);
     if (status == YOKE_OK && own->is_all_gpus) {
         deal_gpus(views, ranks->size, ranks->index);
         own->count = 0;
         for (int i = 0; i < view->count; i++)
             if (view->is_taken[i])
-                own->ordinals[own->count++] = i;
+                own->ordinals[own->count++] = own->ordinals[i];
     }
     free(views);
     return status;

@@ -69,11 +69,7 @@ static bool checked_is_bound(device *self) {
 }
 
 static yoke_status count_call(device *self, const char *operation) {
-    const checker_settings *settings = &self->checker->settings;
-    const uint64_t call = ++watch(self)->calls;
-    if (call == settings->failing_call && settings->positions[self->partition] == settings->failing_partition)
-        return DEVICE_FAIL(self, operation, "injected failure of call %" PRIu64, call);
-    return YOKE_OK;
+    return fault_strike(&self->checker->settings, self, operation, ++watch(self)->calls);
 }
 
 static yoke_status admit(device *self, const char *operation) {

@@ -2,8 +2,12 @@
 
 #include "base/text.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <time.h>
+#include <unistd.h>
 
 static bool accept_flag(const char **text, const char *word, bool *flag) {
     const bool matches = accept_word(text, word);
@@ -42,6 +46,28 @@ static bool accept_event(const char **text, checker_settings *settings) {
     return false;
 }
 
+static bool accept_call_fault(const char **text, call_fault *fault) {
+    static const char *const words[] = {"fail=", "hang=", "crash=", "sticky=", "busy="};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (accept_word(text, words[i])) {
+            *fault = (call_fault)i;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool accept_copy_fault(const char **text, copy_fault *fault) {
+    static const char *const words[] = {"drop-copy=", "hang-copy=", "slow-copy="};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (accept_word(text, words[i])) {
+            *fault = (copy_fault)i;
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool accept_setting(const char **text, checker_settings *settings) {
     if (accept_word(text, "seed="))
         return accept_number(text, &settings->seed);
@@ -49,13 +75,13 @@ static bool accept_setting(const char **text, checker_settings *settings) {
         return accept_number(text, &settings->memory);
     if (accept_word(text, "devices="))
         return accept_number(text, &settings->devices);
-    if (accept_word(text, "fail="))
+    if (accept_call_fault(text, &settings->call_fault))
         return accept_number(text, &settings->failing_partition) && accept_word(text, ":") &&
                accept_number(text, &settings->failing_call);
     if (accept_flag(text, "flip-bit=", &settings->flips_bit))
         return accept_number(text, &settings->flipped_partition) &&
                accept_detail(text, &settings->flipped_byte, 0);
-    if (accept_word(text, "drop-copy="))
+    if (accept_copy_fault(text, &settings->copy_fault))
         return accept_end(text, &settings->dropped_from) && accept_word(text, ":") &&
                accept_end(text, &settings->dropped_to) && accept_detail(text, &settings->first_dropped, 1);
     if (accept_word(text, "slow="))
@@ -82,8 +108,10 @@ yoke_status checker_settings_parse(checker_settings *settings, const char *text,
     if (!is_valid || *rest)
         return FAIL(
             error, YOKE_BAD_ARGUMENT,
-            "the checking mode takes a list of seed=N, fail=PARTITION:CALL, memory=BYTES, "
-            "devices=N, flip-bit[=PARTITION[:BYTE]], drop-copy=FROM:TO[:FIRST], slow=PARTITION[:FACTOR], "
+            "the checking mode takes a list of seed=N, fail|hang|crash|sticky|busy=PARTITION:CALL, "
+            "memory=BYTES, "
+            "devices=N, flip-bit[=PARTITION[:BYTE]], drop-copy|hang-copy|slow-copy=FROM:TO[:FIRST], "
+            "slow=PARTITION[:FACTOR], "
             "positions=P[:P...], corrupt-peers, no-peers, contexts, skip-bind and drop-wait=EVENT, not '%s'",
             text);
     return YOKE_OK;
@@ -94,6 +122,28 @@ enum { SHORTEST_DROPPED = 64 * KIB };
 
 static uint64_t position_of(const checker_settings *settings, const device *self) {
     return settings->positions[self->partition];
+}
+
+__attribute__((noreturn)) static void hang(void) {
+    for (;;)
+        pause();
+}
+
+yoke_status fault_strike(const checker_settings *settings, device *self, const char *operation,
+                         uint64_t call) {
+    /* As with CUDA, a sticky error spoils every device of the process. */
+    static atomic_bool is_stuck;
+    if (!is_stuck &&
+        (call != settings->failing_call || position_of(settings, self) != settings->failing_partition))
+        return YOKE_OK;
+    if (settings->call_fault == CALL_HANGS)
+        hang();
+    if (settings->call_fault == CALL_CRASHES)
+        raise(SIGKILL);
+    if (settings->call_fault == CALL_STICKS)
+        is_stuck = true;
+    return DEVICE_FAIL(self, operation, "injected failure of call %" PRIu64 "%s", call,
+                       settings->call_fault == CALL_IS_BUSY ? " (cudaErrorDevicesUnavailable)" : "");
 }
 
 void *fault_spoiled_byte(const checker_settings *settings, const device *self, const footprint *used) {
@@ -115,8 +165,14 @@ bool fault_drops(const checker_settings *settings, fault_state *state, const dev
     const device *sender = copy->route == COPY_FROM_PEER ? copy->peer : self;
     const uint64_t from = copy->route == COPY_FROM_HOST ? HOST_END : position_of(settings, sender);
     const uint64_t to = copy->route == COPY_TO_HOST ? HOST_END : position_of(settings, self);
-    return from == settings->dropped_from && to == settings->dropped_to &&
-           ++state->copies >= settings->first_dropped;
+    if (from != settings->dropped_from || to != settings->dropped_to ||
+        ++state->copies < settings->first_dropped)
+        return false;
+    if (settings->copy_fault == COPY_HANGS)
+        hang();
+    if (settings->copy_fault == COPY_IS_SLOW)
+        nanosleep(&(struct timespec){0, 20000000}, NULL);
+    return settings->copy_fault == COPY_IS_DROPPED;
 }
 
 void fault_note_work(const checker_settings *settings, fault_state *state, const device *self) {
