@@ -345,6 +345,11 @@ yoke_status input_read(input_file *file, char *target, size_t wanted, size_t *go
     return status;
 }
 
+void input_seek(input_file *file, uint64_t offset) {
+    file->head_taken = min_u64(offset, file->head_size);
+    file->offset = max_u64(offset, file->head_size);
+}
+
 void input_close(input_file *file) {
     for (decoder *layer = file->decoder; layer;)
         layer = decoder_close(layer, file);

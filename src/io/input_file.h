@@ -38,6 +38,8 @@ typedef struct input_file {
 yoke_status input_open(input_file *file, const char *path, yoke_error *error);
 /* Gets fewer bytes than wanted only at the end, or on failure. */
 yoke_status input_read(input_file *file, char *target, size_t wanted, size_t *got, yoke_error *error);
+/* Makes input_read go on from `offset`, in a file that has a plain_size. */
+void input_seek(input_file *file, uint64_t offset);
 /* Any `bytes` of a file that has a plain_size. */
 yoke_status input_read_at(const input_file *file, range bytes, char *target, yoke_error *error);
 void input_close(input_file *file);

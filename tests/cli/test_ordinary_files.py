@@ -112,6 +112,7 @@ class Columns(Files):
                 "start_lat,start_lon,end_lat,end_lon,airport1,airport2\n",
                 "4{a}.5,-7{a}.25,4{b}.5,-7{b}.25,{A},{B}",
             ),
+            ("start_lat,end_lat,airline,airport1,airport2,cnt\n", "4{a}.5,4{b}.5,AA,{A},{B},{n}"),
             ("from,to,who,whom\n", "1/{n}/20,2/{n}/20,{A},{B}"),
             ("source_db,target_db,left,right\n", "x,y,{A},{B}"),
             ("Datum;Von;Nach\n", "0{n}.01.2020;{A};{B}"),
@@ -265,6 +266,8 @@ class Tables(Files):
         self.assertEqual((shape, [None if math.isnan(x) else x for x in cells]), ((2, 2), [None, 2, 3, None]))
         self.loaded("0.5,1.5\n,\n6.5,7.5\n")
         self.assertIn("rows of empty cells", self.notices)
+        self.refusal("stencil", "x,y,z\n,-2,15\n1,2,3\n4,5,6\n", "g:2:", "empty")
+        self.refusal("stencil", ",-2,15\n4,2,3\n1,5,6\n7,8,9\n", "g:1:", "empty")
         self.refusal("stencil", ",1.5,2.5\n" * 100 + "3.5,4.5,5.5\n", "g:101:", "empty")
         self.refusal("stencil", "a,b,c\n" + "1,2,none yet\n" * 100 + "3,4,5\n", "g:102:", "column 3")
         self.refusal("stencil", "at,a,b\nx,1,2\ny,3,4\nPart two,,\nz,5,6\nw,7,8\n", "g:4:")

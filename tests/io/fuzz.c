@@ -75,7 +75,9 @@ static int run_graph(const char *bytes, size_t size, yoke_graph_options options)
     INSIST(first.status != YOKE_OK || same_edges(&first.list, &again.list));
     edge_list_free(&again.list);
     read_graph(&again, path, options, small_windows);
-    if (options.format && strcmp(options.format, "edges") != 0 && again.status == YOKE_OK)
+    const bool is_guessed =
+        !options.format || substring_is_any(substring_of(options.format), "edges adjlist");
+    if (!is_guessed && again.status == YOKE_OK)
         INSIST(first.status == YOKE_OK && same_edges(&first.list, &again.list));
     edge_list_free(&again.list);
     edge_list_free(&first.list);

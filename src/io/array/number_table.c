@@ -74,29 +74,32 @@ static bool heads_index(substring cell) {
            substring_is(cell, "Unnamed: 0");
 }
 
-/* Whether the cells after the first rise or fall throughout, as coordinates do. */
-static bool is_ordered(const sample_row *row) {
-    line_reader at = row->at;
+/* Whether the first row, or else the first column, rises or falls throughout after the corner that they
+ * share, as coordinates do. */
+static bool is_ordered(const sample_row *rows, int count, bool is_row) {
+    line_reader at = rows->at;
     lines_field(&at);
     int rises = 0;
     double previous = 0;
-    for (int column = 1; column < row->width; column++) {
+    for (int i = 1; i < count; i++) {
         double value = 0;
-        if (!parse_real(lines_field(&at), &value))
+        if (!parse_real(is_row ? lines_field(&at) : sample_cell(&rows[i], 0), &value))
             return false;
-        rises += column == 1 ? 0 : (value > previous) - (value < previous);
+        rises += i == 1 ? 0 : (value > previous) - (value < previous);
         previous = value;
     }
-    return abs(rises) == row->width - 2;
+    return abs(rises) == count - 2;
 }
 
 /* A header of numbers stands beside the corner above the row labels, or in R's quotes, or is pandas' 0,1,2.
  */
-static bool is_numeric_header(const sample_row *row) {
+static bool is_numeric_header(const table_sample *sample, int r) {
+    const sample_row *row = &sample->rows[r];
     const sample_row *next = row + 1;
-    if (heads_index(sample_cell(row, 0)) && row->width == next->width &&
-        !substring_is_empty(sample_cell(next, 0)))
-        return row->width > 1 && is_ordered(row);
+    const substring label = sample_cell(next, 0);
+    if (heads_index(sample_cell(row, 0)) && row->width == next->width && !substring_is_empty(label))
+        return counts_columns(row, 1) || !stands_for_number(label) ||
+               (is_ordered(row, row->width, true) && is_ordered(row, sample->count - r, false));
     return (is_quoted(row, 0) && is_quoted(row, row->width - 1) && !is_quoted(next, next->width - 1) &&
             !has_mark(sample_cell(row, 0), ',')) ||
            (row->width > 1 && counts_columns(row, 0) && is_all_fractions(next));
@@ -109,7 +112,9 @@ static int count_top_rows(const table_sample *sample) {
     for (int r = 0; r + 1 < sample->count && r < MAX_TITLE_ROWS; r++) {
         const sample_row *row = &sample->rows[r];
         const int reals = count_reals(row);
-        if (reals > 0 && is_numeric_header(row) && (top == 0 || !heads_index(sample_cell(row - 1, 0))))
+        const bool is_below_header =
+            top > 0 && !row->follows_gap && row[-1].width == row->width && row[-1].filled > 1;
+        if (reals > 0 && !is_below_header && is_numeric_header(sample, r))
             return r + 1;
         if (2 * reals > row->filled && (reals == row->filled || top > 0 || row->width == row[1].width))
             break;

@@ -194,7 +194,7 @@ static pairing first_fit_pair(const column table[], int width, int shift) {
 static bool can_rival(const column table[], int a, int b, pairing usual, bool is_in_doubt) {
     const column *from = &table[usual.from];
     const column *to = &table[usual.to];
-    const int allowed = a < usual.from ? 2 : 1; /* names such as 0704.0001 look like fractions */
+    const int allowed = a < usual.from && !is_in_doubt ? 2 : 1; /* a name such as 0704.0001 is a fraction */
     if (table[a].kind != table[b].kind || unfitness(&table[a]) > allowed || unfitness(&table[b]) > allowed ||
         2 * MAX(table[a].distinct, table[b].distinct) < MIN(from->distinct, to->distinct))
         return false;

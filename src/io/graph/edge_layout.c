@@ -20,7 +20,9 @@ static bool stands_above_table(const table_sample *sample, int r) {
     if (r + 1 == sample->count)
         return false;
     if (substring_is_empty(sample_cell(row, 0)) && !substring_is_empty(sample_cell(row + 1, 0)))
-        return row->filled >= 2 && (row->numbers == 0 || substring_is(sample_cell(row, 1), "0"));
+        return row->numbers == 0
+                   ? row->filled >= 2
+                   : substring_is(sample_cell(row, 1), "0") && substring_is(sample_cell(row, 2), "1");
     bool is_above = false;
     for (int column = 0; column < row->width && column < 64; column++) {
         const substring cell = sample_cell(row, column);

@@ -64,14 +64,13 @@ typedef struct edge_row {
 static yoke_status read_end(piece *own, const edge_text *text, int end, edge_row *row) {
     line_reader *reader = &own->reader;
     const bool has_names = text->vertices.has_names;
-    if (!has_names && lines_take_digits(reader, &row->pair.ends[end]))
-        return YOKE_OK;
     /* A line that is cut short has no separator before the missing field. */
     const bool is_there =
         !lines_at_end(reader) || (end == (text->columns[1] > text->columns[0]) &&
                                   reader->separator != BLANKS && reader->line.begin[-1] == reader->separator);
     substring field = lines_field(reader);
     const bool is_na = substring_length(field) <= 4 && !reader->was_quoted &&
+                       ((*field.begin | 0x20) == 'n' || *field.begin == '\\') &&
                        substring_is_any(field, "na nan null none \\N");
     const bool is_missing = substring_is_empty(field) || (is_na && (!has_names || text->quotes_names));
     if (is_missing && is_there && text->allows_lone_rows) {
@@ -135,16 +134,20 @@ static yoke_status parse_row(piece *own, const edge_text *text) {
     const substring line = reader->line;
     edge_row row = {0};
     for (int column = 0; column <= text->last_column; column++) {
-        if (column == text->columns[0] || column == text->columns[1])
-            TRY(read_end(own, text, column == text->columns[1], &row));
-        else if (column == text->type_column)
+        const int end = column == text->columns[1];
+        if (column == text->columns[end]) {
+            if (text->vertices.has_names || !lines_take_digits(reader, &row.pair.ends[end]))
+                TRY(read_end(own, text, end, &row));
+        } else if (column == text->type_column) {
             row.is_directed = substring_is(lines_field(reader), "directed");
-        else
+        } else {
             lines_field(reader);
+        }
     }
     if (text->last_column + 1 != text->width || !substring_is_empty(reader->line) || reader->is_misquoted)
         TRY(require_width(reader, text, line, text->last_column + 1));
-    return keep_row(own, text, &row);
+    const bool is_plain = !row.is_missing[0] && !row.is_missing[1] && text->type_column < 0;
+    return is_plain ? vertex_append(own, row.pair.ends[0], row.pair.ends[1]) : keep_row(own, text, &row);
 }
 
 static yoke_status limit_length(const line_reader *reader) {

@@ -8,6 +8,12 @@
 
 enum { LONGEST_JOINED_ROW = 1 << 20 };
 
+void lines_take_unusual(line_reader *reader) {
+    for (const char *c = reader->line.begin; reader->has_joints && c < reader->line.end; c++)
+        reader->number += *c == JOINT;
+    substring_take_prefix(&reader->line, "\xef\xbb\xbf");
+}
+
 bool substring_is_empty_row(substring line) {
     for (const char *c = line.begin; c < line.end; c++)
         if (!is_blank(*c) && *c != ',' && *c != ';' && *c != '|' && *c != '"')

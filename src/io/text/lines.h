@@ -78,6 +78,8 @@ static inline const char *find_line_end(const char *text) {
     }
 }
 
+void lines_take_unusual(line_reader *reader);
+
 /* Moves to the next line, even an empty one. Lines end in LF, CRLF or CR. Any may begin with a byte-order
  * mark, since files get joined. */
 static inline bool lines_take(line_reader *reader) {
@@ -87,10 +89,8 @@ static inline bool lines_take(line_reader *reader) {
     reader->line = (substring){reader->rest.begin, stop};
     reader->rest.begin = stop + 1 + (*stop == '\r' && stop + 1 < reader->rest.end && stop[1] == '\n');
     reader->number++;
-    for (const char *c = reader->line.begin; reader->has_joints && c < stop; c++)
-        reader->number += *c == JOINT;
-    if (*reader->line.begin == '\xef' && memcmp(reader->line.begin, "\xef\xbb\xbf", 3) == 0)
-        reader->line.begin += 3;
+    if (reader->has_joints || *reader->line.begin == '\xef')
+        lines_take_unusual(reader);
     reader->is_misquoted = false;
     return true;
 }

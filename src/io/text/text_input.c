@@ -269,7 +269,7 @@ yoke_status text_retry_joined(text_input *text) {
     text->joins_rows = text->reader.has_joints = true;
     text->window.end = text->window.begin + text->parsed_before;
     if (text->reads_shares) {
-        text->file->offset = text->window.begin;
+        input_seek(text->file, text->window.begin);
         text->buffer.size = 0;
         text->is_last = false;
     }
