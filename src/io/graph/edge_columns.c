@@ -163,7 +163,7 @@ static void read_values(column table[], int width, seen_value seen[SLOTS], const
             if (kind != CELL_EMPTY)
                 count_value(table, seen, cell, c);
         }
-    } while (++rows < MOST_CELLS / width && lines_next(&at));
+    } while (++rows < (width > 2 ? MOST_CELLS / width : SAMPLE_ROWS) && lines_next(&at));
     for (int c = 0; c < width && rows >= FEW; c++) {
         table[c].repeats = table[c].distinct <= MOST_CATEGORIES && FEW * table[c].distinct <= rows;
         table[c].counts_rows = sample_column_counts_rows(&layout->sample, layout->first, c);

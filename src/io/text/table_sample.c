@@ -90,19 +90,20 @@ static bool is_split_by(substring line, char mark) {
     return cells > 0;
 }
 
-static void take_rows(table_sample *sample, line_reader at, char separator) {
-    at.separator = separator;
+static void take_rows(table_sample *sample, line_reader at, bool measures) {
     sample->count = 0;
     for (const char *next = at.rest.begin; sample->count < SAMPLE_ROWS && lines_next(&at);
          next = at.rest.begin) {
-        sample->rows[sample->count] = sample_row_at(at);
+        sample->rows[sample->count] = measures ? sample_row_at(at) : (sample_row){.at = at};
         sample->rows[sample->count].follows_gap = find_line_end(next) < at.line.begin;
         sample->count += !lines_at_comment(&at);
     }
 }
 
 /* Tabs that line up columns of numbers come in runs of any length, and mix with spaces. */
-static bool tabs_only_align(const table_sample *sample) {
+static bool tabs_only_align(table_sample *sample, line_reader at) {
+    at.separator = '\t';
+    take_rows(sample, at, true);
     const sample_row *last = &sample->rows[sample->count - 1];
     bool is_uneven = false;
     for (const sample_row *row = sample->rows; row < last; row++)
@@ -117,7 +118,7 @@ static bool tabs_only_align(const table_sample *sample) {
 static char choose_separator(table_sample *sample, line_reader *reader) {
     for (const char *mark = candidates; (reader->separator = *mark); mark++)
         lines_join_rows(reader, SAMPLE_ROWS);
-    take_rows(sample, *reader, '\t');
+    take_rows(sample, *reader, false);
     char best = BLANKS;
     int most = 0;
     for (const char *mark = candidates; *mark; mark++) {
@@ -129,7 +130,7 @@ static char choose_separator(table_sample *sample, line_reader *reader) {
             most = rows;
         }
     }
-    return (char)(best == '\t' && tabs_only_align(sample) ? BLANKS : best);
+    return (char)(best == '\t' && tabs_only_align(sample, *reader) ? BLANKS : best);
 }
 
 void sample_take(table_sample *sample, line_reader *reader, const char *separator) {
@@ -141,5 +142,5 @@ void sample_take(table_sample *sample, line_reader *reader, const char *separato
     const char mark = (char)(separator ? *separator : choose_separator(sample, reader));
     reader->separator = (char)(mark == ' ' ? BLANKS : mark);
     lines_join_rows(reader, SAMPLE_ROWS);
-    take_rows(sample, *reader, reader->separator);
+    take_rows(sample, *reader, true);
 }
