@@ -1,4 +1,4 @@
-/* The stencil's operations, and their CPU code: temporal blocking with overlapped tiles.
+/* The linear stencil on the CPU: temporal blocking with overlapped tiles.
  *
  * A thread copies a tile, with the rim that all the steps need, into a buffer that stays in its cache, and
  * steps it back and forth between two of those. Ghost cells stand for whatever lies past the array's sides.
@@ -13,9 +13,13 @@
 enum { DEEPEST = 24, GROUP_TAPS = 10, STRIP_BYTES = 4096 };
 enum { LINE_BYTES = 64, COPY_COST = 30 /* of a cell's way from memory and back, in taps */ };
 
+enum { OUTER, MIDDLE, INNER };
+enum { SHORT_ROW = 24 };
+
 /* How the planes are cut into tiles, and how a tile lies in a buffer. */
 typedef struct tiling {
     int64_t counts[AXES];
+    int order[AXES];                    /* of the axes in a buffer, from the outermost */
     int64_t sizes[AXES], strides[AXES]; /* of a buffer, in cells */
 } tiling;
 
@@ -118,13 +122,14 @@ static void lay_out(tiling *cut, const stencil_pattern *pattern, const int64_t s
     const stencil_frame *frame = &pattern->frame;
     const int64_t line = LINE_BYTES / (int64_t)dtype_size(pattern->dtype);
     int64_t stride = 1;
-    for (int axis = AXIS_X; axis >= AXIS_Z; axis--) {
+    for (int place = INNER; place >= OUTER; place--) {
+        const int axis = cut->order[place];
         const int64_t own = (int64_t)divide_up((uint64_t)sides[axis], (uint64_t)cut->counts[axis]);
         int64_t size = own + steps * reach_of(frame, axis);
         if (cut->counts[axis] == 1 && axis != AXIS_Z)
             size = own + reach_of(frame, axis);
         /* Long rows begin on cache lines, an odd number apart so that they do not evict each other. */
-        if (axis == AXIS_X && size > 8 * line)
+        if (place == INNER && size > 8 * line)
             size = ((size + line - 1) / line | 1) * line;
         cut->sizes[axis] = size;
         cut->strides[axis] = stride;
@@ -133,11 +138,20 @@ static void lay_out(tiling *cut, const stencil_pattern *pattern, const int64_t s
 }
 
 static uint64_t buffer_cells(const tiling *cut) {
-    return (uint64_t)(cut->sizes[AXIS_Z] * cut->strides[AXIS_Z]);
+    return (uint64_t)(cut->sizes[AXIS_Z] * cut->sizes[AXIS_Y] * cut->sizes[AXIS_X]);
 }
 
 static uint64_t tile_count(const tiling *cut) {
     return (uint64_t)(cut->counts[AXIS_Z] * cut->counts[AXIS_Y] * cut->counts[AXIS_X]);
+}
+
+/* Short rows would be mostly ghost cells, so a buffer then runs along a longer axis. */
+static tiling uncut(const stencil_frame *frame, const int64_t sides[AXES]) {
+    if (sides[AXIS_X] >= SHORT_ROW || reach_of(frame, AXIS_X) + reach_of(frame, AXIS_Y) == 0)
+        return (tiling){{1, 1, 1}, {AXIS_Z, AXIS_Y, AXIS_X}};
+    if (sides[AXIS_Y] >= 4 * SHORT_ROW || sides[AXIS_Y] >= sides[AXIS_Z])
+        return (tiling){{1, 1, 1}, {AXIS_Z, AXIS_X, AXIS_Y}};
+    return (tiling){{1, 1, 1}, {AXIS_Y, AXIS_X, AXIS_Z}};
 }
 
 /* Cuts where the rim is the least part of a tile, until tiles fit the cache and every thread has one. Rows
@@ -146,7 +160,7 @@ static tiling choose_tiles(const stencil_pattern *pattern, uint64_t planes, int 
     const stencil_frame *frame = &pattern->frame;
     const int64_t sides[AXES] = {(int64_t)planes, frame->extent[AXIS_Y], frame->extent[AXIS_X]};
     const uint64_t most_cells = buffer_budget() / dtype_size(pattern->dtype);
-    tiling cut = {{1, 1, 1}};
+    tiling cut = uncut(frame, sides);
     for (;;) {
         lay_out(&cut, pattern, sides, steps);
         const uint64_t cells = buffer_cells(&cut);
@@ -156,7 +170,7 @@ static tiling choose_tiles(const stencil_pattern *pattern, uint64_t planes, int 
         double most = 0;
         for (int axis = 0; axis < AXES; axis++) {
             const double own = (double)sides[axis] / (double)cut.counts[axis];
-            const double rim = (double)(steps * reach_of(frame, axis) + (axis == AXIS_X ? 64 : 1));
+            const double rim = (double)(steps * reach_of(frame, axis) + (axis == cut.order[INNER] ? 64 : 1));
             if (own >= 2 && own / rim > most) {
                 most = own / rim;
                 best = axis;
@@ -169,7 +183,7 @@ static tiling choose_tiles(const stencil_pattern *pattern, uint64_t planes, int 
 }
 
 /* Deeper passes share the cost of copying, but repeat more of the rim. */
-static yoke_status limit_steps(device *self, void *arguments) {
+yoke_status stencil_limit_cpu_steps(device *self, void *arguments) {
     (void)self;
     stencil_arguments *work = arguments;
     const stencil_frame *frame = &work->pattern->frame;
@@ -213,31 +227,59 @@ static tile place_tile(const sweep *job, uint64_t number) {
     return own;
 }
 
-static char *cell_in(const sweep *job, const tile *own, char *buffer, int64_t z, int64_t y, int64_t x) {
-    const int64_t *strides = job->cut.strides;
-    return buffer + ((z - own->first[AXIS_Z]) * strides[AXIS_Z] + (y - own->first[AXIS_Y]) * strides[AXIS_Y] +
-                     x - own->first[AXIS_X]) *
-                        job->cell_bytes;
+static int64_t byte_in_buffer(const sweep *job, const tile *own, const int64_t at[AXES]) {
+    int64_t cell = 0;
+    for (int axis = 0; axis < AXES; axis++)
+        cell += (at[axis] - own->first[axis]) * job->cut.strides[axis];
+    return cell * job->cell_bytes;
+}
+
+static void copy_line(const sweep *job, char *target, int64_t target_stride, const char *source,
+                      int64_t source_stride, int64_t count) {
+    if (target_stride == 1 && source_stride == 1)
+        memcpy(target, source, (size_t)(count * job->cell_bytes));
+    else if (job->cell_bytes == sizeof(float))
+        for (int64_t i = 0; i < count; i++)
+            ((float *)target)[i * target_stride] = ((const float *)source)[i * source_stride];
+    else
+        for (int64_t i = 0; i < count; i++)
+            ((double *)target)[i * target_stride] = ((const double *)source)[i * source_stride];
 }
 
 /* Between a buffer and planes of the array, of which `slab` holds plane `origin`. */
 static void move_cells(const sweep *job, const tile *own, char *buffer, char *slab, int64_t origin,
                        const int64_t low[AXES], const int64_t high[AXES], bool loads) {
     const int64_t *extent = job->frame->extent;
-    const bool is_laid_alike = job->cut.strides[AXIS_Z] == plane_cells(job->frame) &&
-                               tile_count(&job->cut) == (uint64_t)job->cut.counts[AXIS_Z];
-    const int64_t planes = is_laid_alike ? high[AXIS_Z] - low[AXIS_Z] : 1;
-    const int64_t rows = is_laid_alike ? extent[AXIS_Y] : 1;
-    for (int64_t z = low[AXIS_Z]; z < high[AXIS_Z]; z += planes) {
-        for (int64_t y = low[AXIS_Y]; y < high[AXIS_Y]; y += rows) {
-            const int64_t row = (z - origin) * extent[AXIS_Y] + fold_index(YOKE_WRAP, extent[AXIS_Y], y);
-            for (int64_t x = low[AXIS_X], count = 0; x < high[AXIS_X]; x += count) {
-                const int64_t column = fold_index(YOKE_WRAP, extent[AXIS_X], x);
-                count = clamp(high[AXIS_X] - x, 0, extent[AXIS_X] - column);
-                char *near = cell_in(job, own, buffer, z, y, x);
-                char *far = slab + (row * extent[AXIS_X] + column) * job->cell_bytes;
-                memcpy(loads ? near : far, loads ? far : near,
-                       (size_t)(planes * rows * count * job->cell_bytes));
+    const int64_t strides[AXES] = {plane_cells(job->frame), extent[AXIS_X], 1};
+    const int *order = job->cut.order;
+    const int inner = order[INNER];
+    if (memcmp(strides, job->cut.strides, sizeof strides) == 0 &&
+        tile_count(&job->cut) == (uint64_t)job->cut.counts[AXIS_Z]) {
+        char *near = buffer + byte_in_buffer(job, own, low);
+        char *far = slab + (low[AXIS_Z] - origin) * strides[AXIS_Z] * job->cell_bytes;
+        copy_line(job, loads ? near : far, 1, loads ? far : near, 1,
+                  (high[AXIS_Z] - low[AXIS_Z]) * strides[AXIS_Z]);
+        return;
+    }
+    int64_t at[AXES];
+    for (at[order[OUTER]] = low[order[OUTER]]; at[order[OUTER]] < high[order[OUTER]]; at[order[OUTER]]++) {
+        for (at[order[MIDDLE]] = low[order[MIDDLE]]; at[order[MIDDLE]] < high[order[MIDDLE]];
+             at[order[MIDDLE]]++) {
+            for (at[inner] = low[inner]; at[inner] < high[inner];) {
+                const int64_t from[AXES] = {at[AXIS_Z] - origin,
+                                            fold_index(YOKE_WRAP, extent[AXIS_Y], at[AXIS_Y]),
+                                            fold_index(YOKE_WRAP, extent[AXIS_X], at[AXIS_X])};
+                const int64_t count = clamp(high[inner] - at[inner], 0,
+                                            inner == AXIS_Z ? INT64_MAX : extent[inner] - from[inner]);
+                char *near = buffer + byte_in_buffer(job, own, at);
+                char *far =
+                    slab + (from[AXIS_Z] * strides[AXIS_Z] + from[AXIS_Y] * strides[AXIS_Y] + from[AXIS_X]) *
+                               job->cell_bytes;
+                if (loads)
+                    copy_line(job, near, 1, far, strides[inner], count);
+                else
+                    copy_line(job, far, strides[inner], near, 1, count);
+                at[inner] += count;
             }
         }
     }
@@ -300,19 +342,22 @@ static void update_rows(const sweep *job, const tile *own, int left, char *sourc
                         char *target) {
     int64_t low[AXES];
     int64_t high[AXES];
-    for (int axis = AXIS_Z; axis <= AXIS_Y; axis++) {
+    for (int axis = 0; axis < AXES; axis++) {
         low[axis] =
             clamp(own->begin[axis] - left * job->frame->before[axis], own->low[axis], own->high[axis]);
         high[axis] = clamp(own->end[axis] + left * job->frame->after[axis], own->low[axis], own->high[axis]);
     }
-    const int64_t *strides = job->cut.strides;
-    const int64_t run = (high[AXIS_Y] - low[AXIS_Y]) * strides[AXIS_Y];
-    const int64_t planes =
-        (strides[AXIS_Z] - run) * job->cell_bytes < 4 * LINE_BYTES ? high[AXIS_Z] - low[AXIS_Z] : 1;
-    for (int64_t z = low[AXIS_Z]; z < high[AXIS_Z]; z += planes) {
-        const int64_t start = cell_in(job, own, source, z, low[AXIS_Y], own->first[AXIS_X]) - source;
+    const int outer = job->cut.order[OUTER];
+    const int middle = job->cut.order[MIDDLE];
+    const int64_t layer_bytes = job->cut.strides[outer] * job->cell_bytes;
+    const int64_t run = (high[middle] - low[middle]) * job->cut.strides[middle] * job->cell_bytes;
+    /* Where the gaps between layers are short, one run covers them all. */
+    const int64_t layers = layer_bytes - run < 4 * LINE_BYTES ? high[outer] - low[outer] : 1;
+    low[job->cut.order[INNER]] = own->first[job->cut.order[INNER]];
+    for (; low[outer] < high[outer]; low[outer] += layers) {
+        const int64_t start = byte_in_buffer(job, own, low);
         update(job, source + start, forcing ? forcing + start : NULL, target + start,
-               ((planes - 1) * strides[AXIS_Z] + run) * job->cell_bytes);
+               (layers - 1) * layer_bytes + run);
     }
 }
 
@@ -332,13 +377,14 @@ static void step_tile(const sweep *job, const tile *own, char *const buffers[3])
     for (const stencil_mirror *mirror = work->mirrors; mirror < work->mirrors + ENDS; mirror++) {
         const range planes =
             range_overlap(mirror->planes, (range){(uint64_t)own->begin[AXIS_Z], (uint64_t)own->end[AXIS_Z]});
-        move_cells(job, own, result, mirror->target, (int64_t)mirror->planes.begin,
-                   (const int64_t[]){(int64_t)planes.begin, own->begin[AXIS_Y], own->begin[AXIS_X]},
-                   (const int64_t[]){(int64_t)planes.end, own->end[AXIS_Y], own->end[AXIS_X]}, false);
+        if (range_length(planes) > 0)
+            move_cells(job, own, result, mirror->target, (int64_t)mirror->planes.begin,
+                       (const int64_t[]){(int64_t)planes.begin, own->begin[AXIS_Y], own->begin[AXIS_X]},
+                       (const int64_t[]){(int64_t)planes.end, own->end[AXIS_Y], own->end[AXIS_X]}, false);
     }
 }
 
-static yoke_status stencil_on_cpu(device *self, const void *arguments) {
+yoke_status stencil_on_cpu(device *self, const void *arguments) {
     const stencil_arguments *work = arguments;
     const stencil_pattern *pattern = work->pattern;
     sweep job = {work, &pattern->frame,
@@ -374,73 +420,3 @@ static yoke_status stencil_on_cpu(device *self, const void *arguments) {
     free(memory);
     return YOKE_OK;
 }
-
-/* ---- The operations ---- */
-
-static yoke_status residual_on_cpu(device *self, const void *arguments) {
-    const residual_arguments *work = arguments;
-    uint64_t greatest = *work->greatest;
-#pragma omp parallel num_threads(self->threads) if (work->count > PARALLEL_ITEMS) reduction(max : greatest)
-    {
-        USE_STANDARD_ARITHMETIC;
-#pragma omp for
-        for (uint64_t i = 0; i < work->count; i++)
-            greatest = max_u64(greatest, change_bits(work->dtype, work->before, work->after, i));
-    }
-    *work->greatest = greatest;
-    return YOKE_OK;
-}
-
-static void list_stepped(const void *arguments, footprint *used) {
-    const stencil_arguments *work = arguments;
-    const stencil_frame *frame = &work->pattern->frame;
-    const int64_t plane_bytes = plane_cells(frame) * (int64_t)dtype_size(work->pattern->dtype);
-    used->prepares = work->lengths;
-    used->needs = (uint64_t)1 << work->steps;
-    if (!work->target)
-        return;
-    int64_t low = (int64_t)work->planes.begin - work->steps * frame->before[AXIS_Z];
-    int64_t high = (int64_t)work->planes.end + work->steps * frame->after[AXIS_Z];
-    if (has_border(frame, AXIS_Z)) {
-        low = clamp(low, 0, frame->extent[AXIS_Z]);
-        high = clamp(high, 0, frame->extent[AXIS_Z]);
-    }
-    const int64_t first = (low - work->origin) * plane_bytes;
-    const uint64_t bytes = (uint64_t)((high - low) * plane_bytes);
-    footprint_add(used, READS, work->taps, (uint64_t)frame->tap_count * sizeof *work->taps);
-    footprint_add(used, READS, (const char *)work->source + first, bytes);
-    footprint_add(used, READS, work->forcing ? (const char *)work->forcing + first : NULL, bytes);
-    footprint_add(used, WRITES,
-                  (char *)work->target + ((int64_t)work->planes.begin - work->origin) * plane_bytes,
-                  range_length(work->planes) * (uint64_t)plane_bytes);
-    for (const stencil_mirror *mirror = work->mirrors; mirror < work->mirrors + ENDS; mirror++) {
-        const range planes = range_overlap(mirror->planes, work->planes);
-        if (range_length(planes) > 0)
-            used->extents[used->count++] = (memory_extent){
-                (char *)mirror->target + (planes.begin - mirror->planes.begin) * (uint64_t)plane_bytes,
-                range_length(planes) * (uint64_t)plane_bytes, WRITES, mirror->owner};
-    }
-}
-
-static void annotate_stencil(const void *arguments, yoke_span *span) {
-    const stencil_arguments *work = arguments;
-    if (span->lane == YOKE_LANE_HOST) {
-        span->name = work->is_brief ? span->name : work->lengths ? "compile kernels" : "plan the stencil";
-        return;
-    }
-    const bool is_whole = range_length(work->planes) == (uint64_t)work->pattern->frame.extent[AXIS_Z];
-    span->name = span->lane == YOKE_LANE_BORDER ? "stencil border"
-                 : is_whole                     ? "stencil"
-                                                : "stencil interior";
-    span->steps = work->steps;
-}
-
-static void list_compared(const void *arguments, footprint *used) {
-    const residual_arguments *work = arguments;
-    footprint_add(used, READS, work->before, work->count * dtype_size(work->dtype));
-    footprint_add(used, READS, work->after, work->count * dtype_size(work->dtype));
-    footprint_add(used, READS | WRITES, work->greatest, sizeof *work->greatest);
-}
-
-DEFINE_OPERATION(stencil, "stencil", list_stepped, stencil_on_cpu, annotate_stencil, limit_steps);
-DEFINE_OPERATION(residual, "find the residual", list_compared, residual_on_cpu);

@@ -153,5 +153,8 @@ typedef struct residual_arguments {
     uint64_t *greatest; /* raised to the greatest change_bits */
 } residual_arguments;
 
+yoke_status stencil_on_cpu(device *self, const void *arguments);
+yoke_status stencil_limit_cpu_steps(device *self, void *arguments);
+
 DECLARE_OPERATION(stencil, stencil_arguments);
 DECLARE_OPERATION(residual, residual_arguments);
