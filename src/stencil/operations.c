@@ -53,7 +53,8 @@ static void annotate_stencil(const void *arguments, yoke_span *span) {
         span->name = work->is_brief ? span->name : work->lengths ? "compile kernels" : "plan the stencil";
         return;
     }
-    const bool is_whole = range_length(work->planes) == (uint64_t)work->pattern->frame.extent[AXIS_Z];
+    const bool is_whole = range_length(work->planes) == (uint64_t)work->pattern->frame.extent[AXIS_Z] ||
+                          work->mirrors[0].target;
     span->name = span->lane == YOKE_LANE_BORDER ? "stencil border"
                  : is_whole                     ? "stencil"
                                                 : "stencil interior";
