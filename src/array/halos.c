@@ -2,6 +2,8 @@
 
 #include "base/abi.h"
 
+#include <stdlib.h>
+
 /* Adds the transfer that brings partition `to` the rows of `from` as they lie `shift` rows away. */
 static yoke_status plan_halo(const yoke_array *array, const slab copies[], halo_reach reach, int from, int to,
                              int64_t shift, exchange *plan) {
@@ -49,6 +51,70 @@ yoke_status halos_fill(yoke_array *array, halo_reach reach) {
     status = status ? status : exchange_start(array->team, &plan);
     team_drain(array->team);
     exchange_free(&plan);
+    return status;
+}
+
+typedef struct audit {
+    const yoke_array *array;
+    device_operation summing;
+    exchange plan;
+    uint64_t *sent; /* each transfer's checksum */
+} audit;
+
+/* Unlike a task's result, these rows are not for an injected fault to spoil. */
+static void list_audited(const void *arguments, footprint *used) {
+    const checksum_arguments *work = arguments;
+    footprint_add(used, READS, work->data, range_length(work->elements) * dtype_size(work->dtype));
+    footprint_add(used, READS | WRITES, work->sums, sizeof *work->sums);
+}
+
+static yoke_status sum_rows(partition *part, const audit *job, const void *rows, uint64_t bytes,
+                            uint64_t *checksum) {
+    const yoke_dtype dtype = job->array->spec.dtype;
+    const checksum_arguments work = {(void *)rows, {0, bytes / dtype_size(dtype)}, dtype, .sums = part->sums};
+    TRY(device_zero(&part->device, work.sums, sizeof *work.sums));
+    TRY(device_submit(&part->device, QUEUE_MAIN, &job->summing, &work));
+    return device_read(&part->device, checksum, &work.sums->checksum, sizeof *checksum);
+}
+
+static yoke_status sum_sent(partition *part, void *context) {
+    const audit *job = context;
+    for (int i = 0; i < job->plan.count; i++) {
+        const transfer *move = &job->plan.transfers[i];
+        if (move->from == part->index)
+            TRY(sum_rows(part, job, move->source, move->bytes, &job->sent[i]));
+    }
+    return YOKE_OK;
+}
+
+static yoke_status compare_received(partition *part, void *context) {
+    const audit *job = context;
+    for (int i = 0; i < job->plan.count; i++) {
+        const transfer *move = &job->plan.transfers[i];
+        uint64_t received = job->sent[i];
+        if (move->to == part->index)
+            TRY(sum_rows(part, job, move->target, move->bytes, &received));
+        if (received != job->sent[i])
+            return DEVICE_FAIL(&part->device, "check a halo",
+                               "what device %s (partition %d) stored here did not arrive; run yoke check, and "
+                               "meanwhile force the host route",
+                               part->team->parts[move->from].device.name, move->from);
+    }
+    return YOKE_OK;
+}
+
+yoke_status halos_audit(const yoke_array *array, halo_reach reach) {
+    yoke_team *team = array->team;
+    audit job = {array, checksum_operation};
+    job.summing.name = "check a halo";
+    job.summing.list_extents = list_audited;
+    yoke_status status = halos_plan(array, array->slabs, reach, &job.plan);
+    if (status == YOKE_OK)
+        status = host_allocate(&job.sent, (uint64_t)job.plan.count, sizeof *job.sent, "the halos", &team->error);
+    status = status ? status : team_run(team, sum_sent, &job);
+    status = status ? status : team_run(team, compare_received, &job);
+    free(job.sent);
+    exchange_free(&job.plan);
     return status;
 }
 

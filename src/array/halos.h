@@ -16,6 +16,9 @@ yoke_status halos_plan(const yoke_array *array, const slab copies[], halo_reach 
 range halos_interior(const yoke_array *array, int p, uint64_t halo, bool wraps);
 /* Fills the array's own halos, and waits for that. */
 yoke_status halos_fill(yoke_array *array, halo_reach reach);
+/* Fails the team unless the halos, which kernels have stored, have the checksums of the rows that they copy.
+ * The queues are idle, and the team is one process's. */
+yoke_status halos_audit(const yoke_array *array, halo_reach reach);
 /* Makes room for the spec's halo again if the stencil has swapped in slabs with less. */
 yoke_status array_restore_halo(yoke_array *array);
 

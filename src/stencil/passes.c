@@ -205,9 +205,23 @@ yoke_status passes_report(const passes *run) {
                          run->last_step - run->first_step);
 }
 
+/* A store into a peer reports no error if it is lost. So the halos are checked at the first wait, at the last,
+ * and about once a second. */
+static yoke_status audit_halos(const passes *run) {
+    pass_state *state = run->state;
+    const double started = host_seconds();
+    if (!state->team->took_device_route || (run->reached < run->last_step && started < state->audited + 1))
+        return YOKE_OK;
+    TRY(halos_audit(layout_of(run), state->reach));
+    state->audited = host_seconds();
+    team_discount(state->team, state->audited - started);
+    return YOKE_OK;
+}
+
 yoke_status passes_wait(passes *run) {
     TRY(finish_queued(run));
     pace_adjust(&run->state->passes);
+    TRY(audit_halos(run));
     return passes_report(run);
 }
 

@@ -72,9 +72,10 @@ static void expect_missed(const char *fault, bool by_stencil) {
         yoke_team *team = open_with_short_recordings(3, check);
         EXPECT(team->has_device_route);
         status = by_stencil ? step_heat(team, YOKE_WRAP, 30) : run_shuttle(team, long_shuttle);
-        close_team(team);
+        EXPECT(yoke_team_close(team, NULL) == (status == YOKE_DEVICE_FAILED ? status : YOKE_OK));
     }
-    EXPECT(status == YOKE_WRONG_RESULT);
+    EXPECT_FAILURE(status, status == YOKE_DEVICE_FAILED ? status : YOKE_WRONG_RESULT,
+                   status == YOKE_DEVICE_FAILED ? "did not arrive" : "give");
 }
 
 TEST(each_missing_wait_of_a_schedule_is_caught) {

@@ -12,6 +12,55 @@ TEST(callbacks_find_other_ranks_rows_in_their_halos) {
     }
 }
 
+TEST(schedules_run_across_ranks) {
+    for (int round = 0; round < (on_gpu() ? 3 : 12); round++) {
+        yoke_team *team = open_any_wide_team();
+        EXPECT_OK(run_shuttle(team, draw_shuttle()));
+        close_team(team);
+    }
+}
+
+static const transport *real_calls;
+static int reductions;
+
+static yoke_status count_reduction(yoke_ranks *ranks, combination how, uint64_t *values, uint64_t count,
+                                   yoke_error *error) {
+    reductions++;
+    return real_calls->combine(ranks, how, values, count, error);
+}
+
+/* Only the last rank, and only in the middle of a run. */
+static int cancel_halfway(void *unused, const char *stage, uint64_t done, uint64_t total) {
+    (void)unused, (void)stage;
+    return ranks_index(world()) == ranks_size(world()) - 1 && total == UINT64_MAX && done > 50;
+}
+
+TEST(ranks_meet_once_for_many_passes_and_all_hear_of_a_cancellation) {
+    SKIP_IF(on_gpu(), "the same on any device");
+    yoke_team_options options = team_options(test_device, NULL);
+    options.ranks = world();
+    options.progress = cancel_halfway;
+    yoke_team *team = open_with(options);
+    yoke_array *array = make_haloed(team, YOKE_F32, 20, 5, 0);
+    yoke_stencil_options heat = {sizeof heat, YOKE_HEAT, .steps = 200, .fuse = 1};
+    EXPECT_OK(yoke_fill(array, NULL, NULL, &last_error));
+    real_calls = world()->calls;
+    transport counting = *real_calls;
+    counting.combine = count_reduction;
+    world()->calls = &counting;
+    EXPECT_OK(yoke_stencil(array, &heat, NULL, &last_error));
+    world()->calls = real_calls;
+    /* Batches shrink to one pass only if that takes a fortieth of a second. */
+    yoke_partition_info own = {.size = sizeof own};
+    EXPECT_OK(yoke_team_partition(team, 0, &own, &last_error));
+    EXPECT(reductions < 50 + 200 * own.seconds);
+    heat.steps = UINT64_MAX;
+    EXPECT_FAILURE(yoke_stencil(array, &heat, NULL, &last_error), YOKE_CANCELLED, "stepping");
+    EXPECT_OK(run_shuttle(team, draw_shuttle()));
+    yoke_array_destroy(array);
+    close_team(team);
+}
+
 static void reduce_every_way(yoke_team *team, yoke_dtype dtype, uint64_t rows, yoke_reduce_result results[]) {
     const yoke_fill_options fill = {sizeof fill, YOKE_FILL_RANDOM, .seed = rows};
     yoke_array *array = make_haloed(team, dtype, rows, 3, 0);
