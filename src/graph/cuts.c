@@ -123,9 +123,8 @@ static yoke_status place_cuts(builder *build) {
     }
     for (int side = 0; side < side_count(build); side++)
         for (word = 0; word < build->words; word++)
-            build->piece_arcs = max_u64(build->piece_arcs, arcs_in(build, side, (range){word, word + 1}));
-    for (word = 0; word < build->words; word++)
-        graph->degree_bound = max_u64(graph->degree_bound, arcs_in(build, OUT, (range){word, word + 1}));
+            graph->degree_bound = max_u64(graph->degree_bound, arcs_in(build, side, (range){word, word + 1}));
+    build->piece_arcs = max_u64(build->piece_arcs, graph->degree_bound);
     if (build->piece_arcs > MOST_PIECE_ARCS)
         return FAIL(&graph->team->error, YOKE_BAD_INPUT,
                     "%d consecutive vertices have %" PRIu64 " arcs between them; the limit is %" PRIu64,

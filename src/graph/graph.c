@@ -117,9 +117,8 @@ yoke_status yoke_graph_generate(yoke_team *team, const char *recipe, const yoke_
     return open_graph(team, (edge_origin){.generator = recipe}, options, graph, error);
 }
 
-void yoke_graph_destroy(yoke_graph *graph) {
-    if (!graph)
-        return;
+/* A reverse owns no rows. */
+static void free_graph(yoke_graph *graph) {
     for (graph_workspace *gone = graph->workspaces; gone; gone = graph->workspaces) {
         graph->workspaces = gone->next;
         gone->destroy(graph, gone);
@@ -130,6 +129,47 @@ void yoke_graph_destroy(yoke_graph *graph) {
     edge_list_free(&graph->input);
     free(graph->out_degrees);
     free(graph);
+}
+
+void yoke_graph_destroy(yoke_graph *graph) {
+    if (!graph || graph->is_reversed)
+        return;
+    if (graph->reverse)
+        free_graph(graph->reverse);
+    free_graph(graph);
+}
+
+static yoke_status make_reverse(yoke_graph *graph) {
+    TRY(edge_list_allow_sharing(&graph->input, &graph->team->error));
+    yoke_graph *made = malloc(sizeof *made);
+    if (!made)
+        return FAIL_HOST_MEMORY(&graph->team->error, sizeof *made);
+    *made = (yoke_graph){.team = graph->team,
+                         .input = edge_list_share(&graph->input),
+                         .info = graph->info,
+                         .is_reversed = true,
+                         .reverse = graph,
+                         .arcs = graph->arcs,
+                         .degree_bound = graph->degree_bound};
+    memcpy(made->cuts, graph->cuts, sizeof made->cuts);
+    for (int p = 0; p < graph->team->size; p++) {
+        made->parts[p] = graph->parts[p];
+        made->parts[p].out = graph->parts[p].in;
+        made->parts[p].in = graph->parts[p].out;
+    }
+    team_hold(graph->team);
+    graph->reverse = made;
+    return YOKE_OK;
+}
+
+yoke_status yoke_graph_reverse(yoke_graph *graph, yoke_graph **reversed, yoke_error *error) {
+    REQUIRE(reversed, error);
+    *reversed = NULL;
+    REQUIRE(graph, error);
+    TRY(team_conclude(graph->team, graph->is_symmetric || graph->reverse ? YOKE_OK : make_reverse(graph),
+                      error));
+    *reversed = graph->is_symmetric ? graph : graph->reverse;
+    return YOKE_OK;
 }
 
 yoke_status yoke_graph_describe(const yoke_graph *graph, yoke_graph_info *info, yoke_error *error) {
@@ -173,6 +213,16 @@ const char *yoke_graph_name(const yoke_graph *graph, int64_t id) {
     return exists ? edge_list_name(&graph->input, (uint64_t)id) : NULL;
 }
 
+yoke_status graph_find_vertex(const yoke_graph *graph, int64_t id, uint32_t *vertex) {
+    const edge_list *input = &graph->input;
+    *vertex = edge_list_find(input, id);
+    if (*vertex == NO_VERTEX)
+        return FAIL(&graph->team->error, YOKE_BAD_ARGUMENT,
+                    "the graph has no vertex %" PRId64 "; its ids lie between %" PRId64 " and %" PRId64, id,
+                    edge_list_id(input, 0), edge_list_id(input, input->vertices - 1));
+    return YOKE_OK;
+}
+
 yoke_status graph_find_workspace(yoke_graph *graph, size_t bytes,
                                  void (*destroy)(yoke_graph *, graph_workspace *), void *found) {
     graph_workspace **link = &graph->workspaces;
@@ -190,6 +240,36 @@ yoke_status graph_gather(yoke_graph *graph, void *items, size_t item_bytes) {
     for (int p = 0; p <= graph->team->size; p++)
         bounds[p] = graph->cuts[p];
     return team_gather_between(graph->team, items, bounds, item_bytes);
+}
+
+static yoke_status gather_edges(yoke_graph *graph, edge_list *whole) {
+    yoke_ranks *ranks = graph->team->ranks;
+    yoke_error *error = &graph->team->error;
+    TRY(edge_list_materialise(&graph->input, error));
+    const int own = ranks_index(ranks);
+    range shares[MAX_PARTITIONS];
+    shares[own].end = graph->input.count * sizeof(edge);
+    TRY(ranks_gather_items(ranks, shares, sizeof *shares, error));
+    for (int r = 0; r < ranks_size(ranks); r++) {
+        shares[r].begin = r ? shares[r - 1].end : 0;
+        shares[r].end += shares[r].begin;
+    }
+    TRY(host_allocate(&whole->edges, whole->total, sizeof(edge), "a copy of all the edges", error));
+    if (graph->input.count > 0)
+        memcpy((char *)whole->edges + shares[own].begin, graph->input.edges, range_length(shares[own]));
+    TRY(ranks_gather(ranks, whole->edges, shares, error));
+    return edge_list_allow_sharing(whole, error);
+}
+
+yoke_status graph_whole_edges(yoke_graph *graph, edge_list *whole) {
+    const edge_list *input = &graph->input;
+    *whole = (edge_list){input->vertices, input->total, input->total, .rule = input->rule,
+                         .is_mirrored = input->is_mirrored};
+    if (graph->team->ranks)
+        return input->rule.kind == GENERATOR_NONE ? gather_edges(graph, whole) : YOKE_OK;
+    TRY(edge_list_allow_sharing(&graph->input, &graph->team->error));
+    *whole = edge_list_share(input);
+    return YOKE_OK;
 }
 
 typedef struct degree_stream {

@@ -117,24 +117,6 @@ static yoke_status find_sources(bfs_search *job, int64_t *first_id) {
     return YOKE_OK;
 }
 
-static yoke_status verify(bfs_search *job, uint64_t *reached_edges) {
-    yoke_graph *graph = job->graph;
-    TRY(edge_list_materialise(&graph->input, &graph->team->error));
-    bfs_label *labels = NULL;
-    TRY(bfs_fetch_labels(graph, true, &labels));
-    const bfs_claimed_result claimed = {.labels = labels,
-                                        .sources = job->sources,
-                                        .source_count = job->source_count,
-                                        .max_depth = job->rule.max_depth,
-                                        .level_sizes = job->space->level_sizes,
-                                        .levels = job->levels,
-                                        .reached_edges = reached_edges,
-                                        .ranks = graph->team->ranks};
-    const yoke_status status = verify_bfs(&graph->input, graph->is_symmetric, &claimed, &graph->team->error);
-    free(labels);
-    return status;
-}
-
 static yoke_status require_same_options(const bfs_search *job) {
     yoke_team *team = job->graph->team;
     const uint64_t asked[] = {job->rule.max_depth, job->options.verify != 0};
@@ -177,7 +159,7 @@ static yoke_status run(bfs_search *job, yoke_bfs_result *result) {
     result->level_sizes = job->space->level_sizes;
     result->bytes_exchanged = job->bytes_exchanged;
     result->meetings = job->meetings;
-    return job->options.verify ? verify(job, &result->reached_input_edges) : YOKE_OK;
+    return job->options.verify ? bfs_verify(job, &result->reached_input_edges) : YOKE_OK;
 }
 
 yoke_status yoke_bfs(yoke_graph *graph, const yoke_bfs_options *options, yoke_bfs_result *result,

@@ -74,8 +74,14 @@ typedef struct bfs_claimed_result {
     uint64_t levels;
     uint64_t *reached_edges; /* if not NULL, gets the number of edges that start at a reached vertex */
     yoke_ranks *ranks;       /* each has all the labels, and checks them against its own edges */
+    bool is_reversed;        /* arcs run from an edge's end to its start */
 } bfs_claimed_result;
 
 /* Shares no code with the search, and goes by the edges as they were given, not the rows built from them. */
 yoke_status verify_bfs(const edge_list *graph, bool is_symmetric, const bfs_claimed_result *claimed,
                        yoke_error *error);
+/* Checks a finished search as its options ask. It fails through the team's error. */
+yoke_status bfs_verify(const bfs_search *job, uint64_t *reached_edges);
+/* yoke_bfs for one of many searches, whose own progress would hide that of them all. */
+yoke_status bfs_quietly(yoke_graph *graph, const yoke_bfs_options *options, yoke_bfs_result *result,
+                        yoke_error *error);
