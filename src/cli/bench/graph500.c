@@ -3,6 +3,8 @@
 #include "cli/bench/suite.h"
 #include "cli/common/json.h"
 
+#include <yoke/graphs.h>
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -87,7 +89,7 @@ static int measure(graph500 *job) {
     int64_t roots[ROOTS];
     TRY(task_call(base, yoke_graph_sample(job->graph, job->seed, roots, ROOTS, &base->error), "--scale"));
     for (int i = 0; i < ROOTS; i++) {
-        const yoke_bfs_options search = {sizeof search, &roots[i], 1, .verify = 1};
+        const yoke_bfs_options search = {sizeof search, &roots[i], 1, .verify = YOKE_VERIFY_ON_DEVICES};
         yoke_bfs_result result = {.size = sizeof result};
         TRY(task_call(base, yoke_bfs(job->graph, &search, &result, &base->error), NULL));
         job->times[i] = result.compute_seconds;

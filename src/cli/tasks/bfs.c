@@ -1,24 +1,27 @@
 /* yoke bfs */
 #include "base/paths.h"
 #include "cli/common/json.h"
-#include "cli/common/launch.h"
-#include "cli/tasks/graph_input.h"
+#include "cli/tasks/graph_output.h"
 #include "cli/tasks/sources.h"
 
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { SOURCE, EACH_SOURCE, RANDOM_SOURCES, MAX_DEPTH, OPTIONS };
+/* The sources' options follow. */
+enum { TARGET, MAX_DEPTH, SOURCE, OPTIONS };
 
 typedef struct bfs_job {
     task base;
     option *own;
     graph_input input;
     yoke_bfs_options searching;
-    uint64_t random_sources;
     source_list sources;
+    int64_t target;
+    int64_t *path; /* to it, in the latest search */
+    size_t path_length, path_capacity;
 
     /* Of the searches so far. */
     size_t searches;
@@ -29,7 +32,7 @@ typedef struct bfs_job {
 } bfs_job;
 
 static bool is_batch(const bfs_job *job) {
-    return job->own[EACH_SOURCE].value || job->own[RANDOM_SOURCES].value;
+    return job->sources.own[EACH_SOURCE].value || job->sources.own[RANDOM_SOURCES].value;
 }
 
 static double gteps(const yoke_bfs_result *result) {
@@ -38,21 +41,7 @@ static double gteps(const yoke_bfs_result *result) {
 
 /* ---- What it writes and prints ---- */
 
-enum { NPY_ROW_BYTES = 24, SHORTEST_CSV_ROW = 6, LONGEST_LABEL = 128, MOST_BARS = 12, BAR_WIDTH = 40 };
-
-static bool writes_npy(const bfs_job *job) {
-    const char *path = job->base.common[OUTPUT].value;
-    return path && strcasecmp(path_suffix(path), ".npy") == 0;
-}
-
-/* Refuses, before the graph is built, an output that could not be written. */
-static int validate_output(const bfs_job *job) {
-    const bool is_npy = writes_npy(job);
-    if (is_npy && job->input.info.has_names)
-        return usage_error("-o: the vertices are names, which a .npy cannot hold; write a .csv");
-    return task_require_room(&job->base,
-                             job->input.info.vertices * (is_npy ? NPY_ROW_BYTES : SHORTEST_CSV_ROW));
-}
+enum { COLUMNS = 3, LONGEST_LABEL = 128, MOST_BARS = 12, BAR_WIDTH = 40, SHOWN_PATH_END = 8 };
 
 /* A vertex as part of a file name. A name is escaped as in a URL; one that is cut short gets its id. */
 static void label_vertex(char label[LONGEST_LABEL + 32], const bfs_job *job, int64_t id) {
@@ -108,37 +97,32 @@ static int validate_batch_files(const bfs_job *job) {
 }
 
 static int save(bfs_job *job, yoke_graph *searched, int64_t source) {
-    task *base = &job->base;
     table_names names;
     name_table(&names, job, source);
-    const double started = host_seconds();
-    for (int i = 0; i < names.count && !base->is_wrong; i++) {
-        TRY(task_call(base, yoke_bfs_save(searched, task_output(base, names.paths[i]), &base->error), "-o"));
-        base->gather = host_seconds() - started;
-    }
+    for (int i = 0; i < names.count; i++)
+        TRY(graph_output_save(&job->base, searched, yoke_bfs_save, names.paths[i]));
     return EXIT_DONE;
 }
 
-static void note_format(const bfs_job *job) {
-    const task *base = &job->base;
-    if (task_has(base, OUTPUT) && !base->is_wrong && !writes_npy(job))
-        task_note_format(base, &base->common[OUTPUT], ".csv", "plain CSV");
+static int find_path(bfs_job *job, yoke_graph *searched, const yoke_bfs_result *result) {
+    task *base = &job->base;
+    job->path_length = 0;
+    if (!job->searching.target || base->is_wrong)
+        return EXIT_DONE;
+    if (!GROW(job->path, job->path_capacity, result->max_depth + 1)) {
+        print_error("out of host memory for the path");
+        return EXIT_FAILED;
+    }
+    return task_call(
+        base,
+        yoke_bfs_path(searched, job->target, job->path, job->path_capacity, &job->path_length, &base->error),
+        "--target");
 }
 
 static void print_json_sources(const bfs_job *job, const yoke_bfs_result *result) {
     const yoke_bfs_options *asked = &job->searching;
     const size_t count = is_batch(job) || asked->source_count == 0 ? 1 : asked->source_count;
-    const int64_t *ids = count > 1 ? asked->sources : &result->source;
-    if (!job->input.info.has_names) {
-        json_counts("sources", (const uint64_t *)ids, count);
-        return;
-    }
-    print_json(",\"sources\":");
-    for (size_t i = 0; i < count; i++) {
-        print_json("%c", i ? ',' : '[');
-        json_string(yoke_graph_name(job->input.graph, ids[i]));
-    }
-    print_json("]");
+    graph_output_json_vertices(&job->input, "sources", count > 1 ? asked->sources : &result->source, count);
 }
 
 static void print_result_json(bfs_job *job, const yoke_bfs_result *result) {
@@ -149,6 +133,10 @@ static void print_result_json(bfs_job *job, const yoke_bfs_result *result) {
     json_count("max_depth", result->max_depth);
     json_count("depth_sum", result->depth_sum);
     json_counts("level_sizes", result->level_sizes, result->max_depth + 1);
+    if (job->path_length > 0)
+        graph_output_json_vertices(&job->input, "path", job->path, job->path_length);
+    else if (job->searching.target)
+        json_text("path", NULL);
     json_real("gteps", gteps(result));
     json_count("bytes_exchanged", result->bytes_exchanged);
     json_count("meetings", result->meetings);
@@ -178,17 +166,37 @@ static void print_levels(const yoke_bfs_result *result) {
     }
 }
 
+/* A long path shows only its ends. */
+static void print_path(const bfs_job *job) {
+    const size_t length = job->path_length;
+    if (length == 0) {
+        print_summary("  no path to ");
+        graph_output_print_vertex(&job->input, job->target);
+        print_summary("%s\n", job->own[MAX_DEPTH].value ? " within --max-depth" : "");
+        return;
+    }
+    print_summary("  path of %zu edge%s: ", length - 1, length == 2 ? "" : "s");
+    for (size_t i = 0; i < length; i++) {
+        if (i == SHOWN_PATH_END && length - i > SHOWN_PATH_END + 1) {
+            print_summary("... -> ");
+            i = length - SHOWN_PATH_END;
+        }
+        graph_output_print_vertex(&job->input, job->path[i]);
+        print_summary("%s", i + 1 < length ? " -> " : "\n");
+    }
+}
+
 static void print_search(const bfs_job *job, const yoke_bfs_result *result) {
-    if (job->input.info.has_names)
-        print_summary("  from %s", yoke_graph_name(job->input.graph, result->source));
-    else
-        print_summary("  from %" PRId64, result->source);
+    print_summary("  from ");
+    graph_output_print_vertex(&job->input, result->source);
     if (job->searching.source_count == 0)
-        print_summary(" (highest out-degree)");
+        print_summary(" (highest %s-degree)", job->sources.graph == job->input.graph ? "out" : "in");
     if (job->searching.source_count > 1 && !is_batch(job))
         print_summary(" and %zu more", job->searching.source_count - 1);
     print_summary(": reached %" PRIu64 ", max depth %" PRIu64 ", %.4g GTEPS\n", result->reached,
                   result->max_depth, gteps(result));
+    if (job->searching.target && !job->base.is_wrong)
+        print_path(job);
     if (!is_batch(job))
         print_levels(result);
 }
@@ -210,48 +218,24 @@ static void print_end(bfs_job *job) {
 
 static int parse(bfs_job *job) {
     const option *own = job->own;
-    const char *input = job->base.input;
     TRY(options_exclude(&own[SOURCE], 3));
-    TRY(launch_require_plain_file(&own[EACH_SOURCE]));
-    TRY(graph_input_parse(&job->input));
-    TRY(option_number(&own[RANDOM_SOURCES], 1, INT32_MAX, &job->random_sources));
+    TRY(sources_parse(&job->sources));
     job->searching =
         (yoke_bfs_options){.size = sizeof job->searching, .verify = task_has(&job->base, VERIFY)};
     TRY(option_number(&own[MAX_DEPTH], 0, INT64_MAX, &job->searching.max_levels));
     job->searching.max_levels += own[MAX_DEPTH].value != NULL;
-    const char *listed = own[EACH_SOURCE].value;
-    if (input && listed && strcmp(input, "-") == 0 && strcmp(listed, "-") == 0)
-        return usage_error("the graph and --each-source cannot both come from stdin");
+    const char *output = job->base.common[OUTPUT].value;
+    task_declare(&job->base, (file_use){output, has_file_per_source(job) ? USE_PER_SOURCE : USE_WRITE});
     return EXIT_DONE;
 }
 
-static void declare(const bfs_job *job) {
-    const task *base = &job->base;
-    const char *output = base->common[OUTPUT].value;
-    task_declare(base, (file_use){job->own[EACH_SOURCE].value, USE_READ});
-    task_declare(base, (file_use){output, has_file_per_source(job) ? USE_PER_SOURCE : USE_WRITE});
-}
-
-static int take_sources(bfs_job *job) {
-    const option *given = &job->own[job->own[SOURCE].value ? SOURCE : EACH_SOURCE];
-    return given->value ? sources_take(&job->sources, given, is_batch(job)) : EXIT_DONE;
-}
-
-static int choose_sources(bfs_job *job) {
-    task *base = &job->base;
-    if (job->sources.given)
-        return sources_find(&job->sources, job->input.graph, job->input.info.has_names);
-    if (job->random_sources == 0)
+static int find_target(bfs_job *job) {
+    const char *text = job->own[TARGET].value;
+    if (!text)
         return EXIT_DONE;
-    if (job->random_sources > job->input.info.vertices)
-        return usage_error("--random-sources: the graph has only %" PRIu64 " vertices",
-                           job->input.info.vertices);
-    TRY(sources_reserve(&job->sources, job->random_sources));
-    job->sources.count = job->random_sources;
-    return task_call(base,
-                     yoke_graph_sample(job->input.graph, job->input.reading.seed, job->sources.ids,
-                                       job->sources.count, &base->error),
-                     "--random-sources");
+    job->searching.target = &job->target;
+    return task_call(&job->base, yoke_graph_find(job->input.graph, text, &job->target, &job->base.error),
+                     "--target");
 }
 
 static int receive(void *context, yoke_graph *searched, const yoke_bfs_result *result, yoke_status status) {
@@ -263,8 +247,9 @@ static int receive(void *context, yoke_graph *searched, const yoke_bfs_result *r
     job->seconds += base->compute = result->compute_seconds;
     job->checksums += base->checksum = result->checksum;
     job->inverse_rates += 1 / gteps(result);
-    job->was_copied = searched != job->input.graph;
-    job->code = save(job, searched, result->source);
+    job->was_copied = searched != job->sources.graph;
+    job->code = find_path(job, searched, result);
+    job->code = job->code ? job->code : save(job, searched, result->source);
     if (job->code != EXIT_DONE)
         return job->code;
     if (task_wants_json(base))
@@ -283,13 +268,13 @@ static int search_all(bfs_job *job) {
     job->searching.source_count = job->sources.count;
     yoke_bfs_result result = {.size = sizeof result};
     const yoke_status status =
-        is_batch(job) ? yoke_bfs_each(job->input.graph, &job->searching, receive, job, &base->error)
-                      : yoke_bfs(job->input.graph, &job->searching, &result, &base->error);
+        is_batch(job) ? yoke_bfs_each(job->sources.graph, &job->searching, receive, job, &base->error)
+                      : yoke_bfs(job->sources.graph, &job->searching, &result, &base->error);
     TRY(job->code);
     TRY(task_call_verified(base, status, is_batch(job) ? "--each-source" : "--source"));
     if (!is_batch(job))
-        TRY(receive(job, job->input.graph, &result, status));
-    note_format(job);
+        TRY(receive(job, job->sources.graph, &result, status));
+    graph_output_note_format(base);
     if (!task_has(base, JSON))
         print_end(job);
     return EXIT_DONE;
@@ -297,47 +282,47 @@ static int search_all(bfs_job *job) {
 
 static int run_job(bfs_job *job) {
     TRY(parse(job));
-    declare(job);
     if (task_is_planning(&job->base))
         return EXIT_DONE;
-    TRY(take_sources(job));
+    TRY(sources_take(&job->sources, &job->own[SOURCE]));
     TRY(graph_input_open(&job->input, is_batch(job)));
-    TRY(validate_output(job));
+    TRY(graph_output_validate(&job->input, job->input.info.vertices, COLUMNS));
     TRY(graph_input_build(&job->input));
-    TRY(choose_sources(job));
+    TRY(sources_choose(&job->sources));
+    TRY(find_target(job));
     TRY(validate_batch_files(job));
     return search_all(job);
 }
 
 static int run(const command *self, char **arguments, task_host *host) {
-    option own[OPTIONS + GRAPH_OPTIONS + 1] = {
-        [SOURCE] = {"--source", "ID[,ID...]", "vertex ids or names, such as 1 or 1,5,9",
-                    "depths to the nearest of these (default: the highest out-degree)"},
-        [EACH_SOURCE] = {"--each-source", "FILE", "a file of vertex ids or names",
-                         "one search for each vertex in the file"},
-        [RANDOM_SOURCES] = {"--random-sources", "N", "a whole number, 1 or more",
-                            "one search for each of N random vertices that have an edge"},
+    option own[OPTIONS + SOURCE_OPTIONS + GRAPH_OPTIONS + 1] = {
+        [TARGET] = {"--target", "ID", "a vertex id or name",
+                    "stop after this vertex's level, and give a shortest path to it"},
         [MAX_DEPTH] = {"--max-depth", "N", "a whole number, 0 or more",
                        "leave vertices deeper than N unreached"},
+        [SOURCE] = {"--source", "ID[,ID...]", "vertex ids or names, such as 1 or 1,5,9",
+                    "depths to the nearest of these (default: the highest out-degree)"},
     };
     bfs_job job = {.own = own};
-    graph_input_start(&job.input, &job.base, own + OPTIONS);
+    sources_start(&job.sources, &job.input, own + OPTIONS);
+    graph_input_start(&job.input, &job.base, own + OPTIONS + SOURCE_OPTIONS);
     TRY(task_parse_hosted(&job.base, self, arguments, own, host));
     const int code = job.base.wants_help ? EXIT_DONE : run_job(&job);
     graph_input_close(&job.input);
     sources_free(&job.sources);
+    free(job.path);
     return task_end(&job.base, code);
 }
 
 const command bfs_command = {
     .name = "bfs",
     .summary = "Find each vertex's depth and parent by breadth-first search.",
-    .usage =
-        "  yoke bfs (GRAPH | - | --generate KIND) [--seed N]\n"
-        "           [--source ID[,ID...] | --each-source FILE | --random-sources N]\n"
-        "           [--directed | --undirected] [--max-depth N] [-o out.csv|out.npy]\n"
-        "           [--format NAME] [--columns A,B] [--separator MARK] [--header | --no-header] [--names]\n",
+    .usage = "  yoke bfs (GRAPH | - | --generate KIND) [--seed N]\n"
+             "           [--source ID[,ID...] | --each-source FILE | --random-sources N]\n"
+             "           [--target ID] [--max-depth N] [--reverse]\n"
+             "           [--directed | --undirected] [-o out.csv|out.npy]\n" GRAPH_USAGE,
     .examples = "  yoke bfs graph.mtx --source 1 -o depths.csv\n"
+                "  yoke bfs --generate grid:20x20 --source 0 --target 210\n"
                 "  yoke bfs edges.txt --directed --max-depth 3 --json\n"
                 "  yoke bfs --generate kron:16 --random-sources 8 --verify\n",
     .run = task_run_alone,
