@@ -12,7 +12,7 @@ static void print_help(FILE *stream) {
           "Usage:\n  yoke COMMAND [OPTIONS]\n  yoke COMMAND --help\n  yoke --version\n\nCommands:\n",
           stream);
     for (const command *const *entry = commands; *entry; entry++)
-        fprintf(stream, "  %-8s %s\n", (*entry)->name, (*entry)->summary);
+        fprintf(stream, "  %-10s %s\n", (*entry)->name, (*entry)->summary);
     fputs("\nExamples:\n"
           "  yoke fill --shape 256x256x256 --random 7 --verify\n"
           "  yoke stencil field.npy --preset heat --steps 500 -o later.npy\n"

@@ -80,6 +80,23 @@ class Results(Ranks):
                 self.assertEqual(self.read_npy("wide.npy")[1][column], self.read_npy("lone.npy")[1][column])
                 self.assertEqual(self.files(), ["lone.npy", "wide.npy"])
 
+    @cpu_only
+    def test_closeness_and_components_give_one_process_s_tables(self):
+        draw = random.Random(2)
+        self.write(
+            "edges.txt", "".join(f"v{draw.randrange(900)} v{draw.randrange(900)}\n" for _ in range(1100))
+        )
+        lines = [
+            "closeness edges.txt --directed --reverse",
+            "closeness --generate grid:30x40",
+            "components edges.txt",
+        ]
+        for line in lines:
+            lone = self.report(line, "-o lone.csv")
+            wide = self.wide_report(SEVERAL, f"{line} --devices {TWO} --verify -o wide.csv")
+            self.assertEqual((wide["checksum"], wide["verified"]), (lone["checksum"], True))
+            self.assertEqual(self.content("wide.csv"), self.content("lone.csv"))
+
     def test_by_default_the_ranks_share_out_the_gpus(self):
         everything = {"YOKE_DEVICES": None}
         lone = self.report("fill --shape 99", env=everything)["devices"]

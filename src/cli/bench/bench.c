@@ -3,12 +3,13 @@
 
 #include <string.h>
 
-enum { SCALE, QUICK, SEED, REPEATS, ALL, ONLY, OPTIONS };
+enum { SCALE, QUICK, SEED, REPEATS, ALL, ONLY, GRAPH, OPTIONS };
 enum { USUAL_REPEATS = 5, FEWEST_REPEATS = 3 };
 
 static int parse_request(const task *base, const option *own, bench_request *request) {
     request->benchmark = base->input;
     request->only = own[ONLY].value;
+    request->graph = own[GRAPH].value;
     request->is_quick = own[QUICK].value != NULL;
     request->wants_all = own[ALL].value != NULL;
     request->repeats = request->is_quick ? FEWEST_REPEATS : USUAL_REPEATS;
@@ -41,6 +42,7 @@ static int run(const command *self, char **arguments) {
         [ALL] = {"--all", NULL, NULL, "also borders, forcing, odd sizes, more graphs, every device count"},
         [ONLY] = {"--only", "CASE[,CASE]", "names of cases, such as 2d-5pt-f32,kron",
                   "just these cases, by the names in the report"},
+        [GRAPH] = {"--graph", "FILE", "a graph file", "also time closeness and components on this graph"},
     };
     task base = {0};
     TRY(task_parse(&base, self, arguments, own));
@@ -50,7 +52,8 @@ static int run(const command *self, char **arguments) {
 const command bench_command = {
     .name = "bench",
     .summary = "Measure the tasks and the copies, verified, beside the devices' own limits.",
-    .usage = "  yoke bench [fill|stencil|bfs|copy] [--quick] [--all] [--only CASES] [--repeats N]\n"
+    .usage = "  yoke bench [fill|stencil|bfs|closeness|components|copy] [--quick] [--all]\n"
+             "             [--only CASES] [--repeats N] [--graph FILE]\n"
              "  yoke bench graph500 [--scale N | --quick] [--seed N]\n",
     .examples = "  yoke bench --quick\n"
                 "  yoke bench copy --quick --json\n"

@@ -58,8 +58,13 @@ static void json_details(const measurement *result) {
         json_count("steps", result->steps);
         json_count("steps_per_pass", result->steps_per_pass);
     }
-    if (result->source_count > 0) {
+    if (*result->graph)
         json_word("graph", result->graph);
+    if (result->searches > 0) {
+        json_count("source_count", result->searches);
+        json_real("singly", result->singly_rate);
+    }
+    if (result->source_count > 0) {
         json_counts("sources", result->sources, (size_t)result->source_count);
         json_count("levels", result->levels);
         json_count("bytes_exchanged", result->bytes_exchanged);
@@ -131,6 +136,12 @@ static void print_row(const measurement *result, footnotes *notes) {
         print_summary(" (%s)", result->limit_name);
     }
     print_summary("\n");
+    const double milliseconds = result->amount / result->median / 1e6;
+    if (result->searches > 0)
+        print_summary("%28s%.3g ms a source, %.1f times as fast as one by one on one device\n", "",
+                      milliseconds / (double)result->searches, result->median / result->singly_rate);
+    else if (strcmp(result->benchmark, "components") == 0)
+        print_summary("%28s%.3g ms\n", "", milliseconds);
     char sharing[64];
     describe_sharing(result, sharing);
     if (result->scaling != NO_SCALING && result->partitions > 1)

@@ -10,6 +10,7 @@ typedef struct bench_request {
     char **arguments;      /* as typed after "bench" */
     const char *benchmark; /* NULL for the whole suite */
     const char *only;      /* names of cases with commas between them, or NULL */
+    const char *graph;     /* a file for the cases that take one, or NULL */
     bool is_quick, wants_all;
     uint64_t repeats, seed;
     uint64_t scale; /* graph500's; 0 for its default */
@@ -48,6 +49,8 @@ typedef struct measurement {
     uint64_t sources[MOST_SOURCES];
     int source_count;
     uint64_t levels, bytes_exchanged, meetings; /* of all the searches together */
+    uint64_t searches;                          /* of closeness */
+    double singly_rate;                         /* of the same searches, one by one on one device */
 } measurement;
 
 double measurement_rate(const measurement *result, int repeat);
@@ -81,6 +84,8 @@ typedef struct benchmark {
     X(fill)                                                                                                  \
     X(stencil)                                                                                               \
     X(bfs)                                                                                                   \
+    X(closeness)                                                                                             \
+    X(components)                                                                                            \
     X(copy)
 
 #define DECLARE_BENCHMARK(name) extern const benchmark name##_benchmark;

@@ -87,6 +87,8 @@ typedef struct command {
     X(fill)                                                                                                  \
     X(stencil)                                                                                               \
     X(bfs)                                                                                                   \
+    X(closeness)                                                                                             \
+    X(components)                                                                                            \
     X(run)                                                                                                   \
     X(devices)                                                                                               \
     X(check)                                                                                                 \
