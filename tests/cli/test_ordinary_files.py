@@ -254,12 +254,22 @@ class Tables(Files):
             '"10" "20" "30" "40"\n' + table('"4{n}" {}', " "),
             "V1\tV2\tV3\tV4\n" + table("{n}\t{}", "\t"),
             ",10.0,10.25,10.5,10.75\n" + table("4{n}.5,{}"),
+            "lat,10.0,10.25,10.5,10.75\n" + table("4{n}.5,{}"),
+            "town,2001,2002,2003,2004\n" + table("t{n},{}"),
+            ",3,1,7,2\n" + table("{n},{}"),
             ",name,a,b,c,d\n" + table("{n},row{n},{}"),
             'a,b,c,"d\n(K)"\n' + table(),
             "# Created by Octave\n# name: A\n# type: matrix\n# rows: 3\n# columns: 4\n" + table(" {}", " "),
         ]:
             with self.subTest(content=content):
                 self.assertEqual(self.loaded(content), ((3, 4), CELLS))
+
+    def test_numbers_that_may_be_labels_are_kept_with_a_notice(self):
+        self.assertEqual(self.loaded("2001,2002,2003,2004\n" + table())[0], (4, 4))
+        self.assertIn("took this row as data", self.notices)
+        self.assertEqual(self.loaded("0,5.5\n1,2.5\n2,7.5\n3,1.5\n")[0], (4, 2))
+        self.assertIn("took column 1 as data", self.notices)
+        self.refusal("stencil", ",a,a,b,b\n,1,2,1,2\n" + table("{n},{}"), "g:2:", "second header")
 
     def test_no_number_is_dropped_unread(self):
         shape, cells = self.loaded('"","V1","V2"\n"1",NA,2\n"2",3,NA\n')

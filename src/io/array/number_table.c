@@ -57,7 +57,7 @@ static bool is_all_fractions(const sample_row *row) {
     line_reader at = row->at;
     for (int column = 0; column < row->width; column++) {
         const substring cell = lines_field(&at);
-        if (!has_mark(cell, '.') && !has_mark(cell, ',') && !has_mark(cell, 'e'))
+        if (!has_mark(cell, '.') && !has_mark(cell, ',') && !has_mark(cell, 'e') && !substring_is(cell, "na"))
             return false;
     }
     return true;
@@ -91,6 +91,23 @@ static bool is_ordered(const sample_row *rows, int count, bool is_row) {
     return abs(rises) == count - 2;
 }
 
+/* Whether three or more cells from `first` on differ by one step, as years do. */
+static bool is_evenly_spaced(const sample_row *row, int first) {
+    line_reader at = row->at;
+    double previous = 0;
+    double step = 0;
+    for (int column = 0; column < row->width; column++) {
+        double value = 0;
+        if (!parse_real(lines_field(&at), &value) && column >= first)
+            return false;
+        step = column == first + 1 ? value - previous : step;
+        if (column > first && !(fabs(value - previous - step) < 1e-6 * fabs(step)))
+            return false;
+        previous = value;
+    }
+    return row->width - first >= 3;
+}
+
 /* A header of numbers stands beside the corner above the row labels, or in R's quotes, or is pandas' 0,1,2.
  */
 static bool is_numeric_header(const table_sample *sample, int r) {
@@ -99,7 +116,12 @@ static bool is_numeric_header(const table_sample *sample, int r) {
     const substring label = sample_cell(next, 0);
     if (heads_index(sample_cell(row, 0)) && row->width == next->width && !substring_is_empty(label))
         return counts_columns(row, 1) || !stands_for_number(label) ||
+               (sample->count - r > 3 && sample_column_counts_rows(sample, r + 1, 0)) ||
                (is_ordered(row, row->width, true) && is_ordered(row, sample->count - r, false));
+    if (cell_kind_of(sample_cell(row, 0)) == CELL_NAME && row->width == next->width &&
+        is_evenly_spaced(row, 1))
+        return !is_evenly_spaced(next, 1) &&
+               (!stands_for_number(label) || is_ordered(row, sample->count - r, false));
     return (is_quoted(row, 0) && is_quoted(row, row->width - 1) && !is_quoted(next, next->width - 1) &&
             !has_mark(sample_cell(row, 0), ',')) ||
            (row->width > 1 && counts_columns(row, 0) && is_all_fractions(next));
@@ -152,8 +174,9 @@ static bool is_index(const table_sample *sample, int top, int column) {
                                 substring_is(sample_cell(header, 0), "V1")));
     const substring heading = sample_cell(header, column);
     return header->width == row->width &&
-           (heads_index(heading) || (counts_rows && (substring_is_any(heading, "id row rowid") ||
-                                                     substring_is(sample_cell(header, column + 1), "V1"))));
+           (heads_index(heading) || (!stands_for_number(heading) && is_evenly_spaced(header, column + 1)) ||
+            (counts_rows && (substring_is_any(heading, "id row rowid") ||
+                             substring_is(sample_cell(header, column + 1), "V1"))));
 }
 
 static void find_margin(table_layout *layout, const table_sample *sample, int top) {
@@ -277,19 +300,25 @@ static yoke_status find_layout(table_layout *layout, note_list *notes, line_read
            holds_text(&sample, top, layout->margin + layout->columns - 1);
          layout->trailing++)
         layout->columns--;
+    if (layout->index && substring_is_empty(sample_cell(row, layout->index - 1)))
+        return LINE_FAIL(&row->at, "this row's label is empty; if it is a second header, put # before it");
     layout->mark = find_mark(&sample, top, layout);
     if (top > 0) {
         *reader = row[-1].at;
         lines_note(&row->at, notes,
                    "took what is above this line as a header, and columns %d to %d as the numbers",
                    layout->margin + 1, layout->margin + layout->columns);
-    } else if (sample.count > 1 && counts_columns(row, 0) && (row->width > 2 || is_all_fractions(row + 1))) {
+    } else if (sample.count > 1 &&
+               (counts_columns(row, 0) ? row->width > 2 || is_all_fractions(row + 1)
+                                       : is_evenly_spaced(row, 0) && !is_evenly_spaced(row + 1, 0))) {
         lines_note(&row->at, notes, "took this row as data; if it numbers the columns, put # before it");
     }
-    if (top > 0 && layout->columns > 1 && sample.count - top > 2 &&
+    if (layout->columns > 1 && sample.count - top > 3 &&
         sample_column_counts_rows(&sample, top, layout->margin))
-        lines_note(&row->at, notes, "took column %d as data; if it numbers the rows, head it 'index'",
-                   layout->margin + 1);
+        lines_note(
+            &row->at, notes,
+            "took column %d as data; if it numbers the rows, put a header above it that calls it index",
+            layout->margin + 1);
     if (reader->separator == ',' && row->width == 2 && top == 0 && !layout->mark)
         lines_note(&row->at, notes, "took the comma as a separator, not as a decimal mark");
     return YOKE_OK;
