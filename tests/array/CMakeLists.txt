@@ -3,6 +3,11 @@ yoke_add_room(EXCEPT lambdas large_sums launch)
 yoke_add_test(array_for_each_few_threads.cpu cpu
   ${CMAKE_COMMAND} -E env OMP_THREAD_LIMIT=2 $<TARGET_FILE:test_array_for_each> cpu)
 
+yoke_add_test(array_for_each_needs_nvcc cpu
+  ${CMAKE_C_COMPILER} -x c -fsyntax-only ${PROJECT_SOURCE_DIR}/include/yoke/for_each.cuh)
+set_tests_properties(array_for_each_needs_nvcc PROPERTIES
+  PASS_REGULAR_EXPRESSION "needs nvcc" FAIL_REGULAR_EXPRESSION "error:.*error:")
+
 if(YOKE_HAS_CUDA)
   yoke_add_program(array_launch test_launch.cu)
   yoke_add_test(array_launch.gpu gpu test_array_launch 0)
