@@ -241,6 +241,12 @@ class Graphs(Files):
         for code in "df":
             self.expect_graph(npy(sum(EDGES, ()), code, (8, 2)))
 
+    def test_raw_names(self):
+        self.assertEqual(self.depths("@a,b\n", "--source b"), {"'@a": 1, "b": 0})
+        self.assertIn("--raw-names", self.notices)
+        self.assertEqual(self.depths("@a,b\n", "--source b --raw-names"), {"@a": 1, "b": 0})
+        self.assertNotIn("--raw-names", self.notices)
+
     def test_a_vertex_in_no_edge(self):
         self.refused("bfs - --source 5", "no vertex 5", "in no edge", input="1 9\n")
 
