@@ -1,22 +1,30 @@
 // Stencils on the GPU: the fused kernel where it serves, and a plain one that is right for everything.
 #include "kernels/common/warp.cuh"
-#include "kernels/stencil/tiling.cuh"
+#include "kernels/stencil/choice.cuh"
 
 #include <cstdio>
+#include <type_traits>
 
 namespace {
 
 template <yoke_dtype DTYPE>
-__global__ void plain_stencil(const char *source, const char *forcing, char *target, const stencil_tap *taps,
-                              const __grid_constant__ stencil_frame frame, int64_t origin, range planes) {
+__global__ void plain_stencil(const __grid_constant__ stencil_arguments work,
+                              const __grid_constant__ stencil_frame frame) {
+    using real = std::conditional_t<DTYPE == YOKE_F32, float, double>;
     const uint64_t columns = frame.extent[AXIS_X];
     const uint64_t cells = plane_cells(&frame);
-    for (uint64_t i = yoke_thread_index(); i < range_length(planes) * cells; i += yoke_thread_count()) {
-        const int64_t at[AXES] = {int64_t(planes.begin + i / cells), int64_t(i % cells / columns),
-                                  int64_t(i % cells % columns)};
-        const uint64_t byte = ((planes.begin - origin) * cells + i) * dtype_size(DTYPE);
-        step_any_cell(&frame, taps, DTYPE, at, source + byte, forcing ? forcing + byte : nullptr,
-                      target + byte);
+    for (uint64_t i = yoke_thread_index(); i < range_length(work.planes) * cells; i += yoke_thread_count()) {
+        const uint64_t plane = work.planes.begin + i / cells;
+        const int64_t at[AXES] = {int64_t(plane), int64_t(i % cells / columns), int64_t(i % cells % columns)};
+        const uint64_t cell = (work.planes.begin - work.origin) * cells + i;
+        real result;
+        step_any_cell(&frame, work.taps, DTYPE, at, static_cast<const real *>(work.source) + cell,
+                      work.forcing ? static_cast<const real *>(work.forcing) + cell : nullptr, &result);
+        static_cast<real *>(work.target)[cell] = result;
+        for (const stencil_mirror &mirror : work.mirrors)
+            if (plane >= mirror.planes.begin && plane < mirror.planes.end)
+                static_cast<real *>(mirror.target)[(plane - mirror.planes.begin) * cells + i % cells] =
+                    result;
     }
 }
 
@@ -34,80 +42,108 @@ cudaError_t launch_plain(cudaStream_t stream, const stencil_arguments &work) {
     const stencil_pattern &pattern = *work.pattern;
     return yoke_launch(pattern.dtype == YOKE_F32 ? plain_stencil<YOKE_F32> : plain_stencil<YOKE_F64>,
                        yoke_geometry_for(range_length(work.planes) * plane_cells(&pattern.frame)), stream,
-                       static_cast<const char *>(work.source), static_cast<const char *>(work.forcing),
-                       static_cast<char *>(work.target), work.taps, pattern.frame, work.origin, work.planes);
+                       work, pattern.frame);
 }
 
-// The most steps that the fused kernel should take, or 0 if the plain one is to run.
-int fused_depth(const device *self, const stencil_arguments &work) {
-    const gpu &own = gpu_of(self);
-    const int deepest = work.is_brief ? 0 : deepest_fusion(*work.pattern, own.shared_bytes);
-    return deepest > 0 && compiler_problem(own.architecture).empty() ? deepest : 0;
+// What a GPU has chosen for the latest pattern, so that neither a launch nor another run has to choose again.
+struct stencil_plans {
+    struct plan {
+        tiling shape;
+        const compiled_kernel *kernel;
+    };
+
+    std::string key;           // all that the choices depend on
+    std::map<int, int> depths; // by the most steps allowed; 0 where the plain kernel is to run
+    std::map<int, plan> by_steps;
+};
+
+stencil_plans &plans_of(device *self) {
+    std::shared_ptr<void> &plans = gpu_of(self).stencil_plans;
+    if (!plans)
+        plans = std::make_shared<stencil_plans>();
+    return *static_cast<stencil_plans *>(plans.get());
+}
+
+std::string key_of(const stencil_arguments &work) {
+    std::string key = fused_source(*work.pattern, {method::single, 1, 1, 1, 1}).definitions;
+    for (const int64_t extent : work.pattern->frame.extent)
+        key += std::to_string(extent) + " ";
+    return key + std::to_string(work.partitions) + " " + std::to_string(work.tiling_seed);
 }
 
 yoke_status load_stencil(device *self, stencil_arguments &work) {
-    const gpu &own = gpu_of(self);
-    const int depth = fused_depth(self, work);
-    work.steps = std::min(work.steps, std::max(depth, 1));
-    if (work.lengths == 0 && depth == 0 && !work.is_brief &&
-        deepest_fusion(*work.pattern, own.shared_bytes) > 0)
-        snprintf(self->notice, sizeof self->notice, "the stencil runs on a much slower kernel, since %s",
-                 compiler_problem(own.architecture).c_str());
+    gpu &own = gpu_of(self);
+    const stencil_pattern &pattern = *work.pattern;
     TRY(checked(self, "load kernels", preload(plain_stencil<YOKE_F32>, plain_stencil<YOKE_F64>, residual)));
+    stencil_plans &plans = plans_of(self);
+    const std::string key = work.is_brief ? "" : key_of(work);
+    if (plans.key != key)
+        plans = {key};
+    const workplace place = {double(own.multiprocessors) / self->sharers, own.shared_bytes,
+                             std::max(work.partitions, 1), work.tiling_seed};
+    const auto depth_within = [&](int most) {
+        const auto [known, is_new] = plans.depths.emplace(most, 0);
+        return is_new ? known->second = choose_depth(pattern, most, place) : known->second;
+    };
+    const bool is_suited = !work.is_brief && depth_within(1) > 0;
+    if (!is_suited || !compiler_problem(own.architecture).empty()) {
+        if (is_suited && work.lengths == 0)
+            snprintf(self->notice, sizeof self->notice, "the stencil runs on a much slower kernel, since %s",
+                     compiler_problem(own.architecture).c_str());
+        work.steps = std::min(work.steps, 1);
+        return YOKE_OK;
+    }
+    work.steps = depth_within(work.steps);
+
+    std::vector<tiling> shapes;
     std::vector<kernel_source> sources;
-    for (int steps = 1; steps <= depth; steps++)
-        if (work.lengths >> steps & 1)
-            sources.push_back(
-                fused_source(*work.pattern, tiling_for(*work.pattern, steps, own.shared_bytes)));
-    return load_kernels(self, sources);
+    for (int steps = 1; steps < 64; steps++)
+        if ((work.lengths >> steps & 1) && !plans.by_steps.count(steps))
+            if (const std::optional<choice> found = choose_tiling(pattern, steps, place)) {
+                shapes.push_back(found->shape);
+                sources.push_back(fused_source(pattern, found->shape));
+            }
+    TRY(load_kernels(self, sources));
+    for (size_t i = 0; i < shapes.size(); i++)
+        plans.by_steps[shapes[i].steps] = {shapes[i], &own.kernels[sources[i].definitions]};
+    return YOKE_OK;
 }
 
-yoke_status launch_fused(device *self, cudaStream_t stream, const stencil_arguments &work) {
-    const stencil_pattern &pattern = *work.pattern;
-    const tiling shape = tiling_for(pattern, work.steps, gpu_of(self).shared_bytes);
-    const compiled_kernel &kernel = gpu_of(self).kernels[fused_source(pattern, shape).definitions];
-    if (kernel.resident == 0)
-        return DEVICE_FAIL(self, "stencil", "no kernel was prepared for a pass of %d steps", work.steps);
+// See await_previous_kernel. Blocks that wait would take room from other partitions, and graphs record such
+// launches from CUDA 12.3 on.
+bool can_start_early(const device *self, const stencil_arguments &work, const tiling &shape) {
+    int version = 0;
+    return gpu_of(self).architecture >= 90 && work.partitions == 1 && shape.kind != method::single &&
+           cudaDriverGetVersion(&version) == cudaSuccess && version >= 12030;
+}
 
-    fused_launch launch =
-        lay_out(pattern, shape, work.planes, int(divide_up(kernel.resident, self->sharers)));
-    launch.source = work.source;
-    launch.forcing = work.forcing;
-    launch.target = work.target;
-    launch.origin = work.origin;
-    union {
-        float f32[MAX_TAPS];
-        double f64[MAX_TAPS];
-    } weights;
-    for (int t = 0; t < pattern.frame.tap_count; t++) {
-        if (pattern.dtype == YOKE_F32)
-            weights.f32[t] = float(pattern.taps[t].weight);
-        else
-            weights.f64[t] = pattern.taps[t].weight;
-    }
-    void *arguments[] = {&launch, &weights};
+CUresult launch_fused(device *self, cudaStream_t stream, const stencil_arguments &work,
+                      const stencil_plans::plan &plan) {
+    const tiling &shape = plan.shape;
+    const oriented view(*work.pattern, shape.kind);
+    fused_launch launch = lay_out(view, shape, work, std::max(plan.kernel->resident / self->sharers, 1));
+    fused_numbers numbers(*work.pattern, view);
+    void *arguments[] = {&launch, &numbers};
     const yoke_dim3 grid = grid_of(launch, shape);
-    return checked(self, "stencil",
-                   driver().launch(kernel.function, grid.x, grid.y, 1, shape.width,
-                                   WARP * shape.warps / shape.width, 1, shape.shared_bytes, stream, arguments,
-                                   nullptr));
+    CUlaunchAttribute early = {CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
+    early.value.programmaticStreamSerializationAllowed = 1;
+    CUlaunchConfig config = {
+        grid.x, grid.y, 1, unsigned(shape.lanes), unsigned(shape.down), unsigned(shape.teams)};
+    config.sharedMemBytes = shared_bytes_of(view, shape);
+    config.hStream = stream;
+    config.attrs = &early;
+    config.numAttrs = can_start_early(self, work, shape);
+    return driver().launch_with(&config, plan.kernel->function, arguments, nullptr);
 }
 
 yoke_status launch_stencil(device *self, cudaStream_t stream, const stencil_arguments &work) {
-    TRY(fused_depth(self, work) > 0 ? launch_fused(self, stream, work)
-                                    : checked(self, "stencil", launch_plain(stream, work)));
-    const int64_t bytes = plane_cells(&work.pattern->frame) * int64_t(dtype_size(work.pattern->dtype));
-    for (const stencil_mirror &mirror : work.mirrors) {
-        const int64_t begin = int64_t(max_u64(mirror.planes.begin, work.planes.begin));
-        const int64_t end = int64_t(min_u64(mirror.planes.end, work.planes.end));
-        if (begin >= end)
-            continue;
-        char *to = static_cast<char *>(mirror.target) + (begin - int64_t(mirror.planes.begin)) * bytes;
-        const char *from = static_cast<const char *>(work.target) + (begin - work.origin) * bytes;
-        TRY(checked(self, "stencil",
-                    cudaMemcpyAsync(to, from, (end - begin) * bytes, cudaMemcpyDefault, stream)));
-    }
-    return YOKE_OK;
+    const auto &plans = plans_of(self).by_steps;
+    const auto plan = plans.find(work.steps);
+    if (plan != plans.end())
+        return checked(self, "stencil", launch_fused(self, stream, work, plan->second));
+    if (work.steps != 1)
+        return DEVICE_FAIL(self, "stencil", "no kernel was prepared for a pass of %d steps", work.steps);
+    return checked(self, "stencil", launch_plain(stream, work));
 }
 
 cudaError_t launch_residual(device *self, cudaStream_t stream, const residual_arguments &work) {

@@ -1,29 +1,67 @@
-// How the fused kernel is shaped for a pattern, and laid over an array.
+// How a compiled kernel is shaped for a pattern, and laid over an array.
 #pragma once
 
 #include "device/cuda/compiler.cuh"
 #include "kernels/stencil/fused/launch.cuh"
 #include "stencil/pattern.h"
 
+enum class method { single, streaming, resident }; // the files of kernels/stencil/fused
+
 struct tiling {
+    method kind;
     int steps;
+    int teams;         // that share the steps
     int rows, columns; // a thread's cells
-    int warps;         // a block's, one below the other
-    int pack;          // cells per access of global memory
-    int min_blocks;    // per multiprocessor, which bounds the registers
+    int lanes, down;   // a team's threads along x and y
     int stages;        // planes on their way from memory
-    int shared_bytes;
-    int width;  // a block's threads along x
-    int planes; // a thread's, in a pass of one step
+    int min_blocks;    // per multiprocessor, which bounds the registers
 };
 
-// The most steps worth fusing, or 0 if the fused kernel does not suit the pattern or the array.
-// `shared_bytes` is the most that the GPU gives a block.
-int deepest_fusion(const stencil_pattern &pattern, int shared_bytes);
-// For any number of steps up to the deepest.
-tiling tiling_for(const stencil_pattern &pattern, int steps, int shared_bytes);
-// The kernel, behind the macros that specialise it. The weights are arguments, not part of it.
-kernel_source fused_source(const stencil_pattern &pattern, const tiling &shape);
-// All but the pointers, for writing `planes` on a GPU that runs `resident` blocks at once.
-fused_launch lay_out(const stencil_pattern &pattern, const tiling &shape, range planes, int resident);
+// A pattern with the axes that a kernel has: the resident one sees a 1-D or 2-D array as one plane.
+struct oriented {
+    stencil_frame frame;
+    int from[AXES]; // the pattern's axis for each of the kernel's
+    int cell_bytes;
+    bool has_forcing;
+    bool has_corners; // taps that leave both their row and their column
+    bool can_defer;   // the taps in the newest plane need no neighbours
+
+    oriented(const stencil_pattern &pattern, method kind);
+
+    int width(int axis) const {
+        return frame.before[axis] + frame.after[axis];
+    }
+    int reach(int axis) const {
+        return frame.before[axis] > frame.after[axis] ? frame.before[axis] : frame.after[axis];
+    }
+};
+
+inline int threads_of(const tiling &shape) {
+    return shape.lanes * shape.down * shape.teams;
+}
+
+// Cells per access of global and of shared memory.
+int global_pack(const oriented &view, const tiling &shape);
+int shared_pack(const oriented &view, const tiling &shape);
+int shared_bytes_of(const oriented &view, const tiling &shape);
+// Rounds that a block of the streaming kernel takes beyond one for each plane that it stores.
+int filling_rounds(const oriented &view, const tiling &shape);
+// The tiles along y or x, for writing `planes`. There are none if they cannot cover the axis.
+tiled_axis tile_axis(const oriented &view, const tiling &shape, int axis, range planes);
+// A streaming block's share of `planes`, on a GPU that runs `resident` blocks at once.
+int chunk_planes_for(const oriented &view, const tiling &shape, uint64_t tiles, uint64_t planes,
+                     int resident);
+
+fused_launch lay_out(const oriented &view, const tiling &shape, const stencil_arguments &work, int resident);
 yoke_dim3 grid_of(const fused_launch &launch, const tiling &shape);
+
+// The kernel, behind the macros that specialise it. Weights and constants are arguments, not part of it.
+kernel_source fused_source(const stencil_pattern &pattern, const tiling &shape);
+
+// The kernels' second argument.
+union fused_numbers {
+    float f32[AXES * ENDS + MAX_TAPS];
+    double f64[AXES * ENDS + MAX_TAPS];
+
+    fused_numbers(const stencil_pattern &pattern, const oriented &view);
+};

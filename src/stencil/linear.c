@@ -1,8 +1,14 @@
 #include "stencil/linear.h"
 
+static stencil_arguments common_arguments(const linear_stencil *stencil) {
+    return (stencil_arguments){&stencil->pattern, .is_brief = stencil->is_brief,
+                               .partitions = stencil->partitions, .tiling_seed = stencil->tiling_seed};
+}
+
 static yoke_status limit_depth(void *context, device *self, int *steps) {
     const linear_stencil *stencil = context;
-    stencil_arguments wish = {&stencil->pattern, .steps = *steps};
+    stencil_arguments wish = common_arguments(stencil);
+    wish.steps = *steps;
     TRY(prepare_stencil(self, &wish));
     *steps = wish.steps;
     return YOKE_OK;
@@ -17,7 +23,8 @@ static yoke_status upload_taps(void *context, device *self, pool *buffers) {
 
 static yoke_status prepare(void *context, device *self, uint64_t lengths) {
     const linear_stencil *stencil = context;
-    stencil_arguments work = {&stencil->pattern, .lengths = lengths, .is_brief = stencil->is_brief};
+    stencil_arguments work = common_arguments(stencil);
+    work.lengths = lengths;
     return prepare_stencil(self, &work);
 }
 
@@ -31,7 +38,8 @@ static yoke_status submit(void *context, device *self, queue_id queue, const pas
                                    .origin = work->origin,
                                    .planes = work->planes,
                                    .steps = work->steps,
-                                   .is_brief = stencil->is_brief};
+                                   .is_brief = stencil->is_brief,
+                                   .partitions = stencil->partitions};
     for (int m = 0; m < PASS_MIRRORS; m++)
         arguments.mirrors[m] =
             (stencil_mirror){work->mirrors[m].planes, work->mirrors[m].targets[0], work->mirrors[m].owner};

@@ -7,6 +7,8 @@
 typedef struct linear_stencil {
     stencil_pattern pattern;
     bool is_brief;
+    int partitions;       /* the team's */
+    uint64_t tiling_seed; /* likewise */
     stencil_tap *taps[MAX_PARTITIONS];
 } linear_stencil;
 

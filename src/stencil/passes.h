@@ -6,7 +6,7 @@
 
 #include "array/halos.h"
 
-enum { DEEPEST_PASS = 32, MOST_FIELDS = 64, PASS_MIRRORS = 2 };
+enum { DEEPEST_PASS = 60, MOST_FIELDS = 64, PASS_MIRRORS = 2 };
 
 /* Planes that a pass stores a second time, into a halo of a neighbour or of its own partition. */
 typedef struct pass_mirror {

@@ -144,6 +144,8 @@ typedef struct stencil_arguments {
     uint64_t lengths; /* for preparing: a bit for each number of steps that later passes may take */
     bool is_brief;    /* the whole run is too short to repay compiling a kernel for it */
     stencil_mirror mirrors[ENDS];
+    int partitions;       /* the team's */
+    uint64_t tiling_seed; /* likewise */
 } stencil_arguments;
 
 typedef struct residual_arguments {

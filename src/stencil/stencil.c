@@ -69,6 +69,8 @@ static yoke_status set_up(stencil_job *job) {
     passes *run = &job->run;
     const uint64_t cells = job->array->spec.shape[0] * job->array->row_cells;
     job->linear.is_brief = !options->fuse && multiply_capped(cells, options->steps) < BRIEF_UPDATES;
+    job->linear.partitions = job->array->team->size;
+    job->linear.tiling_seed = job->array->team->tiling_seed;
     run->method = linear_method(&job->linear);
     run->fields[run->field_count++] = (pass_field){job->array};
     if (options->forcing)

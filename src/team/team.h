@@ -70,6 +70,8 @@ struct yoke_team {
     bool is_in_phase;       /* so a call that finds this set comes from a user's callback */
     /* For tests, which need many pieces and chunks from small inputs. Zero means the usual size. */
     uint64_t piece_limit;
+    /* Tests set this, so that a GPU tiles a small field in any of the ways that it has for large ones. */
+    uint64_t tiling_seed;
     int size, listed;
     int first, end; /* the partitions of this process, end excluded; the others' devices are never opened */
     int starts[MAX_PARTITIONS + 1]; /* each rank's first partition, and then `size` */

@@ -1,13 +1,13 @@
 // The fused stencil kernel compiles for each kind of pattern. This needs NVRTC, but no GPU.
 #include "device/cuda/compiler.cuh"
 #include "harness.h"
-#include "kernels/stencil/tiling.cuh"
+#include "kernels/stencil/choice.cuh"
 
 extern "C" {
 #include "stencil/linear.h"
 }
 
-constexpr int SHARED_BYTES = 227 * 1024;
+constexpr workplace H100 = {132, 227 * 1024, 1};
 
 static void compile_preset(yoke_preset preset, yoke_dtype dtype, int rank, uint64_t side,
                            yoke_boundary boundary, int architecture) {
@@ -21,9 +21,10 @@ static void compile_preset(yoke_preset preset, yoke_dtype dtype, int rank, uint6
     options.forcing = boundary == YOKE_MIRROR ? array : nullptr;
     static stencil_pattern pattern;
     EXPECT_OK(stencil_pattern_make(&pattern, array, &options));
-    EXPECT(deepest_fusion(pattern, SHARED_BYTES) > 1);
-    for (const int steps : {1, deepest_fusion(pattern, SHARED_BYTES)}) {
-        const kernel_source source = fused_source(pattern, tiling_for(pattern, steps, SHARED_BYTES));
+    for (const int steps : {1, 2}) {
+        const std::optional<choice> found = choose_tiling(pattern, steps, H100);
+        EXPECT(found.has_value());
+        const kernel_source source = fused_source(pattern, found->shape);
         const compiled code = compile_source(source.definitions + source.text, architecture);
         describe("%s", code.problem.c_str());
         EXPECT(!code.image.empty());

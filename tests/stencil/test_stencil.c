@@ -120,6 +120,7 @@ static bool expect_tuned_bits(int rank) {
     options.fuse = draw(0, 2) ? 64 : (int)draw(2, 7);
     options.steps = rank == 2 ? draw(12, 27) : draw(4, 9);
     yoke_team *team = open_any_team();
+    team->tiling_seed = draw(0, 3) ? draw(1, 1000000) : 0;
     const uint64_t steps_per_pass = expect_same_bits(team, shape, options);
     EXPECT(steps_per_pass <= (uint64_t)options.fuse);
     close_team(team);

@@ -1,18 +1,26 @@
 // The argument of the compiled stencil kernels. NVRTC compiles the files of this folder as one, for each
-// pattern of taps, behind the macros that tiling.cu defines. The host includes only this one.
-struct fused_launch {
-    const void *source; // these three hold plane `origin`
-    const void *forcing;
-    void *target;
-    long long origin;
-    long long begin, end;             // the planes to write
-    long long inner_begin, inner_end; // those of them that the array's ends do not reach in one pass
-    long long planes;
-    int rows, columns;
-    int tiles_x, tiles_y;
-    int chunk_planes; // a block's share of the inner planes
-    double cval;
+// pattern of taps, behind the macros that source.cu defines. The host includes only this one.
+
+// How tiles cover the cells from `begin` to `end` of one axis. Tile k stores from `start + k * stride`, and
+// holds `rim` more cells in front. The first stores from `begin`, though, and the last from `last_begin`.
+struct tiled_axis {
+    long long extent, begin, end, start, last_begin;
+    int tiles, stride, rim;
 };
 
-// The first two rows of blocks take the planes before and after the inner ones.
-constexpr int FUSED_END_CHUNKS = 2;
+// Some planes that the pass stores.
+struct destination {
+    void *cells; // where plane `origin` is, or would be
+    long long begin, end;
+};
+
+struct fused_launch {
+    const void *source, *forcing; // plane `origin`
+    destination targets[3];       // the first takes all the planes of the pass, and the others are mirrors
+    int target_count;
+    long long unmirrored_begin, unmirrored_end;
+    long long origin, planes;
+    tiled_axis down, across;
+    int chunk_planes; // a block's share of the planes
+    int steps;
+};

@@ -1,86 +1,90 @@
-// The kernel for a pass of one step. With nothing to keep between steps it needs no overlapping tiles: a
-// thread reads the neighbours of a pack in a few planes straight through the cache, and blocks go through
-// memory in order. The compiler drops the loads that no tap uses.
+// The kernel for a pass of one step with few taps. With nothing to keep between steps it needs no overlapping
+// tiles: a thread reads the neighbours of a pack in a few planes straight through the cache, and blocks go
+// through memory in order. The compiler drops the loads that no tap uses.
 
-#if STEPS == 1
-
-// Where a tap at `position` reads. It stays inside even if its value will not be used.
-template <typename Index>
-__device__ Index landing(Index position, Index extent) {
-    if (BOUNDARY == WRAP)
-        return position < 0 ? position + extent : position >= extent ? position - extent : position;
-    return position < 0         ? folded(int(-position))
-           : position >= extent ? extent - 1 - folded(int(position - extent + 1))
-                                : position;
-}
-
-template <typename Index>
-__device__ bool is_outside(Index position, Index extent) {
-    return position < 0 || position >= extent;
+template <int LOW, int HIGH, typename Index>
+__device__ void take_constant(real &cell, Index position, Index extent, const real (&outside)[2]) {
+    cell = LOW == CONSTANT && position < 0          ? outside[0]
+           : HIGH == CONSTANT && position >= extent ? outside[1]
+                                                    : cell;
 }
 
 // The cells around (y, x) in one plane.
-__device__ __forceinline__ void load_window(window &near, const fused_launch &job, long long z, int y,
-                                            int x) {
-    const long long plane = BOUNDARY == WRAP ? z : landing(z, job.planes);
-    const real *cells = static_cast<const real *>(job.source) + (plane - job.origin) * job.rows * job.columns;
+__device__ __forceinline__ void load_window(window &near, const fused_launch &job, const numbers &given,
+                                            long long z, int y, int x) {
+    const int rows = int(job.down.extent);
+    const int columns = int(job.across.extent);
+    const long long plane = Z_LOW == WRAP ? z : landing<Z_LOW, Z_HIGH>(z, job.planes);
+    const real *cells = static_cast<const real *>(job.source) + (plane - job.origin) * rows * columns;
 #pragma unroll
     for (int dy = -Y_BEFORE; dy <= Y_AFTER; dy++) {
-        const real *row = cells + landing(y + dy, job.rows) * job.columns;
+        const real *row = cells + landing<Y_LOW, Y_HIGH>(y + dy, rows) * columns;
         load_pack<PACK>(&near.cell(dy, 0), row + x);
 #pragma unroll
         for (int dx = -X_BEFORE; dx < PACK + X_AFTER; dx++) {
             // The compiler would drop these too, but takes seconds over it at large radii.
             if (!HAS_CORNERS && dy != 0 && (dx < 0 || dx >= PACK))
                 continue;
+            real &cell = near.cell(dy, dx);
             if (dx < 0 || dx >= PACK)
-                near.cell(dy, dx) = row[landing(x + dx, job.columns)];
-            if (BOUNDARY == CONSTANT && (is_outside(z, job.planes) || is_outside(y + dy, job.rows) ||
-                                         is_outside(x + dx, job.columns)))
-                near.cell(dy, dx) = real(job.cval);
+                cell = row[landing<X_LOW, X_HIGH>(x + dx, columns)];
+            take_constant<Z_LOW, Z_HIGH>(cell, z, job.planes, given.outside[0]);
+            take_constant<Y_LOW, Y_HIGH>(cell, y + dy, rows, given.outside[1]);
+            take_constant<X_LOW, X_HIGH>(cell, x + dx, columns, given.outside[2]);
         }
     }
 }
 
 template <int DZ>
-__device__ __forceinline__ real sum_taps(real sum, window *near, int x, const weights &w) {
-    sum = near[DZ].add_taps<DZ>(sum, 0, x, w);
+__device__ __forceinline__ real sum_taps(real sum, window *near, int x, const numbers &given) {
+    sum = near[DZ].add_taps<DZ>(sum, 0, x, given);
     if constexpr (DZ < Z_AFTER)
-        sum = sum_taps<DZ + 1>(sum, near, x, w);
+        sum = sum_taps<DZ + 1>(sum, near, x, given);
     return sum;
 }
 
-extern "C" __global__ void __launch_bounds__(32 * WARPS, MIN_BLOCKS)
-    fused_stencil(const __grid_constant__ fused_launch job, const __grid_constant__ weights w) {
-    const int x = (blockIdx.x % job.tiles_x * blockDim.x + threadIdx.x) * PACK;
-    const int y = blockIdx.x / job.tiles_x % job.tiles_y * blockDim.y + threadIdx.y;
-    const long long first = job.begin + (long long)(blockIdx.x / job.tiles_x / job.tiles_y) * PLANES;
-    if (x >= job.columns || y >= job.rows)
+template <int LOW, int HIGH, typename Index>
+__device__ bool is_held(Index position, Index extent) {
+    return (LOW > 0 && position < LOW) || (HIGH > 0 && position >= extent - HIGH);
+}
+
+extern "C" __global__ void __launch_bounds__(LANES *DOWN, MIN_BLOCKS)
+    fused_stencil(const __grid_constant__ fused_launch job, const __grid_constant__ numbers given) {
+    const int rows = int(job.down.extent);
+    const int columns = int(job.across.extent);
+    const int x = (blockIdx.x % job.across.tiles * LANES + threadIdx.x) * PACK;
+    const int y = blockIdx.x / job.across.tiles % job.down.tiles * DOWN + threadIdx.y;
+    const long long end = job.targets[0].end;
+    const long long first =
+        job.targets[0].begin + (long long)(blockIdx.x / job.across.tiles / job.down.tiles) * STAGES;
+    if (x >= columns || y >= rows)
         return;
-    window near[PLANES + Z_WIDTH];
+    window near[STAGES + Z_WIDTH];
 #pragma unroll
-    for (int i = 0; i < PLANES + Z_WIDTH; i++)
-        load_window(near[i], job, min(first + i - Z_BEFORE, job.end - 1 + Z_AFTER), y, x);
+    for (int i = 0; i < STAGES + Z_WIDTH; i++)
+        load_window(near[i], job, given, min(first + i - Z_BEFORE, end - 1 + Z_AFTER), y, x);
 #pragma unroll
-    for (int i = 0; i < PLANES; i++) {
+    for (int i = 0; i < STAGES; i++) {
         const long long z = first + i;
-        if (z >= job.end)
+        if (z >= end)
             break;
-        const long long at = ((z - job.origin) * job.rows + y) * job.columns + x;
+        const long long at = ((z - job.origin) * rows + y) * columns + x;
         const bool is_row_held =
-            z < Z_BEFORE || z >= job.planes - Z_AFTER || y < Y_BEFORE || y >= job.rows - Y_AFTER;
+            is_held<Z_HELD_LOW, Z_HELD_HIGH>(z, job.planes) || is_held<Y_HELD_LOW, Y_HELD_HIGH>(y, rows);
         real cells[PACK];
         if (HAS_FORCING)
             load_pack<PACK>(cells, static_cast<const real *>(job.forcing) + at);
 #pragma unroll
         for (int j = 0; j < PACK; j++) {
-            const real sum = sum_taps<-Z_BEFORE>(0, &near[Z_BEFORE + i], j, w);
+            const real sum = sum_taps<-Z_BEFORE>(0, &near[Z_BEFORE + i], j, given);
             cells[j] = HAS_FORCING ? sum + cells[j] : sum;
-            if (BOUNDARY == FIXED && (is_row_held || x + j < X_BEFORE || x + j >= job.columns - X_AFTER))
+            if (is_row_held || is_held<X_HELD_LOW, X_HELD_HIGH>(x + j, columns))
                 cells[j] = near[Z_BEFORE + i].cell(0, j);
         }
-        store_pack<PACK>(static_cast<real *>(job.target) + at, cells);
+        store_pack<PACK>(static_cast<real *>(job.targets[0].cells) + at, cells);
+#pragma unroll
+        for (int t = 1; t < 3; t++)
+            if (t < job.target_count && z >= job.targets[t].begin && z < job.targets[t].end)
+                store_pack<PACK>(static_cast<real *>(job.targets[t].cells) + at, cells);
     }
 }
-
-#endif

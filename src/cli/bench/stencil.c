@@ -8,13 +8,17 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 typedef struct recipe {
     int axes;
     yoke_dtype dtype;
     yoke_preset preset; /* YOKE_BOX stands for a full box of unequal weights */
     yoke_boundary boundary;
-    bool is_unfused, has_forcing, is_odd, is_small;
+    bool is_unfused, has_forcing, is_odd;
+    int star_radius;   /* if not 0, a star of unequal weights takes the preset's place */
+    uint64_t shape[3]; /* if not the usual one */
+    uint64_t steps;    /* likewise */
 } recipe;
 
 #define RECIPE(...) (&(const recipe){__VA_ARGS__})
@@ -39,11 +43,21 @@ static const bench_case cases[] = {
     VARIANT("unfused-f32", .is_unfused = true),
     {"2d-unfused-f64", EXTRA, RECIPE(2, YOKE_F64, YOKE_HEAT, .is_unfused = true)},
     {"3d-unfused-f64", EXTRA, RECIPE(3, YOKE_F64, YOKE_HEAT, .is_unfused = true)},
-    {"2d-small", SCALED_STRONGLY, RECIPE(2, YOKE_F32, YOKE_HEAT, .is_small = true)},
+    {"2d-small", SCALED_STRONGLY, RECIPE(2, YOKE_F32, YOKE_HEAT, .shape = {2048, 2048})},
+    {"2d-1024", EXTRA, RECIPE(2, YOKE_F32, YOKE_HEAT, .shape = {1024, 1024}, .steps = 9600)},
+    {"2d-256", EXTRA, RECIPE(2, YOKE_F32, YOKE_HEAT, .shape = {256, 256}, .steps = 9600)},
+    {"2d-narrow", EXTRA, RECIPE(2, YOKE_F32, YOKE_HEAT, .shape = {16001, 2111}, .steps = 960)},
+    {"1d-3pt-f32", EXTRA, RECIPE(1, YOKE_F32, YOKE_HEAT, .shape = {1 << 28})},
+    {"3d-25pt-f32", EXTRA, RECIPE(3, YOKE_F32, .star_radius = 4, .shape = {512, 512, 512})},
+    /* The shapes that FastStencil fits to an H100. */
+    {"2d-5pt-fitted", EXTRA, RECIPE(2, YOKE_F64, YOKE_HEAT, .shape = {11616, 11616})},
+    {"2d-9pt-fitted", EXTRA, RECIPE(2, YOKE_F64, YOKE_BOX, .shape = {9504, 9504})},
+    {"3d-7pt-fitted", EXTRA, RECIPE(3, YOKE_F64, YOKE_HEAT, .shape = {2560, 216, 572})},
+    {"3d-27pt-fitted", EXTRA, RECIPE(3, YOKE_F64, YOKE_BOX, .shape = {2560, 220, 540})},
     {0},
 };
 
-enum { MOST_TAPS = 27, ANY_DEPTH = INT32_MAX };
+enum { MOST_WEIGHTS = 9 * 9 * 9, SHORTEST_SIDE = 16, ANY_DEPTH = INT32_MAX };
 
 typedef struct stepping {
     suite *job;
@@ -51,10 +65,12 @@ typedef struct stepping {
     measurement *result;
     yoke_array *field;
     yoke_stencil_options options;
-    double weights[MOST_TAPS];
+    double weights[MOST_WEIGHTS];
 } stepping;
 
 static int tap_count(const recipe *rule) {
+    if (rule->star_radius)
+        return 1 + 2 * rule->axes * rule->star_radius;
     if (rule->preset == YOKE_BOX)
         return rule->axes == 2 ? 9 : 27;
     return 1 + rule->axes * (rule->preset == YOKE_HEAT ? 2 : 1);
@@ -64,12 +80,18 @@ static int tap_count(const recipe *rule) {
 static void choose_weights(stepping *run) {
     const recipe *rule = run->recipe;
     run->options = (yoke_stencil_options){sizeof run->options, rule->preset, rule->axes, {0.11, 0.13, 0.17}};
-    if (rule->preset == YOKE_BOX) {
+    if (rule->preset == YOKE_BOX || rule->star_radius) {
         const int taps = tap_count(rule);
-        for (int t = 0; t < taps; t++)
-            run->weights[t] = 2.0 * (t + 1) / (taps * (taps + 1));
+        const uint32_t middle = rule->star_radius ? (uint32_t)rule->star_radius : 1;
+        const uint32_t side = 2 * middle + 1;
+        for (uint32_t i = 0, t = 0; t < (uint32_t)taps; i++) {
+            const int centred =
+                (i % side == middle) + (i / side % side == middle) + (i / side / side == middle);
+            if (!rule->star_radius || centred >= rule->axes - 1)
+                run->weights[i] = 2.0 * ++t / (taps * (taps + 1));
+        }
         run->options = (yoke_stencil_options){sizeof run->options, .weights = run->weights,
-                                              .weight_shape = {3, 3, rule->axes == 3 ? 3 : 0}};
+                                              .weight_shape = {side, side, rule->axes == 3 ? side : 0}};
     }
     run->options.boundary = rule->boundary;
 }
@@ -79,21 +101,22 @@ static void choose_work(const suite *job, const recipe *rule, measurement *resul
     yoke_array_spec *spec = &result->spec;
     *spec = (yoke_array_spec){sizeof *spec, rule->dtype, rule->axes, .for_stencil = 1};
     for (int axis = 0; axis < rule->axes; axis++)
-        spec->shape[axis] = rule->axes == 3 ? 768 : rule->is_small ? 2048 : 16384;
+        spec->shape[axis] = rule->shape[0] ? rule->shape[axis] : rule->axes == 3 ? 768 : 16384;
     suite_fit(job, result, spec->shape, rule->axes);
     for (int axis = 0; axis < rule->axes; axis++)
-        spec->shape[axis] -= rule->is_odd;
+        spec->shape[axis] = max_u64(spec->shape[axis], SHORTEST_SIDE) - rule->is_odd;
     /* Multiples of the usual steps to a pass. */
-    result->steps = rule->axes == 2 ? (job->is_brief ? 12 : 480) : (job->is_brief ? 4 : 120);
+    const uint64_t steps = rule->steps ? rule->steps : rule->axes == 3 ? 120 : 480;
+    result->steps = !job->is_brief ? steps : rule->axes == 3 ? 4 : 12;
     result->unit = "Gcell/s";
     result->amount = spec_cells(spec) * (double)result->steps;
 
-    char depth[24] = "";
-    if (rule->axes == 3)
-        snprintf(depth, sizeof depth, "x%" PRIu64, spec->shape[2]);
-    snprintf(result->work, sizeof result->work,
-             "%" PRIu64 "x%" PRIu64 "%s %s, %d taps, %" PRIu64 " steps%s%s", spec->shape[0], spec->shape[1],
-             depth, dtype_names[rule->dtype - 1], tap_count(rule), result->steps, borders[rule->boundary],
+    char shape[64] = "";
+    for (int axis = 0; axis < rule->axes; axis++)
+        snprintf(shape + strlen(shape), sizeof shape - strlen(shape), "%s%" PRIu64, axis ? "x" : "",
+                 spec->shape[axis]);
+    snprintf(result->work, sizeof result->work, "%s %s, %d taps, %" PRIu64 " steps%s%s", shape,
+             dtype_names[rule->dtype - 1], tap_count(rule), result->steps, borders[rule->boundary],
              rule->has_forcing ? ", forcing" : "");
 }
 

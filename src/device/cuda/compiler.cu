@@ -105,6 +105,21 @@ yoke_status load_kernel(device *self, const compiled &code, const kernel_source 
     return checked(self, "load a kernel", status);
 }
 
+// Partitions ask for the same kernel at the same time, and later teams often ask again.
+std::shared_future<compiled> order(const kernel_source &source, int architecture) {
+    constexpr size_t MOST_KEPT = 256;
+    static std::mutex lock;
+    static std::map<std::pair<int, std::string>, std::shared_future<compiled>> kept;
+    const std::lock_guard<std::mutex> held(lock);
+    if (kept.size() > MOST_KEPT)
+        kept.clear();
+    std::shared_future<compiled> &code = kept[{architecture, source.definitions}];
+    const bool is_ready = code.valid() && code.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    if (!code.valid() || (is_ready && code.get().image.empty()))
+        code = std::async(std::launch::async, compile_source, source.definitions + source.text, architecture);
+    return code;
+}
+
 } // namespace
 
 const std::string &compiler_problem(int architecture) {
@@ -135,13 +150,12 @@ compiled compile_source(const std::string &source, int architecture) {
 }
 
 yoke_status load_kernels(device *self, const std::vector<kernel_source> &sources) {
-    std::vector<std::pair<const kernel_source *, std::future<compiled>>> orders;
+    std::vector<std::pair<const kernel_source *, std::shared_future<compiled>>> orders;
     for (const kernel_source &source : sources)
         if (gpu_of(self).kernels[source.definitions].resident == 0)
-            orders.emplace_back(&source,
-                                std::async(std::launch::async, compile_source,
-                                           source.definitions + source.text, gpu_of(self).architecture));
+            orders.emplace_back(&source, order(source, gpu_of(self).architecture));
     for (auto &[source, code] : orders)
-        TRY(load_kernel(self, code.get(), *source));
+        if (gpu_of(self).kernels[source->definitions].resident == 0) // it may have been named twice
+            TRY(load_kernel(self, code.get(), *source));
     return YOKE_OK;
 }
