@@ -84,6 +84,7 @@ __global__ void __launch_bounds__(SEARCH_BLOCK) search_levels(const __grid_const
         if (is_leader())
             report.level_sizes[cursor.depth % LEVELS_PER_LAUNCH] = uint32_t(space.frontier.vertices);
         const bool goes_up = bfs_decide(&cursor, space.frontier, work.rule, work.part.graph.vertices);
+        cursor.finished |= bfs_holds_target(&work.part, work.rule, cursor.depth);
         if (cursor.finished)
             break;
         const bool is_narrow = !goes_up && !cursor.was_up && narrow_levels::suit(space.frontier);

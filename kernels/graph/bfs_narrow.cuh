@@ -94,9 +94,11 @@ class narrow_levels {
     }
 
     // Returns how many rows the block has. A hub is too long for one thread to list, and crowds its block.
+    // So does the target, which thus ends the run.
     __device__ uint32_t list_arcs() {
         if (has_row) {
-            const uint32_t degree = end - begin < HUB_DEGREE ? uint32_t(end - begin) : SEARCH_BLOCK + 1;
+            const bool crowds = end - begin >= HUB_DEGREE || vertex == rule.target;
+            const uint32_t degree = crowds ? SEARCH_BLOCK + 1 : uint32_t(end - begin);
             const uint32_t at = atomicAdd(&state.arcs, degree);
             for (uint32_t i = 0; i < degree && at + degree <= SEARCH_BLOCK; i++) {
                 listed.places[at + i] = begin + i;

@@ -48,6 +48,8 @@ static int64_t *serial_depths(const sketch *graph, const yoke_bfs_options *optio
         depths[options->sources[i]] = 0;
     bool has_grown = true;
     for (int64_t depth = 0; has_grown && (uint64_t)depth + 1 != options->max_levels; depth++) {
+        if (options->target && depths[*options->target] >= 0)
+            break;
         has_grown = false;
         for (uint64_t i = 0; i < 2 * graph->edges; i += graph->is_directed ? 2 : 1) {
             if (depths[graph->ends[i]] == depth && depths[graph->ends[i ^ 1]] < 0) {
@@ -116,8 +118,10 @@ TEST(any_team_and_any_directions_give_the_serial_depths) {
                      drawn.is_directed);
             force_directions(graph, run == 0 ? 0 : UINT64_MAX,
                              run == 1 ? draw(0, UINT64_MAX - 1) : UINT64_MAX * draw(0, 1));
+            const int64_t target = (int64_t)draw(0, drawn.vertices - 1);
             expect_serial_result(graph, &drawn,
                                  (yoke_bfs_options){.sources = sources,
+                                                    .target = draw(0, 2) ? NULL : &target,
                                                     .source_count = draw(1, 3),
                                                     .max_levels = draw(0, 3) ? 0 : draw(1, 4)});
         }
@@ -301,6 +305,8 @@ TEST(sources_are_chosen_and_checked) {
            1);
     const yoke_bfs_options absent = {sizeof absent, (const int64_t[]){6}, 1};
     EXPECT_FAILURE(yoke_bfs(graph, &absent, NULL, &last_error), YOKE_BAD_ARGUMENT, "no vertex 6");
+    const yoke_bfs_options aimless = {sizeof aimless, .target = (const int64_t[]){7}};
+    EXPECT_FAILURE(yoke_bfs(graph, &aimless, NULL, &last_error), YOKE_BAD_ARGUMENT, "no vertex 7");
     int64_t ids[3];
     EXPECT_OK(yoke_graph_sample(graph, 0, ids, 2, &last_error));
     EXPECT(ids[0] * ids[1] == 8);

@@ -161,6 +161,7 @@ static yoke_status run_levels(device *self, const void *arguments) {
         const bfs_tally frontier = *tally_at(part, cursor.depth);
         part->report->level_sizes[cursor.depth % LEVELS_PER_LAUNCH] = (uint32_t)frontier.vertices;
         const bool goes_up = bfs_decide(&cursor, frontier, work->rule, part->graph.vertices);
+        cursor.finished |= bfs_holds_target(part, work->rule, cursor.depth);
         if (cursor.finished)
             break;
         run_level(self, part, cursor, goes_up);

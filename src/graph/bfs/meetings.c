@@ -6,11 +6,24 @@
 
 #include <string.h>
 
+static yoke_status look_for_target(partition *part, void *context) {
+    const bfs_search *job = context;
+    const search_part *own = &job->space->parts[part->index];
+    const uint32_t row = job->rule.target - own->state.graph.begin;
+    bfs_label label = {.depth = -1};
+    if (row < own->state.graph.rows)
+        TRY(device_read(&part->device, &label, own->state.labels + row, sizeof label));
+    own->report->holds_target = label.depth >= 0;
+    return YOKE_OK;
+}
+
 yoke_status search_meet(bfs_search *job, phase work) {
     yoke_graph *graph = job->graph;
     yoke_team *team = graph->team;
     job->meetings += team->size > 1;
     TRY(team_run(team, work, job));
+    if (team->size > 1 && job->rule.target != NO_VERTEX)
+        TRY(team_run(team, look_for_target, job));
     if (!team->ranks)
         return YOKE_OK;
     const size_t bytes = bfs_report_bytes(team->size);
@@ -184,13 +197,15 @@ static yoke_status deliver_claims(bfs_search *job, bool *are_left) {
     if (!job->is_mailed)
         return copy_claims(job);
     TRY(sort_mail(job));
-    *are_left = claims > 0 && stays_top_down(job, claims);
+    *are_left = claims > 0 && job->rule.target == NO_VERTEX && stays_top_down(job, claims);
     return claims == 0 || *are_left ? YOKE_OK : search_meet(job, admit_claims);
 }
 
 static yoke_status take_in_frontier(bfs_search *job, bool *should_go_up) {
     const bfs_tally frontier = whole_frontier(job);
     *should_go_up = bfs_decide(&job->cursor, frontier, job->rule, job->graph->input.vertices);
+    for (int p = 0; p < job->graph->team->size; p++)
+        job->cursor.finished |= job->space->parts[p].report->holds_target != 0;
     TRY(search_note_level(job, frontier.vertices));
     return search_report_progress(job);
 }

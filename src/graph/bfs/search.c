@@ -90,6 +90,15 @@ static yoke_status sum_labels(partition *part, void *context) {
     return device_read(&part->device, &job->sums[part->index], part->sums, sizeof(bfs_sums));
 }
 
+static yoke_status find_vertex(yoke_graph *graph, int64_t id, uint32_t *vertex) {
+    *vertex = edge_list_find(&graph->input, id);
+    if (*vertex != NO_VERTEX)
+        return YOKE_OK;
+    return FAIL(&graph->team->error, YOKE_BAD_ARGUMENT,
+                "the graph has no vertex %" PRId64 "; its ids lie between %" PRId64 " and %" PRId64, id,
+                edge_list_id(&graph->input, 0), edge_list_id(&graph->input, graph->input.vertices - 1));
+}
+
 static yoke_status find_sources(bfs_search *job, int64_t *first_id) {
     yoke_graph *graph = job->graph;
     yoke_error *error = &graph->team->error;
@@ -100,14 +109,8 @@ static yoke_status find_sources(bfs_search *job, int64_t *first_id) {
     TRY(host_allocate(&job->sources, count, 2 * sizeof *job->sources, "the sources", error));
     TRY(host_allocate(&job->claims, count, sizeof *job->claims, "the sources", error));
     for (uint64_t i = 0; i < count; i++) {
-        uint32_t vertex = given ? edge_list_find(&graph->input, job->options.sources[i]) : 0;
-        if (!given)
-            TRY(graph_busiest_vertex(graph, &vertex));
-        else if (vertex == NO_VERTEX)
-            return FAIL(error, YOKE_BAD_ARGUMENT,
-                        "the graph has no vertex %" PRId64 "; its ids lie between %" PRId64 " and %" PRId64,
-                        job->options.sources[i], edge_list_id(&graph->input, 0),
-                        edge_list_id(&graph->input, graph->input.vertices - 1));
+        uint32_t vertex = 0;
+        TRY(given ? find_vertex(graph, job->options.sources[i], &vertex) : graph_busiest_vertex(graph, &vertex));
         job->sources[i] = vertex;
     }
     *first_id = edge_list_id(&graph->input, job->sources[0]);
@@ -119,7 +122,7 @@ static yoke_status find_sources(bfs_search *job, int64_t *first_id) {
 
 static yoke_status require_same_options(const bfs_search *job) {
     yoke_team *team = job->graph->team;
-    const uint64_t asked[] = {job->rule.max_depth, job->options.verify != 0};
+    const uint64_t asked[] = {job->rule.max_depth, job->rule.target, job->options.verify != 0};
     TRY(ranks_require_same(team->ranks, asked, sizeof asked, "the search's options", &team->error));
     return ranks_require_same(team->ranks, job->sources, job->source_count * sizeof *job->sources,
                               "the sources", &team->error);
@@ -130,9 +133,11 @@ static yoke_status run(bfs_search *job, yoke_bfs_result *result) {
     yoke_team *team = graph->team;
     const double started = host_seconds();
     TRY(find_sources(job, &result->source));
+    uint32_t target = NO_VERTEX;
+    if (job->options.target)
+        TRY(find_vertex(graph, *job->options.target, &target));
     TRY(bfs_allocate_workspace(graph, &job->space));
-    job->rule = (bfs_rule){(uint32_t)min_u64(job->options.max_levels - 1, MAX_VERTICES), job->space->forced,
-                           job->space->forced_up};
+    job->rule = (bfs_rule){depth_limit(job), target, job->space->forced, job->space->forced_up};
     job->cursor.unvisited_arcs = graph->arcs;
     job->is_mailed = job->source_count <= MAIL_CLAIMS;
     result->setup_seconds = host_seconds() - started;
@@ -144,6 +149,8 @@ static yoke_status run(bfs_search *job, yoke_bfs_result *result) {
     TRY(team->size == 1 ? search_alone(job) : search_together(job));
     TRY(team_stop_clock(team, &result->compute_seconds));
     job->space->has_labels = true;
+    if (target != NO_VERTEX)
+        job->rule.max_depth = job->cursor.depth;
 
     TRY(team_run(team, sum_labels, job));
     TRY(team_gather(team, job->sums, sizeof *job->sums));

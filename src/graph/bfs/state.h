@@ -54,6 +54,7 @@ typedef struct bfs_report {
     bfs_cursor cursor;
     bfs_tally tallies[3];   /* by depth modulo 3: being read, being added to, being zeroed */
     uint64_t roll_calls[2]; /* a GPU's barrier between narrow levels */
+    uint64_t holds_target;  /* on the host route, where the host fills it in */
     union {
         uint32_t level_sizes[LEVELS_PER_LAUNCH]; /* a lone partition's, by depth modulo their number */
         uint32_t sent[MAX_PARTITIONS];           /* otherwise, the claims in the outbox for each partition */
@@ -83,6 +84,7 @@ typedef struct bfs_part {
 
 typedef struct bfs_rule {
     uint32_t max_depth;
+    uint32_t target; /* the search ends at the frontier that holds it; NO_VERTEX for none */
     /* For tests: bit (depth % 64) of `forced` makes that level follow the same bit of `forced_up`. */
     uint64_t forced, forced_up;
 } bfs_rule;
@@ -136,6 +138,12 @@ YOKE_INLINE bool bfs_decide(bfs_cursor *cursor, bfs_tally frontier, bfs_rule rul
     /* Rows begin with their highest-degree neighbours, so they stop later if the frontier has no hubs. */
     const bool is_plain = frontier_arcs / (frontier.vertices + 1) <= 2 * cursor->unvisited_arcs / vertices;
     return !is_plain || frontier_arcs * (TOP_DOWN_COST / 2) > bottom_up_cost;
+}
+
+/* Deeper labels do not count, since others may be writing those already. */
+YOKE_INLINE bool bfs_holds_target(const bfs_part *part, bfs_rule rule, uint32_t depth) {
+    const uint32_t row = rule.target - part->graph.begin;
+    return row < part->graph.rows && (uint32_t)part->labels[row].depth <= depth;
 }
 
 YOKE_INLINE void bfs_descend(bfs_cursor *cursor, bool went_up) {
