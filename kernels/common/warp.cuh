@@ -30,6 +30,14 @@ __device__ __forceinline__ T warp_inclusive_sum(T value) {
     return value;
 }
 
+__device__ __forceinline__ uint32_t warp_sum(uint32_t value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_add_sync(ALL_LANES, value);
+#else
+    return from_lane(warp_inclusive_sum(value), WARP - 1);
+#endif
+}
+
 __device__ __forceinline__ uint64_t atomic_add(uint64_t *total, uint64_t amount) {
     return atomicAdd(reinterpret_cast<unsigned long long *>(total), amount);
 }

@@ -1,55 +1,18 @@
 // Breadth-first search on the GPU; graph/bfs/state.h has the method. One cooperative kernel runs level
 // after level, because a grid barrier costs a tenth of a launch and a read-back.
 #include "device/cuda/gpu.cuh"
+#include "kernels/graph/bfs_block.cuh"
 #include "kernels/graph/bfs_bottom_up.cuh"
-#include "kernels/graph/bfs_narrow.cuh"
 #include "kernels/graph/bfs_top_down.cuh"
 
 #include <cooperative_groups.h>
 
 namespace {
 
-struct block_space {
-    union {
-        warp_space warps[SEARCH_WARPS];
-        narrow_arcs listed;
-    };
-    narrow_state narrow;
-    bfs_tally frontier, found;
-};
-
-// One thread of a block reads and writes the shared tallies: thousands would queue up on them.
-__device__ void read_tally(block_space &space, const bfs_tally &tally) {
-    if (threadIdx.x == 0) {
-        space.frontier = tally;
-        space.found = {};
-    }
-    __syncthreads();
-}
-
-__device__ void add_tally(block_space &space, lane_tally own, bfs_tally &tally) {
-    if (__any_sync(ALL_LANES, own.vertices != 0 || own.arcs != 0)) {
-        warp_add(&space.found.vertices, own.vertices);
-        warp_add(&space.found.arcs, own.arcs);
-    }
-    __syncthreads();
-    if (threadIdx.x == 0 && (space.found.vertices != 0 || space.found.arcs != 0)) {
-        atomic_add(&tally.vertices, space.found.vertices);
-        atomic_add(&tally.arcs, space.found.arcs);
-    }
-}
-
-__device__ bool is_leader() {
-    return blockIdx.x == 0 && threadIdx.x == 0;
-}
-
-__device__ warp_space &own_space(block_space &space) {
-    return space.warps[threadIdx.x / WARP];
-}
-
 // One level on the whole grid, after read_tally.
-template <bool IS_ALONE>
-__device__ void run_level(const bfs_part &part, bfs_cursor cursor, bool goes_up, block_space &space) {
+template <typename Deliver>
+__device__ void run_level(const bfs_part &part, bfs_cursor cursor, bool goes_up, block_space &space,
+                          Deliver deliver) {
     bfs_tally *tallies = part.report->tallies;
     if (is_leader())
         tallies[(cursor.depth + 2) % 3] = {};
@@ -59,7 +22,7 @@ __device__ void run_level(const bfs_part &part, bfs_cursor cursor, bool goes_up,
         read_tally(space, tallies[cursor.depth % 3]);
     }
     const lane_tally found = goes_up ? bottom_up(part, cursor, own_space(space)).run()
-                                     : top_down<IS_ALONE>(part, cursor, own_space(space)).run(space.frontier);
+                                     : top_down(part, cursor, own_space(space), deliver).run(space.frontier);
     add_tally(space, found, tallies[(cursor.depth + 1) % 3]);
 }
 
@@ -89,7 +52,7 @@ __global__ void __launch_bounds__(SEARCH_BLOCK) search_levels(const __grid_const
             break;
         const bool is_narrow = !goes_up && !cursor.was_up && narrow_levels::suit(space.frontier);
         if (!is_narrow || !run_narrow_levels(work, cursor, space)) {
-            run_level<true>(work.part, cursor, goes_up, space);
+            run_level(work.part, cursor, goes_up, space, nullptr);
             bfs_descend(&cursor, goes_up);
         }
         cooperative_groups::this_grid().sync();
@@ -100,34 +63,20 @@ __global__ void __launch_bounds__(SEARCH_BLOCK) search_levels(const __grid_const
     }
 }
 
-// Sources are distinct, and an isolated one is marked visited already.
-__device__ void admit_claims(const bfs_arguments &work, block_space &space) {
-    const bfs_part &part = work.part;
+__device__ void admit_delivered(const bfs_arguments &work, block_space &space) {
     const bfs_claim *claims = work.claims ? work.claims : work.mail->incoming;
-    const uint32_t depth = work.cursor.depth;
-    uint32_t *visited = part.visited[work.cursor.side];
     if (threadIdx.x == 0)
         space.found = {};
     __syncthreads();
-    frontier_writer frontier(part, depth, own_space(space));
-    for (uint64_t first = warp_number() * WARP; first < work.claim_count; first += warp_count() * WARP) {
-        const bool has_claim = first + lane_id() < work.claim_count;
-        const bfs_claim claim = has_claim ? claims[first + lane_id()] : bfs_claim{};
-        const uint32_t bit = 1U << claim.vertex % WORD_BITS;
-        const bool is_won =
-            has_claim && (!(atomicOr(&visited[claim.vertex / WORD_BITS], bit) & bit) || depth == 0);
-        if (is_won)
-            part.labels[claim.vertex - part.graph.begin] = {int32_t(depth), claim.parent};
-        frontier.add(is_won, claim.vertex - part.graph.begin);
-        frontier.make_room();
-    }
-    frontier.finish();
-    add_tally(space, frontier.tally, part.report->tallies[depth % 3]);
+    const lane_tally found = admit_claims(work.part, work.cursor.depth, work.part.visited[work.cursor.side],
+                                          share_of_grid(work.claim_count), own_space(space),
+                                          [&](uint64_t i) { return claims[i]; });
+    add_tally(space, found, work.part.report->tallies[work.cursor.depth % 3]);
 }
 
 __global__ void __launch_bounds__(SEARCH_BLOCK) admit(const __grid_constant__ bfs_arguments work) {
     __shared__ block_space space;
-    admit_claims(work, space);
+    admit_delivered(work, space);
 }
 
 // For one block.
@@ -142,7 +91,7 @@ __device__ void mail_report(const bfs_part &part, bfs_mail &mail) {
         uint32_t place = i;
         while (place >= report.sent[owner])
             place -= report.sent[owner++];
-        mail.outgoing[i] = part.outbox[part.graph.cuts[owner] + place];
+        mail.outgoing[i] = part.lists[part.graph.cuts[owner] + place];
     }
     __syncthreads();
     for (int p = threadIdx.x; p < part.graph.partitions; p += SEARCH_BLOCK)
@@ -153,11 +102,13 @@ __device__ void mail_report(const bfs_part &part, bfs_mail &mail) {
 __global__ void __launch_bounds__(SEARCH_BLOCK) search_level(const __grid_constant__ bfs_arguments work) {
     __shared__ block_space space;
     if (work.claim_count != 0) {
-        admit_claims(work, space);
+        admit_delivered(work, space);
         cooperative_groups::this_grid().sync();
     }
     read_tally(space, work.part.report->tallies[work.cursor.depth % 3]);
-    run_level<false>(work.part, work.cursor, work.goes_up, space);
+    run_level(work.part, work.cursor, work.goes_up, space, [&](int owner, uint32_t place, bfs_claim claim) {
+        work.part.lists[work.part.graph.cuts[owner] + place] = claim;
+    });
     cooperative_groups::this_grid().sync();
     if (blockIdx.x == 0)
         mail_report(work.part, *work.mail);
@@ -172,16 +123,7 @@ __global__ void index_rows(const __grid_constant__ bfs_part part) {
 }
 
 __global__ void reset(const __grid_constant__ bfs_part part) {
-    const uint64_t first = yoke_thread_index();
-    const uint64_t stride = yoke_thread_count();
-    for (uint64_t pair = first; pair < part.graph.rows / 2; pair += stride)
-        reinterpret_cast<uint4 *>(part.labels)[pair] = {~0U, ~0U, ~0U, ~0U};
-    if (first == 0 && part.graph.rows % 2 != 0)
-        part.labels[part.graph.rows - 1] = {-1, NO_VERTEX};
-    for (uint64_t word = first; word * WORD_BITS < part.graph.vertices; word += stride)
-        part.visited[0][word] = part.visited[1][word] = bfs_initial_word(&part, word);
-    for (uint64_t word = first; word < sizeof(bfs_report) / sizeof(uint32_t); word += stride)
-        reinterpret_cast<uint32_t *>(part.report)[word] = 0;
+    reset_part(part, yoke_thread_index(), yoke_thread_count());
 }
 
 __global__ void sum_labels(const __grid_constant__ bfs_arguments work) {

@@ -31,37 +31,13 @@ struct narrow_arcs {
     uint32_t parents[SEARCH_BLOCK];
 };
 
-class narrow_levels {
+// What a block does in a narrow level, with or without other partitions.
+template <bool IS_ALONE>
+class narrow_block {
   public:
-    __device__ narrow_levels(const bfs_part &part, const bfs_rule &rule, narrow_state &state,
-                             narrow_arcs &listed)
-        : part(part), rule(rule), state(state), listed(listed) {}
-
-    __device__ static bool suit(const bfs_tally &frontier) {
-        return frontier.hubs == 0 && frontier.arcs <= gridDim.x * (SEARCH_BLOCK / 2);
-    }
-
-    // Takes over at a level that was decided to be top-down, and goes on until another kind is due or the
-    // blocks' shares grow uneven. Returns false, with nothing changed, if even the first does not fit.
-    __device__ bool run(bfs_cursor &cursor, uint32_t queued, uint32_t end_depth) {
-        const uint32_t place = threadIdx.x * gridDim.x + blockIdx.x;
-        has_row = place < queued;
-        if (has_row)
-            look_up(part.graph.begin + part.queue[cursor.depth % 2][place]);
-        if (!start(cursor))
-            return false;
-        uint32_t *visited = part.visited[cursor.side];
-        uint32_t depth = cursor.depth;
-        do {
-            const uint32_t bit = 1U << vertex % WORD_BITS;
-            has_row = has_arc && !(atomicOr(&visited[vertex / WORD_BITS], bit) & bit);
-            depth++;
-            if (has_row)
-                part.labels[vertex] = {int32_t(depth), parent};
-            row = vertex;
-        } while (advance(end_depth));
-        cursor = state.cursor;
-        return true;
+    // Of a frontier that suits narrow levels.
+    __device__ static uint32_t most_arcs() {
+        return gridDim.x * (SEARCH_BLOCK / 2);
     }
 
     // Puts the last frontier where the other kinds of level expect it.
@@ -72,8 +48,8 @@ class narrow_levels {
         return frontier.tally;
     }
 
-  private:
-    const bfs_part &part; // a lone partition, so rows are vertices
+  protected:
+    const bfs_part &part;
     const bfs_rule &rule;
     narrow_state &state;
     narrow_arcs &listed;
@@ -82,15 +58,38 @@ class narrow_levels {
     uint32_t vertex = 0, parent = 0; // this thread's arc
     uint64_t begin = 0, end = 0;     // of `vertex`'s own arcs
 
+    __device__ narrow_block(const bfs_part &part, const bfs_rule &rule, narrow_state &state,
+                            narrow_arcs &listed)
+        : part(part), rule(rule), state(state), listed(listed) {}
+
     // The last warp is the likeliest to have no arcs to load.
     __device__ static bool is_caller() {
         return threadIdx.x == SEARCH_BLOCK - 1;
     }
 
+    __device__ uint32_t row_of(uint32_t own_vertex) const {
+        return IS_ALONE ? own_vertex : own_vertex - part.graph.begin;
+    }
+
     __device__ void look_up(uint32_t found) {
         vertex = found;
-        begin = __ldg(&part.graph.out.offsets[found]);
-        end = __ldg(&part.graph.out.offsets[found + 1]);
+        begin = __ldg(&part.graph.out.offsets[row_of(found)]);
+        end = __ldg(&part.graph.out.offsets[row_of(found) + 1]);
+    }
+
+    __device__ void take_from_queue(uint32_t depth, uint32_t queued) {
+        const uint32_t place = threadIdx.x * gridDim.x + blockIdx.x;
+        has_row = place < queued;
+        if (has_row)
+            look_up(part.graph.begin + part.queue[depth % 2][place]);
+    }
+
+    __device__ void try_arc(uint32_t depth, uint32_t *visited) {
+        const uint32_t bit = 1U << vertex % WORD_BITS;
+        has_row = has_arc && !(atomicOr(&visited[vertex / WORD_BITS], bit) & bit);
+        row = row_of(vertex);
+        if (has_row)
+            part.labels[row] = {int32_t(depth), parent};
     }
 
     // Returns how many rows the block has. A hub is too long for one thread to list, and crowds its block.
@@ -108,15 +107,9 @@ class narrow_levels {
         return __syncthreads_count(has_row);
     }
 
-    __device__ void load_arc() {
-        has_arc = threadIdx.x < state.arcs && state.arcs <= SEARCH_BLOCK;
-        if (has_arc) {
-            parent = listed.parents[threadIdx.x];
-            look_up(__ldg(&part.graph.out.neighbours[listed.places[threadIdx.x]]));
-        }
-    }
-
-    __device__ roll_call call_roll(uint32_t rows, uint32_t most_arcs) {
+    // Among the partition's blocks. `wait_until` is given the condition to wait for.
+    template <typename Wait>
+    __device__ roll_call call_roll(uint32_t rows, uint32_t most_arcs, Wait wait_until) {
         const unsigned turn = state.calls++ % 2;
         const roll_call own = {1, state.arcs > most_arcs, rows, min(state.arcs, SEARCH_BLOCK)};
         cuda::atomic_ref<uint64_t, cuda::thread_scope_device> word(part.report->roll_calls[turn]);
@@ -125,14 +118,73 @@ class narrow_levels {
         memcpy(&added, &own, sizeof own);
         atomic_add(&part.report->roll_calls[turn], added);
         roll_call all;
-        do {
+        wait_until([&] {
             added = word.load(cuda::memory_order_relaxed) - before;
             memcpy(&all, &added, sizeof all);
-        } while (all.blocks != gridDim.x);
+            return all.blocks == gridDim.x;
+        });
         state.heard[turn] = before + added;
         // Dealing the frontier out again costs a few levels, so a block may run well over the mean.
         state.fair_share = min(SEARCH_BLOCK / 4 + 2 * uint32_t(all.arcs) / gridDim.x, SEARCH_BLOCK);
         return all;
+    }
+
+    // The cursor takes in a frontier only if its level is to run here. `hubs` counts crowded blocks.
+    __device__ bool decide(bfs_cursor &cursor, const bfs_tally &frontier, uint32_t end_depth) const {
+        bfs_descend(&cursor, false);
+        bfs_cursor next = cursor;
+        if (bfs_decide(&next, frontier, rule, part.graph.vertices) || next.finished || frontier.hubs != 0 ||
+            next.depth == end_depth)
+            return false;
+        cursor = next;
+        if (blockIdx.x == 0)
+            part.report->level_sizes[next.depth % LEVELS_PER_LAUNCH] = uint32_t(frontier.vertices);
+        return true;
+    }
+};
+
+// A lone partition's.
+class narrow_levels : public narrow_block<true> {
+  public:
+    __device__ narrow_levels(const bfs_part &part, const bfs_rule &rule, narrow_state &state,
+                             narrow_arcs &listed)
+        : narrow_block(part, rule, state, listed) {}
+
+    __device__ static bool suit(const bfs_tally &frontier) {
+        return frontier.hubs == 0 && frontier.arcs <= most_arcs();
+    }
+
+    // Takes over at a level that was decided to be top-down, and goes on until another kind is due or the
+    // blocks' shares grow uneven. Returns false, with nothing changed, if even the first does not fit.
+    __device__ bool run(bfs_cursor &cursor, uint32_t queued, uint32_t end_depth) {
+        take_from_queue(cursor.depth, queued);
+        if (!start(cursor))
+            return false;
+        uint32_t *visited = part.visited[cursor.side];
+        uint32_t depth = cursor.depth;
+        do
+            try_arc(++depth, visited);
+        while (advance(end_depth));
+        cursor = state.cursor;
+        return true;
+    }
+
+  private:
+    __device__ void load_arc() {
+        has_arc = threadIdx.x < state.arcs && state.arcs <= SEARCH_BLOCK;
+        if (has_arc) {
+            parent = listed.parents[threadIdx.x];
+            look_up(__ldg(&part.graph.out.neighbours[listed.places[threadIdx.x]]));
+        }
+    }
+
+    // The blocks of a cooperative launch always come.
+    __device__ bfs_tally count_frontier(uint32_t rows, uint32_t most_arcs) {
+        const roll_call all = call_roll(rows, most_arcs, [](auto is_complete) {
+            while (!is_complete()) {
+            }
+        });
+        return {all.vertices, all.arcs, 0, all.crowded_blocks};
     }
 
     // Ends a roll call for the whole block.
@@ -146,7 +198,7 @@ class narrow_levels {
 
     __device__ bool start(const bfs_cursor &cursor) {
         const uint32_t rows = list_arcs();
-        const bool fits = is_caller() && call_roll(rows, SEARCH_BLOCK).crowded_blocks == 0;
+        const bool fits = is_caller() && count_frontier(rows, SEARCH_BLOCK).hubs == 0;
         if (fits)
             state.cursor = cursor;
         // Every block has read its tally by now, and hand_back will need empty ones.
@@ -159,22 +211,10 @@ class narrow_levels {
         return agree(fits);
     }
 
-    // The cursor takes in a frontier only if its level is to run here.
-    __device__ bool decide(roll_call all, uint32_t end_depth) {
-        bfs_descend(&state.cursor, false);
-        bfs_cursor next = state.cursor;
-        if (bfs_decide(&next, {all.vertices, all.arcs, 0, 0}, rule, part.graph.vertices) || next.finished ||
-            all.crowded_blocks != 0 || next.depth == end_depth)
-            return false;
-        state.cursor = next;
-        if (blockIdx.x == 0)
-            part.report->level_sizes[next.depth % LEVELS_PER_LAUNCH] = all.vertices;
-        return true;
-    }
-
     __device__ bool advance(uint32_t end_depth) {
         const uint32_t rows = list_arcs();
-        const bool goes_on = is_caller() && decide(call_roll(rows, state.fair_share), end_depth);
+        const bool goes_on =
+            is_caller() && decide(state.cursor, count_frontier(rows, state.fair_share), end_depth);
         load_arc();
         return agree(goes_on);
     }

@@ -5,12 +5,16 @@
 
 #include "kernels/graph/bfs_frontier.cuh"
 
-template <bool IS_ALONE>
+#include <type_traits>
+
+// `deliver(owner, place, claim)` puts a claim at that place in the list for another partition. A lone
+// partition gives nullptr.
+template <typename Deliver>
 class top_down {
   public:
-    __device__ top_down(const bfs_part &part, bfs_cursor cursor, warp_space &space)
+    __device__ top_down(const bfs_part &part, bfs_cursor cursor, warp_space &space, Deliver deliver)
         : part(part), depth(cursor.depth), visited(part.visited[cursor.side]), next(part, depth + 1, space),
-          outbox_places(space.outbox_places) {}
+          outbox_places(space.outbox_places), deliver(deliver) {}
 
     __device__ lane_tally run(const bfs_tally &frontier) {
         expand_queue(uint32_t(frontier.queued), frontier.arcs);
@@ -25,11 +29,12 @@ class top_down {
     uint32_t *const visited;
     frontier_writer next;
     uint32_t *const outbox_places;
+    const Deliver deliver;
 
     // Among many partitions, few of a warp's claims go to the same one.
     __device__ void send_singly(const bfs_claim &arc) {
         const int owner = bfs_owner(&part, arc.vertex);
-        part.outbox[part.graph.cuts[owner] + atomicAdd(&part.report->sent[owner], 1)] = arc;
+        deliver(owner, atomicAdd(&part.report->sent[owner], 1), arc);
     }
 
     // The claims are counted in shared memory, so that one request reserves room in all the lists.
@@ -54,12 +59,12 @@ class top_down {
         __syncwarp();
         for (int p = lane_id(); p < part.graph.partitions; p += WARP)
             if (outbox_places[p] != 0)
-                outbox_places[p] = part.graph.cuts[p] + atomicAdd(&part.report->sent[p], outbox_places[p]);
+                outbox_places[p] = atomicAdd(&part.report->sent[p], outbox_places[p]);
         __syncwarp();
 #pragma unroll
         for (unsigned j = 0; j < LOADS_IN_FLIGHT; j++)
             if (is_remote[j])
-                part.outbox[outbox_places[owners[j]] + turns[j]] = arcs[j];
+                deliver(owners[j], outbox_places[owners[j]] + turns[j], arcs[j]);
         __syncwarp();
     }
 
@@ -87,8 +92,9 @@ class top_down {
             is_remote[j] = is_won && row >= part.graph.rows;
             sends |= is_remote[j];
         }
-        if (!IS_ALONE && __any_sync(ALL_LANES, sends))
-            send(arcs, is_remote);
+        if constexpr (!std::is_null_pointer_v<Deliver>)
+            if (__any_sync(ALL_LANES, sends))
+                send(arcs, is_remote);
         next.make_room();
     }
 

@@ -94,6 +94,12 @@ static yoke_status cpu_drain(device *self, queue_id queue) {
     return YOKE_OK;
 }
 
+static yoke_status cpu_poll(device *self, queue_id queue, bool *is_idle) {
+    (void)self, (void)queue;
+    *is_idle = true;
+    return YOKE_OK;
+}
+
 const backend *cpu_backend(void) {
     static const backend calls = {
         .is_synchronous = true,
@@ -112,6 +118,7 @@ const backend *cpu_backend(void) {
         .wait = cpu_wait,
         .await = cpu_await,
         .drain = cpu_drain,
+        .poll = cpu_poll,
         .describe = cpu_describe,
         .drain_default_queue = do_nothing,
     };

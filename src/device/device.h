@@ -110,6 +110,8 @@ struct backend {
     /* These two block the calling thread. */
     yoke_status (*await)(device *self, event_id event);
     yoke_status (*drain)(device *self, queue_id queue);
+    /* Says whether `drain` would return at once. */
+    yoke_status (*poll)(device *self, queue_id queue, bool *is_idle);
     const recording_calls *recordings; /* NULL if it cannot record */
 
     /* The rest is only the hardware's. The first two need no open device. */

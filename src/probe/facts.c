@@ -101,7 +101,8 @@ yoke_status yoke_team_link(const yoke_team *team, int from, int to, yoke_link_in
     TRY(require_own_partition(team, from, error));
     TRY(require_own_partition(team, to, error));
     const yoke_link_info ours = {.is_offered = team->parts[to].is_offered[from],
-                                 .is_direct = team->parts[to].is_direct[from]};
+                                 .is_direct = team->parts[to].is_direct[from],
+                                 .has_signals = !team->ranks && team->parts[to].has_signals[from]};
     abi_write(info, &ours, sizeof ours);
     return YOKE_OK;
 }

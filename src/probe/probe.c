@@ -5,6 +5,7 @@
 #include "base/arithmetic.h"
 #include "base/sort.h"
 #include "team/exchange.h"
+#include "team/resident.h"
 
 #include <yoke/server.h>
 
@@ -32,6 +33,7 @@ static const probe_plan plans[] = {
     [YOKE_PROBE_FMA_F64] = {"multiply-add", false, MEMORY_DEVICE, MEMORY_DEVICE, CHAIN_LINKS, 256 * MIB,
                             512 * KIB},
     [YOKE_PROBE_DIRECT] = {"peer copy", true, MEMORY_DEVICE, MEMORY_DEVICE, WORD, 256 * MIB, 128 * MIB},
+    [YOKE_PROBE_SIGNAL] = {"signals", false, MEMORY_DEVICE, MEMORY_DEVICE, WORD, MIB, 64 * KIB},
 };
 
 typedef struct probe_job {
@@ -67,12 +69,15 @@ static yoke_status validate_options(probe_job *job) {
     if (options->repeats < 0)
         return FAIL(&team->error, YOKE_BAD_ARGUMENT, "a probe cannot be repeated %d times", options->repeats);
     options->repeats += options->repeats == 0;
-    if (options->kind != YOKE_PROBE_PEER && options->kind != YOKE_PROBE_DIRECT)
+    if (options->kind != YOKE_PROBE_PEER && options->kind < YOKE_PROBE_DIRECT)
         options->from = options->partition;
     TRY(require_own_partition(team, options->partition, &team->error));
     TRY(require_own_partition(team, options->from, &team->error));
-    if (options->kind == YOKE_PROBE_DIRECT && !team->parts[options->partition].is_offered[options->from])
+    if (options->kind >= YOKE_PROBE_DIRECT && !team->parts[options->partition].is_offered[options->from])
         return FAIL(&team->error, YOKE_BAD_ARGUMENT, "no peer copy is offered from partition %d to %d",
+                    options->from, options->partition);
+    if (options->kind == YOKE_PROBE_SIGNAL && !team->parts[options->from].is_offered[options->partition])
+        return FAIL(&team->error, YOKE_BAD_ARGUMENT, "partition %d is offered no access to the memory of %d",
                     options->from, options->partition);
     job->plan = &plans[options->kind];
     return YOKE_OK;
@@ -218,6 +223,23 @@ static yoke_status run_all(probe_job *job, double *seconds) {
     return YOKE_OK;
 }
 
+/* The trial that opens a team, on one pair alone. Both ends send, since each must be seen to be running. */
+static yoke_status run_signals(const probe_job *job, signal_trial *trial, double *seconds) {
+    const int from = job->options.from;
+    const int to = job->options.partition;
+    TRY(signal_trial_open(trial, job->team, UINT64_C(1) << from | UINT64_C(1) << to, job->words));
+    for (int repeat = -1; repeat < job->options.repeats; repeat++) {
+        const double started = host_seconds();
+        TRY(signal_trial_run(trial));
+        seconds[repeat < 0 ? 0 : repeat] = host_seconds() - started;
+        const char *flaw = signal_trial_flaw(trial, from, to);
+        if (flaw)
+            return FAIL(&job->team->error, YOKE_WRONG_RESULT, "device %s (partition %d): %s: %s",
+                        job->team->parts[to].device.name, to, job->plan->name, flaw);
+    }
+    return YOKE_OK;
+}
+
 static yoke_status run(probe_job *job, yoke_probe_result *result) {
     TRY(validate_options(job));
     TRY(choose_size(job));
@@ -225,7 +247,10 @@ static yoke_status run(probe_job *job, yoke_probe_result *result) {
     const size_t repeats = (size_t)job->options.repeats;
     double *seconds = NULL;
     TRY(host_allocate((void *)&seconds, repeats, sizeof *seconds, "the probe's times", &job->team->error));
-    const yoke_status status = run_all(job, seconds);
+    signal_trial trial = {0};
+    const yoke_status status =
+        job->options.kind == YOKE_PROBE_SIGNAL ? run_signals(job, &trial, seconds) : run_all(job, seconds);
+    residence_close(&trial.home);
     team_release(job->team, job->pools);
     exchange_free(&job->route);
     if (status == YOKE_OK) {

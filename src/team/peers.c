@@ -1,10 +1,10 @@
-/* Finds which pairs of partitions can copy to each other directly. */
+/* Finds which pairs of partitions can copy to each other directly, and whether all can meet by signals. */
 #include "base/hash.h"
-#include "team/team.h"
+#include "team/resident.h"
 
 #include <string.h>
 
-enum { PROBE_WORDS = 2048 };
+enum { PROBE_WORDS = 2048, TRIAL_WORDS = 512 };
 
 typedef struct probe {
     pool pools[MAX_PARTITIONS];
@@ -59,6 +59,30 @@ static bool may_try_device_route(const yoke_team *team) {
     return may;
 }
 
+/* One notice is enough, since one pair decides for the whole team. */
+static yoke_status try_device_route(yoke_team *team) {
+    signal_trial trial;
+    yoke_status status = signal_trial_open(&trial, team, UINT64_MAX, TRIAL_WORDS);
+    status = status ? status : signal_trial_run(&trial);
+    team->has_device_route = status == YOKE_OK;
+    for (int to = 0; to < team->size && status == YOKE_OK; to++) {
+        for (int from = 0; from < team->size; from++) {
+            const char *flaw = signal_trial_flaw(&trial, from, to);
+            team->parts[to].has_signals[from] = !flaw;
+            if (flaw && from != to && team->has_device_route)
+                peers_leave_device_route(team, from, to, flaw);
+        }
+    }
+    residence_close(&trial.home);
+    return status;
+}
+
+void peers_leave_device_route(yoke_team *team, int from, int to, const char *why) {
+    team->has_device_route = false;
+    team_notice(team, "%s, %s; so the host will end every pass and level, which is slower",
+                pair_as_text(team, from, to).text, why);
+}
+
 yoke_status peers_connect(yoke_team *team) {
     if (team->end - team->first == 1 || team->options.force_staging)
         return YOKE_OK;
@@ -71,9 +95,8 @@ yoke_status peers_connect(yoke_team *team) {
             if (team->parts[to].is_offered[from] && !team->parts[to].is_direct[from])
                 team_notice_here(
                     team,
-                    "peer copies from device %s (partition %d) to device %s (partition %d) arrive "
-                    "corrupt, so they are staged through the host; check the IOMMU and ACS settings",
-                    team->parts[from].device.name, from, team->parts[to].device.name, to);
-    team->has_device_route = status == YOKE_OK && may_try_device_route(team);
-    return status;
+                    "peer copies %s arrive corrupt, so they are staged through the host; check the "
+                    "IOMMU and ACS settings",
+                    pair_as_text(team, from, to).text);
+    return status == YOKE_OK && may_try_device_route(team) ? try_device_route(team) : status;
 }

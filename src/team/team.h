@@ -30,6 +30,7 @@ typedef struct partition {
     yoke_status status;              /* of the latest phase */
     bool is_offered[MAX_PARTITIONS]; /* the hardware claims to copy directly from that partition */
     bool is_direct[MAX_PARTITIONS];  /* and does, so such copies need no staging */
+    bool has_signals[MAX_DEVICES];   /* its kernels' stores and signals passed their trial too */
     host_area ring;                  /* for scatters and gathers */
     host_area staging;               /* for exchanges */
     host_area arrivals;              /* for those from other ranks */
@@ -91,6 +92,8 @@ void team_release(yoke_team *team, pool pools[]);
  * behind some IOMMUs the copies succeed and deliver zeros. Then sets `has_device_route`, if the team is
  * several GPUs of one process and every pair works. In checking mode CPUs stand in for the GPUs. */
 yoke_status peers_connect(yoke_team *team);
+/* For good, with a notice. */
+void peers_leave_device_route(yoke_team *team, int from, int to, const char *why);
 /* For each array or graph, when it is made and after its buffers are released. */
 void team_hold(yoke_team *team);
 void team_let_go(yoke_team *team);

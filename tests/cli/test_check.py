@@ -106,6 +106,13 @@ class Blame(Check):
         self.assertRegex(message, r"^element 0 is 0x")
         self.assertEqual(report["together"]["verdict"], "passed")
 
+    @cpu_only
+    def test_a_dropped_store_or_a_lost_signal(self):
+        for fault in ("drop-store=2:0", "lose-signal=2:0"):
+            report = self.check(fault)
+            self.assertEqual(list(findings(report)), [(f"{label(2)} to {label(0)}", "signals")])
+            self.assertEqual(report["together"]["verdict"], "passed")
+
     def test_peer_copies_that_are_dropped_only_after_the_first(self):
         found = findings(self.check("drop-copy=0:1:2", devices=TWO))
         self.assertIn((f"{label(0)} to {label(1)}", "peer copy"), found)

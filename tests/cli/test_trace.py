@@ -92,7 +92,9 @@ class Timelines(Case):
             self.assertIn({"bytes": 80000}, self.details(rows[group(p), "main stream"], "download"))
 
     def test_a_search_numbers_its_levels(self):
-        found = self.report("bfs --generate grid:20x20 --source 0 --trace t.json --devices", TWO)
+        found = self.report(
+            "bfs --generate grid:20x20 --source 0 --force-host-route --trace t.json --devices", TWO
+        )
         spans = [span for row in self.rows().values() for span in row]
         levels = {span["args"]["level"] for span in spans if span["name"].startswith("search level")}
         self.assertEqual(levels, set(range(found["max_depth"] + 1)))

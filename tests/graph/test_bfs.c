@@ -167,7 +167,9 @@ TEST(a_search_counts_its_meetings_and_the_bytes_exchanged) {
     const uint64_t length = 128;
     const yoke_bfs_options from_the_end = {.sources = (const int64_t[]){0}, .source_count = 1};
     for (uint64_t cuts = 0; cuts <= 1; cuts++) {
-        yoke_team *team = open_team((int)cuts + 1, NULL);
+        yoke_team_options options = team_options(repeated_device((int)cuts + 1), NULL);
+        options.force_host_route = 1;
+        yoke_team *team = open_with(options);
         yoke_graph *graph = generate(team, "grid:1x128", 0, YOKE_UNDIRECTED);
         force_directions(graph, UINT64_MAX, 0);
         const yoke_bfs_result down = search(graph, from_the_end);

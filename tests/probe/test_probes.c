@@ -113,6 +113,35 @@ TEST(a_corrupt_pair_is_staged_around_but_can_be_probed) {
     close_team(team);
 }
 
+static bool has_signals(const yoke_team *team, int from, int to) {
+    yoke_link_info link = {.size = sizeof link};
+    EXPECT_OK(yoke_team_link(team, from, to, &link, &last_error));
+    return link.has_signals;
+}
+
+TEST(lost_stores_and_signals_are_found_on_their_link_alone) {
+    const char *const cases[][2] = {{"drop-store=2:1", "stores were missing"},
+                                    {"lose-signal=2:1,patience=20", "a signal was lost"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        yoke_team *team = open_team(3, cases[i][0]);
+        EXPECT(!has_signals(team, 2, 1) && has_signals(team, 1, 2) && has_signals(team, 0, 1));
+        EXPECT_FAILURE(probe(team, YOKE_PROBE_SIGNAL, 1, 2, 4000), YOKE_WRONG_RESULT, cases[i][1]);
+        EXPECT_OK(probe(team, YOKE_PROBE_SIGNAL, 2, 1, 4000));
+        EXPECT_OK(probe(team, YOKE_PROBE_SIGNAL, 1, 0, 0));
+        EXPECT(result.amount > 0 && result.seconds > 0);
+        close_team(team);
+    }
+}
+
+TEST(signals_are_probed_beside_a_device_of_another_kind) {
+    char devices[32];
+    snprintf(devices, sizeof devices, "cpu,%s", repeated_device(2));
+    yoke_team *team = open_with(team_options(devices, NULL));
+    EXPECT_OK(probe(team, YOKE_PROBE_SIGNAL, 2, 1, 4000));
+    EXPECT_FAILURE(probe(team, YOKE_PROBE_SIGNAL, 1, 1, 4000), YOKE_BAD_ARGUMENT, "is offered");
+    close_team(team);
+}
+
 TEST(a_chain_changes_every_float_so_that_skipping_it_shows) {
     for (probe_action chain = PROBE_CHAIN_F32; chain <= PROBE_CHAIN_F64; chain++) {
         const word_pattern before = pattern_before_chain(chain);
@@ -144,7 +173,7 @@ TEST(a_failure_of_any_call_is_reported_and_leaks_nothing) {
 
 TEST(bad_arguments_are_refused) {
     yoke_team *team = open_team(2, NULL);
-    EXPECT_FAILURE(probe(team, (yoke_probe_kind)9, 0, 0, 8), YOKE_BAD_ARGUMENT, "not a yoke_probe_kind");
+    EXPECT_FAILURE(probe(team, (yoke_probe_kind)10, 0, 0, 8), YOKE_BAD_ARGUMENT, "not a yoke_probe_kind");
     EXPECT_FAILURE(probe(team, YOKE_PROBE_SET, 2, 0, 8), YOKE_BAD_ARGUMENT, "0 to 1, not 2");
     EXPECT_FAILURE(probe(team, YOKE_PROBE_PEER, 0, -1, 8), YOKE_BAD_ARGUMENT, "0 to 1, not -1");
     EXPECT_FAILURE(probe(NULL, YOKE_PROBE_SET, 0, 0, 8), YOKE_BAD_ARGUMENT, "team is NULL");

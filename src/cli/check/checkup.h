@@ -23,6 +23,7 @@ typedef enum test_id {
     TEST_COPY,
     TEST_MULTIPLY_ADD,
     TEST_PEER_COPY,
+    TEST_SIGNALS,
     TEST_FILL,
     TEST_STENCIL,
     TEST_BFS,

@@ -104,7 +104,7 @@ void test_device(void *context, int position) {
     checkup *run = context;
     patient *one = &run->devices[position];
     for (test_id test = TEST_MEMORY; test <= TEST_BFS && !is_interrupted(); test++) {
-        if (test == TEST_PEER_COPY)
+        if (test == TEST_PEER_COPY || test == TEST_SIGNALS)
             continue;
         if (one->is_broken)
             verdict_set(one->verdicts, test, SKIPPED, "the device cannot be used");

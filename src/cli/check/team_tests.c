@@ -25,6 +25,21 @@ static yoke_status test_link(yoke_team *team, uint64_t bytes, subject *pair, yok
     return YOKE_OK;
 }
 
+/* Likewise the stores and signals of running kernels, where each end is offered the other's memory. */
+static void test_signals(yoke_team *team, subject *pair) {
+    const double started = host_seconds();
+    const yoke_probe_options options = {sizeof options, YOKE_PROBE_SIGNAL, .partition = 1, .repeats = 3};
+    yoke_error error;
+    const yoke_status status = yoke_probe(team, &options, NULL, &error);
+    if (status == YOKE_OK)
+        verdict_set(pair, TEST_SIGNALS, PASSED, "every store arrived before its signal");
+    else if (status == YOKE_BAD_ARGUMENT)
+        verdict_set(pair, TEST_SIGNALS, SKIPPED, "no peer access is offered");
+    else
+        verdict_blame(pair, TEST_SIGNALS, &error);
+    pair->tests[TEST_SIGNALS].seconds += host_seconds() - started;
+}
+
 /* A team for each direction, so that a failure of one is not put down to the other. */
 static void test_pair(checkup *run, subject *pair) {
     const patient *sender = &run->devices[pair->from];
@@ -41,9 +56,11 @@ static void test_pair(checkup *run, subject *pair) {
     yoke_error error;
     yoke_status status = survey_open(&run->base, (const int[]){pair->from, pair->to}, 2, &team, &error);
     status = status ? status : test_link(team, bytes, pair, &error);
+    pair->tests[TEST_PEER_COPY].seconds += host_seconds() - started;
+    if (status == YOKE_OK)
+        test_signals(team, pair);
     if (yoke_team_close(team, status == YOKE_OK ? &error : NULL) != YOKE_OK || status != YOKE_OK)
         verdict_blame(pair, TEST_PEER_COPY, &error);
-    pair->tests[TEST_PEER_COPY].seconds += host_seconds() - started;
 }
 
 void test_pairs(checkup *run) {

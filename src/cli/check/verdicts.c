@@ -5,9 +5,9 @@
 #include <string.h>
 
 const char *test_name(test_id test) {
-    static const char *const names[TESTS] = {"gpus", "open",         "memory",    "upload", "download",
-                                             "copy", "multiply-add", "peer copy", "fill",   "stencil",
-                                             "bfs",  "speed",        "health",    "soak"};
+    static const char *const names[TESTS] = {"gpus",    "open",         "memory",    "upload",  "download",
+                                             "copy",    "multiply-add", "peer copy", "signals", "fill",
+                                             "stencil", "bfs",          "speed",     "health",  "soak"};
     return names[test];
 }
 

@@ -298,6 +298,17 @@ static void checked_discard(device *lead, void *recording) {
         lead->hardware->recordings->discard(lead, recording);
 }
 
+/* It counts as no call, since how often it is made depends on the clock. */
+static yoke_status checked_poll(device *self, queue_id queue, bool *is_idle) {
+    if (is_deferred(self))
+        TRY(deferral_drain(&self->checker->deferred, self, queue));
+    return self->hardware->poll(self, queue, is_idle);
+}
+
+void checker_spoil_signals(const checker *check, resident_launch *launch) {
+    fault_aim_at_signals(&check->settings, launch);
+}
+
 const backend *checking_backend(void) {
     static const recording_calls recordings = {checked_begin, checked_end, checked_replay, checked_discard};
     static const backend calls = {
@@ -316,6 +327,7 @@ const backend *checking_backend(void) {
         .wait = checked_wait,
         .await = checked_await,
         .drain = checked_drain,
+        .poll = checked_poll,
         .recordings = &recordings,
     };
     return &calls;

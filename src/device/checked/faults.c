@@ -68,6 +68,12 @@ static bool accept_copy_fault(const char **text, copy_fault *fault) {
     return false;
 }
 
+/* "FROM:NUMBER[:FIRST]" */
+static bool accept_link(const char **text, link_fault *fault, uint64_t *number) {
+    return accept_number(text, &fault->from) && accept_word(text, ":") && accept_number(text, number) &&
+           accept_detail(text, &fault->first, 1);
+}
+
 static bool accept_setting(const char **text, checker_settings *settings) {
     if (accept_word(text, "seed="))
         return accept_number(text, &settings->seed);
@@ -84,6 +90,14 @@ static bool accept_setting(const char **text, checker_settings *settings) {
     if (accept_copy_fault(text, &settings->copy_fault))
         return accept_end(text, &settings->dropped_from) && accept_word(text, ":") &&
                accept_end(text, &settings->dropped_to) && accept_detail(text, &settings->first_dropped, 1);
+    if (accept_word(text, "lose-signal="))
+        return accept_link(text, &settings->lost_signal, &settings->lost_signal.to);
+    if (accept_word(text, "drop-store="))
+        return accept_link(text, &settings->dropped_store, &settings->dropped_store.to);
+    if (accept_word(text, "late-signal="))
+        return accept_link(text, &settings->late_signal, &settings->lateness);
+    if (accept_word(text, "patience="))
+        return accept_number(text, &settings->patience);
     if (accept_word(text, "slow="))
         return accept_number(text, &settings->slow_partition) && accept_detail(text, &settings->slowdown, 10);
     if (accept_word(text, "positions="))
@@ -112,6 +126,7 @@ yoke_status checker_settings_parse(checker_settings *settings, const char *text,
             "memory=BYTES, "
             "devices=N, flip-bit[=PARTITION[:BYTE]], drop-copy|hang-copy|slow-copy=FROM:TO[:FIRST], "
             "slow=PARTITION[:FACTOR], "
+            "lose-signal|drop-store=FROM:TO[:FIRST], late-signal=FROM:MS[:MEETING], patience=MS, "
             "positions=P[:P...], corrupt-peers, no-peers, contexts, skip-bind and drop-wait=EVENT, not '%s'",
             text);
     return YOKE_OK;
@@ -173,6 +188,27 @@ bool fault_drops(const checker_settings *settings, fault_state *state, const dev
     if (settings->copy_fault == COPY_IS_SLOW)
         nanosleep(&(struct timespec){0, 20000000}, NULL);
     return settings->copy_fault == COPY_IS_DROPPED;
+}
+
+static signal_fault aim(const checker_settings *settings, link_fault fault, int partitions) {
+    signal_fault aimed = {-1, -1, (uint32_t)min_u64(fault.first, UINT32_MAX)};
+    for (int p = 0; p < partitions && fault.first != 0; p++) {
+        aimed.from = settings->positions[p] == fault.from ? p : aimed.from;
+        aimed.to = settings->positions[p] == fault.to ? p : aimed.to;
+    }
+    return aimed;
+}
+
+void fault_aim_at_signals(const checker_settings *settings, resident_launch *launch) {
+    const uint64_t millisecond = 1000000;
+    launch->seed = settings->seed;
+    launch->lost = aim(settings, settings->lost_signal, launch->partitions);
+    launch->dropped = aim(settings, settings->dropped_store, launch->partitions);
+    launch->late = aim(settings, settings->late_signal, launch->partitions);
+    launch->lateness = multiply_capped(settings->lateness, millisecond);
+    if (settings->patience != 0)
+        launch->patience = multiply_capped(settings->patience, millisecond);
+    launch->first_patience = min_u64(launch->first_patience, launch->patience);
 }
 
 void fault_note_work(const checker_settings *settings, fault_state *state, const device *self) {

@@ -193,6 +193,12 @@ yoke_status drain(device *self, queue_id queue) {
     return checked(self, "finish queued work", cudaStreamSynchronize(gpu_of(self).streams[queue]));
 }
 
+yoke_status poll(device *self, queue_id queue, bool *is_idle) {
+    const cudaError_t status = cudaStreamQuery(gpu_of(self).streams[queue]);
+    *is_idle = status == cudaSuccess;
+    return status == cudaErrorNotReady ? YOKE_OK : checked(self, "finish queued work", status);
+}
+
 int count_gpus(char *reason, size_t size) {
     static const unsigned first_asked = process_forks();
     if (first_asked != process_forks()) {
@@ -325,6 +331,7 @@ const backend *cuda_backend(void) {
                                   wait,
                                   await,
                                   drain,
+                                  poll,
                                   &cuda_recordings,
                                   count_gpus,
                                   describe,

@@ -1,5 +1,7 @@
 /* Breadth-first search on the CPU; graph/bfs/state.h has the method. Hubs need no list of their own
  * here: dynamic scheduling evens out the few threads. */
+#include "graph/bfs/cpu.h"
+
 #include "graph/bfs/search.h"
 
 #include <string.h>
@@ -11,7 +13,8 @@ typedef struct finder {
     const bfs_part *part;
     uint32_t depth;
     uint64_t vertices, arcs;
-    uint32_t held;
+    const bfs_courier *courier;
+    uint32_t balance, held;
     uint32_t rows[BATCH_ROWS];
 } finder;
 
@@ -48,6 +51,7 @@ static void hand_over(finder *found) {
     flush(found);
     __atomic_fetch_add(&tally->vertices, found->vertices, __ATOMIC_RELAXED);
     __atomic_fetch_add(&tally->arcs, found->arcs, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&found->part->report->balance, found->balance, __ATOMIC_RELAXED);
 }
 
 static bool claim(uint32_t *visited, uint32_t vertex) {
@@ -57,13 +61,17 @@ static bool claim(uint32_t *visited, uint32_t vertex) {
            !(__atomic_fetch_or(word, bit, __ATOMIC_RELAXED) & bit);
 }
 
-static void send(const bfs_part *part, uint32_t vertex, uint32_t parent) {
-    const int owner = bfs_owner(part, vertex);
+static void send(finder *found, bfs_claim sent) {
+    const bfs_part *part = found->part;
+    const int owner = bfs_owner(part, sent.vertex);
     const uint32_t at = __atomic_fetch_add(&part->report->sent[owner], 1, __ATOMIC_RELAXED);
-    part->outbox[part->graph.cuts[owner] + at] = (bfs_claim){vertex, parent};
+    bfs_claim *list = found->courier ? found->courier->lists[owner] : part->lists + part->graph.cuts[owner];
+    found->balance += bfs_claim_term(sent);
+    if (list)
+        list[at] = sent;
 }
 
-static void queue_from_bitmaps(const device *self, const bfs_part *part, bfs_cursor cursor) {
+void bfs_queue_on_cpu(const device *self, const bfs_part *part, bfs_cursor cursor) {
 #pragma omp parallel num_threads(self->threads) if (own_words(part) > PARALLEL_ITEMS)
     {
         finder found = {.part = part, .depth = cursor.depth};
@@ -86,17 +94,16 @@ static void expand(finder *found, uint32_t *visited, uint32_t row) {
         if (vertex - part->graph.begin < part->graph.rows)
             discover(found, vertex - part->graph.begin, part->graph.begin + row);
         else
-            send(part, vertex, part->graph.begin + row);
+            send(found, (bfs_claim){vertex, part->graph.begin + row});
     }
 }
 
-static void top_down(const device *self, const bfs_part *part, bfs_cursor cursor) {
-    if (cursor.was_up)
-        queue_from_bitmaps(self, part, cursor);
+static void top_down(const device *self, const bfs_part *part, bfs_cursor cursor,
+                     const bfs_courier *courier) {
     const bfs_tally frontier = *tally_at(part, cursor.depth);
 #pragma omp parallel num_threads(self->threads) if (frontier.arcs + frontier.queued > PARALLEL_ITEMS / 4)
     {
-        finder found = {.part = part, .depth = cursor.depth + 1};
+        finder found = {.part = part, .depth = cursor.depth + 1, .courier = courier};
 #pragma omp for schedule(guided, 4) nowait
         for (uint64_t i = 0; i < frontier.queued; i++)
             expand(&found, part->visited[cursor.side], part->queue[cursor.depth % 2][i]);
@@ -145,12 +152,19 @@ static void bottom_up(const device *self, const bfs_part *part, bfs_cursor curso
     *tally_at(part, cursor.depth + 1) = (bfs_tally){.vertices = vertices, .arcs = arcs};
 }
 
-static void run_level(const device *self, const bfs_part *part, bfs_cursor cursor, bool goes_up) {
+void bfs_level_on_cpu(const device *self, const bfs_part *part, bfs_cursor cursor, bool goes_up,
+                      const bfs_courier *courier) {
     *tally_at(part, cursor.depth + 2) = (bfs_tally){0};
     if (goes_up)
         bottom_up(self, part, cursor);
     else
-        top_down(self, part, cursor);
+        top_down(self, part, cursor, courier);
+}
+
+static void run_level(const device *self, const bfs_part *part, bfs_cursor cursor, bool goes_up) {
+    if (cursor.was_up && !goes_up)
+        bfs_queue_on_cpu(self, part, cursor);
+    bfs_level_on_cpu(self, part, cursor, goes_up, NULL);
 }
 
 static yoke_status run_levels(device *self, const void *arguments) {
@@ -183,32 +197,41 @@ static yoke_status index_rows(device *self, const void *arguments) {
     return YOKE_OK;
 }
 
-static yoke_status reset(device *self, const void *arguments) {
-    const bfs_arguments *work = arguments;
-    const bfs_part *part = &work->part;
+void bfs_reset_on_cpu(const device *self, const bfs_part *part) {
 #pragma omp parallel for num_threads(self->threads) if (part->graph.rows > PARALLEL_ITEMS)
     for (uint64_t row = 0; row < part->graph.rows; row++)
         part->labels[row] = (bfs_label){-1, NO_VERTEX};
     for (uint64_t word = 0; word < divide_up(part->graph.vertices, WORD_BITS); word++)
         part->visited[0][word] = part->visited[1][word] = bfs_initial_word(part, word);
     memset(part->report, 0, sizeof *part->report);
+}
+
+static yoke_status reset(device *self, const void *arguments) {
+    bfs_reset_on_cpu(self, &((const bfs_arguments *)arguments)->part);
     return YOKE_OK;
 }
 
 /* Sources are distinct, and an isolated one is marked visited already. */
-static yoke_status admit(device *self, const void *arguments) {
-    const bfs_arguments *work = arguments;
-    const bfs_part *part = &work->part;
-    const bfs_claim *claims = work->claims ? work->claims : work->mail->incoming;
-#pragma omp parallel num_threads(self->threads) if (work->claim_count > PARALLEL_ITEMS)
+void bfs_admit_on_cpu(const device *self, const bfs_part *part, bfs_cursor cursor, const bfs_claim *claims,
+                      uint64_t count) {
+#pragma omp parallel num_threads(self->threads) if (count > PARALLEL_ITEMS)
     {
-        finder found = {.part = part, .depth = work->cursor.depth};
+        finder found = {.part = part, .depth = cursor.depth};
 #pragma omp for nowait
-        for (uint64_t i = 0; i < work->claim_count; i++)
-            if (claim(part->visited[work->cursor.side], claims[i].vertex) || work->cursor.depth == 0)
-                discover(&found, claims[i].vertex - part->graph.begin, claims[i].parent);
+        for (uint64_t i = 0; i < count; i++) {
+            const uint32_t row = claims[i].vertex - part->graph.begin;
+            if (row < part->graph.rows &&
+                (claim(part->visited[cursor.side], claims[i].vertex) || cursor.depth == 0))
+                discover(&found, row, claims[i].parent);
+        }
         hand_over(&found);
     }
+}
+
+static yoke_status admit(device *self, const void *arguments) {
+    const bfs_arguments *work = arguments;
+    bfs_admit_on_cpu(self, &work->part, work->cursor, work->claims ? work->claims : work->mail->incoming,
+                     work->claim_count);
     return YOKE_OK;
 }
 
@@ -218,7 +241,7 @@ static void mail_report(const bfs_part *part, bfs_mail *mail) {
     if (bfs_claims_sent(report, part->graph.partitions) <= MAIL_CLAIMS) {
         bfs_claim *next = mail->outgoing;
         for (int p = 0; p < part->graph.partitions; next += report->sent[p++])
-            memcpy(next, part->outbox + part->graph.cuts[p], report->sent[p] * sizeof *next);
+            memcpy(next, part->lists + part->graph.cuts[p], report->sent[p] * sizeof *next);
     }
     memset(report->sent, 0, (size_t)part->graph.partitions * sizeof *report->sent);
 }

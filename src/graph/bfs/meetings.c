@@ -102,7 +102,7 @@ static yoke_status plan_claims(bfs_search *job) {
                 graph->team, &job->plan,
                 (transfer){.from = from,
                            .to = to,
-                           .source = claim_place(job->space->parts[from].state.outbox, graph->cuts[to]),
+                           .source = claim_place(job->space->parts[from].state.lists, graph->cuts[to]),
                            .target = claim_place(receiver->inbox, job->arriving[to]),
                            .bytes = count * sizeof(bfs_claim)}));
             job->arriving[to] += count;

@@ -1,5 +1,5 @@
 /* The BFS task; graph/bfs/state.h has the method. A lone partition runs level after level without the host,
- * and meetings.c has the levels of several. */
+ * and so do several in resident.c. In meetings.c the host ends each of their levels. */
 #include "graph/bfs/search.h"
 #include "base/abi.h"
 #include "base/grow.h"
@@ -30,10 +30,9 @@ yoke_status search_read_report(const bfs_search *job, partition *part) {
     return YOKE_OK;
 }
 
-static yoke_status start(partition *part, void *context) {
+yoke_status search_start(partition *part, void *context) {
     const bfs_search *job = context;
     const search_part *own = &job->space->parts[part->index];
-    part->share = (range){own->state.graph.begin, (uint64_t)own->state.graph.begin + own->state.graph.rows};
     TRY(search_submit(job, part, submit_bfs_reset, 0));
     const uint64_t end = lower_bound_u64(job->sources, job->source_count, part->share.end);
     for (uint64_t next = lower_bound_u64(job->sources, job->source_count, part->share.begin); next < end;) {
@@ -70,17 +69,42 @@ static yoke_status run_levels(partition *part, void *job) {
     return search_read_report(job, part);
 }
 
+yoke_status search_follow(bfs_search *job, const bfs_report *report) {
+    const uint32_t end = report->cursor.depth + report->cursor.finished;
+    for (uint32_t depth = job->cursor.depth; depth < end; depth++)
+        TRY(search_note_level(job, report->level_sizes[depth % LEVELS_PER_LAUNCH]));
+    job->cursor = report->cursor;
+    return search_report_progress(job);
+}
+
 static yoke_status search_alone(bfs_search *job) {
-    const bfs_report *report = job->space->parts[0].report;
     while (!job->cursor.finished) {
         TRY(team_run(job->graph->team, run_levels, job));
-        const uint32_t end = report->cursor.depth + report->cursor.finished;
-        for (uint32_t depth = job->cursor.depth; depth < end; depth++)
-            TRY(search_note_level(job, report->level_sizes[depth % LEVELS_PER_LAUNCH]));
-        job->cursor = report->cursor;
-        TRY(search_report_progress(job));
+        TRY(search_follow(job, job->space->parts[0].report));
     }
     return YOKE_OK;
+}
+
+static void go_back_to_sources(bfs_search *job) {
+    job->cursor = (bfs_cursor){.unvisited_arcs = job->graph->arcs};
+    job->is_mailed = job->source_count <= MAIL_CLAIMS;
+    job->levels = job->reached = job->depth_sum = 0;
+}
+
+static yoke_status search_by_best_route(bfs_search *job) {
+    yoke_team *team = job->graph->team;
+    for (int p = team->first; p < team->end; p++)
+        team->parts[p].share = (range){job->graph->cuts[p], job->graph->cuts[p + 1]};
+    go_back_to_sources(job);
+    if (team->has_device_route && job->space->blocks > 0) {
+        TRY(search_resident(job));
+        team->took_device_route = job->cursor.finished;
+        if (job->cursor.finished)
+            return YOKE_OK;
+        go_back_to_sources(job);
+    }
+    TRY(search_meet(job, search_start));
+    return team->size == 1 ? search_alone(job) : search_together(job);
 }
 
 static yoke_status sum_labels(partition *part, void *context) {
@@ -88,15 +112,6 @@ static yoke_status sum_labels(partition *part, void *context) {
     TRY(device_zero(&part->device, part->sums, sizeof(bfs_sums)));
     TRY(search_submit(job, part, submit_bfs_sum, 0));
     return device_read(&part->device, &job->sums[part->index], part->sums, sizeof(bfs_sums));
-}
-
-static yoke_status find_vertex(yoke_graph *graph, int64_t id, uint32_t *vertex) {
-    *vertex = edge_list_find(&graph->input, id);
-    if (*vertex != NO_VERTEX)
-        return YOKE_OK;
-    return FAIL(&graph->team->error, YOKE_BAD_ARGUMENT,
-                "the graph has no vertex %" PRId64 "; its ids lie between %" PRId64 " and %" PRId64, id,
-                edge_list_id(&graph->input, 0), edge_list_id(&graph->input, graph->input.vertices - 1));
 }
 
 static yoke_status find_sources(bfs_search *job, int64_t *first_id) {
@@ -110,7 +125,8 @@ static yoke_status find_sources(bfs_search *job, int64_t *first_id) {
     TRY(host_allocate(&job->claims, count, sizeof *job->claims, "the sources", error));
     for (uint64_t i = 0; i < count; i++) {
         uint32_t vertex = 0;
-        TRY(given ? find_vertex(graph, job->options.sources[i], &vertex) : graph_busiest_vertex(graph, &vertex));
+        TRY(given ? graph_find_vertex(graph, job->options.sources[i], &vertex)
+                  : graph_busiest_vertex(graph, &vertex));
         job->sources[i] = vertex;
     }
     *first_id = edge_list_id(&graph->input, job->sources[0]);
@@ -135,18 +151,16 @@ static yoke_status run(bfs_search *job, yoke_bfs_result *result) {
     TRY(find_sources(job, &result->source));
     uint32_t target = NO_VERTEX;
     if (job->options.target)
-        TRY(find_vertex(graph, *job->options.target, &target));
+        TRY(graph_find_vertex(graph, *job->options.target, &target));
     TRY(bfs_allocate_workspace(graph, &job->space));
-    job->rule = (bfs_rule){depth_limit(job), target, job->space->forced, job->space->forced_up};
-    job->cursor.unvisited_arcs = graph->arcs;
-    job->is_mailed = job->source_count <= MAIL_CLAIMS;
+    job->rule = (bfs_rule){(uint32_t)min_u64(job->options.max_levels - 1, MAX_VERTICES), target,
+                           job->space->forced, job->space->forced_up};
     result->setup_seconds = host_seconds() - started;
 
     job->space->has_labels = false;
     TRY(require_same_options(job));
     TRY(team_start_clock(team));
-    TRY(search_meet(job, start));
-    TRY(team->size == 1 ? search_alone(job) : search_together(job));
+    TRY(search_by_best_route(job));
     TRY(team_stop_clock(team, &result->compute_seconds));
     job->space->has_labels = true;
     if (target != NO_VERTEX)

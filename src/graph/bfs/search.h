@@ -1,9 +1,10 @@
 /* A search's workspace, which stays beside its graph, and one search in progress. */
 #pragma once
 
-#include "graph/bfs/state.h"
+#include "graph/bfs/stages.h"
 #include "graph/graph.h"
 #include "team/exchange.h"
+#include "team/resident.h"
 
 /* Of another rank's partition, only its vertices, `inbox_capacity` and `report` are known. */
 typedef struct search_part {
@@ -19,6 +20,10 @@ typedef struct bfs_workspace {
     bool is_allocated, has_labels;
     search_part parts[MAX_PARTITIONS];
     pool pools[MAX_PARTITIONS];
+    /* The device route's. */
+    uint32_t blocks;               /* see bfs_resident_arguments; 0 if the graph cannot take that route */
+    bfs_part *tables[MAX_DEVICES]; /* all the partitions' states, on each that leads its device */
+    residence home;
     char *heard; /* across ranks: the start of each partition's report, end to end */
     uint64_t *level_sizes;
     size_t level_capacity;
@@ -59,11 +64,22 @@ yoke_status search_submit(const bfs_search *job, partition *part, bfs_submitter 
 yoke_status search_read_report(const bfs_search *job, partition *part);
 yoke_status search_note_level(bfs_search *job, uint64_t size);
 yoke_status search_report_progress(const bfs_search *job);
+/* Takes in the cursor and the sizes of levels that ran without the host. */
+yoke_status search_follow(bfs_search *job, const bfs_report *report);
+/* A phase: resets the partition, and admits its sources. */
+yoke_status search_start(partition *part, void *job);
 
 /* Runs a phase, after which every rank has every partition's report. */
 yoke_status search_meet(bfs_search *job, phase work);
 /* All the levels, once the sources are admitted. */
 yoke_status search_together(bfs_search *job);
+
+/* Sets the workspace's `blocks`. */
+yoke_status search_plan_residence(yoke_graph *graph, bfs_workspace *space);
+yoke_status search_open_residence(yoke_graph *graph, bfs_workspace *space);
+/* The whole search, on the device route. If the partitions cannot run together, the team leaves that route,
+ * and the search is left unfinished. */
+yoke_status search_resident(bfs_search *job);
 
 typedef struct bfs_claimed_result {
     const bfs_label *labels;

@@ -11,7 +11,7 @@
 #define ONLY_NEIGHBOUR 0x80000000U
 
 enum {
-    LEVELS_PER_LAUNCH = 1024, /* a lone partition reports back this often */
+    LEVELS_PER_LAUNCH = 1024, /* a search without the host reports back this often */
     MAIL_CLAIMS = 1024,       /* up to this many claims travel with the reports */
     HUB_DEGREE = 128          /* from here on a GPU shares a row between warps, in chunks of this size */
 };
@@ -55,17 +55,19 @@ typedef struct bfs_report {
     bfs_tally tallies[3];   /* by depth modulo 3: being read, being added to, being zeroed */
     uint64_t roll_calls[2]; /* a GPU's barrier between narrow levels */
     uint64_t holds_target;  /* on the host route, where the host fills it in */
-    union {
-        uint32_t level_sizes[LEVELS_PER_LAUNCH]; /* a lone partition's, by depth modulo their number */
-        uint32_t sent[MAX_PARTITIONS];           /* otherwise, the claims in the outbox for each partition */
-    };
+    /* On the device route: the bytes pushed, and a hash of them less a hash of those received. After a level
+     * the balances of all partitions add up to zero, unless a store has gone missing. */
+    uint64_t bytes;
+    uint32_t balance;
+    __attribute__((aligned(8))) uint32_t sent[MAX_PARTITIONS]; /* the claims listed for each partition */
+    uint32_t level_sizes[LEVELS_PER_LAUNCH];                   /* by depth modulo their number */
 } bfs_report;
 
 /* Pinned host memory that operations read and write themselves, since a copy costs as much as a small level.
  */
 typedef struct bfs_mail {
     bfs_report report;
-    bfs_claim outgoing[MAIL_CLAIMS]; /* the outbox's lists end to end, if they all fit */
+    bfs_claim outgoing[MAIL_CLAIMS]; /* the lists end to end, if they all fit */
     bfs_claim incoming[MAIL_CLAIMS];
 } bfs_mail;
 
@@ -78,7 +80,10 @@ typedef struct bfs_part {
     bfs_label *labels;
     uint32_t *queue[2]; /* rows, by parity of depth */
     bfs_hub *hubs[2];
-    bfs_claim *outbox; /* claims for partition p start at cuts[p] */
+    /* On the host route, claims for partition p start at cuts[p]. On the device route the sender pushes them
+     * into the owner's memory, where those from partition p start at p * rows. */
+    bfs_claim *lists;
+    uint64_t list_capacity;
     bfs_report *report;
 } bfs_part;
 

@@ -32,7 +32,7 @@ static request_list list_buffers(bfs_part *state) {
                            {&state->first, rows * sizeof(uint32_t)},
                            {&state->isolated, divide_up(rows, WORD_BITS) * sizeof(uint32_t)},
                            {&state->labels, rows * sizeof(bfs_label)},
-                           {&state->outbox, graph->partitions > 1 ? graph->vertices * sizeof(bfs_claim) : 0},
+                           {&state->lists, state->list_capacity * sizeof(bfs_claim)},
                            {&state->report, sizeof(bfs_report)}}};
 }
 
@@ -49,9 +49,14 @@ void bfs_list_extents(const void *arguments, footprint *used) {
     footprint_add(used, READS | WRITES | IS_PINNED, work.mail, sizeof *work.mail);
 }
 
+static void release(yoke_graph *graph, bfs_workspace *space) {
+    residence_close(&space->home);
+    team_release(graph->team, space->pools);
+}
+
 static void destroy(yoke_graph *graph, graph_workspace *link) {
     bfs_workspace *space = (bfs_workspace *)link;
-    team_release(graph->team, space->pools);
+    release(graph, space);
     free(space->level_sizes);
     free(space->heard);
 }
@@ -93,23 +98,37 @@ static yoke_status allocate(yoke_graph *graph, bfs_workspace *space) {
         own->state.graph = graph->parts[p];
         own->inbox_capacity =
             team->size > 1 ? graph->parts[p].rows : min_u64(graph->parts[p].rows, LONE_INBOX);
+        const uint64_t pushed = space->blocks > 0 ? (uint64_t)team->size * graph->parts[p].rows : 0;
+        own->state.list_capacity = team->size > 1 ? max_u64(graph->input.vertices, pushed) : 0;
         if (!team_drives(team, p))
             own->report = (bfs_report *)(space->heard + (size_t)p * report_bytes);
         const request_list list = list_buffers(&own->state);
-        bytes[p] = own->inbox_capacity * sizeof(bfs_claim);
+        bytes[p] = own->inbox_capacity * sizeof(bfs_claim) + bfs_relay_bytes(team->size, space->blocks);
         for (size_t i = 0; i < COUNT_OF(list.of); i++)
             bytes[p] += list.of[i].bytes;
     }
     TRY(team_require_memory(team, bytes, "the search"));
     TRY(team_run(team, allocate_part, space));
+    if (space->blocks > 0)
+        TRY(search_open_residence(graph, space));
     return ranks_meet(team->ranks, &team->error);
 }
 
 yoke_status bfs_allocate_workspace(yoke_graph *graph, bfs_workspace **found) {
     TRY(bfs_find_workspace(graph, found));
-    const yoke_status status = (*found)->is_allocated ? YOKE_OK : allocate(graph, *found);
-    (*found)->is_allocated = status == YOKE_OK;
+    bfs_workspace *space = *found;
+    if (space->is_allocated)
+        return YOKE_OK;
+    TRY(search_plan_residence(graph, space));
+    yoke_status status = allocate(graph, space);
+    if (status == YOKE_OUT_OF_MEMORY && space->blocks > 0) {
+        /* The host route needs less. */
+        release(graph, space);
+        space->blocks = 0;
+        status = allocate(graph, space);
+    }
+    space->is_allocated = status == YOKE_OK;
     if (status != YOKE_OK)
-        team_release(graph->team, (*found)->pools);
+        release(graph, space);
     return status;
 }
