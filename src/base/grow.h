@@ -14,7 +14,7 @@ static inline bool grow_array(void *pointer, size_t *capacity, size_t count, siz
     const size_t larger = max_u64(count, multiply_capped(*capacity, 2));
     void *items = NULL;
     memcpy(&items, pointer, sizeof items);
-    items = reallocarray(items, larger, item_bytes);
+    items = larger <= PTRDIFF_MAX / item_bytes ? realloc(items, larger * item_bytes) : NULL;
     if (!items)
         return false;
     memcpy(pointer, &items, sizeof items);

@@ -25,10 +25,6 @@ typedef struct stencil_frame {
     yoke_side_rule sides[AXES][ENDS]; /* constants are exact in the array's type */
     int held[AXES][ENDS];             /* cells at a fixed side that keep their values */
     int tap_count;
-    /* Whether all sides have one rule, and which. */
-    bool is_uniform;
-    yoke_boundary boundary;
-    double cval;
 } stencil_frame;
 
 typedef struct stencil_pattern {

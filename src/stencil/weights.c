@@ -149,12 +149,11 @@ static double rounded(yoke_dtype dtype, double number) {
 
 yoke_status frame_make(stencil_frame *frame, const yoke_array_spec *spec, const yoke_side_rule sides[],
                        yoke_error *error) {
-    *frame = (stencil_frame){{1, 1, 1},
-                             .is_uniform = true,
-                             .boundary = sides->boundary,
-                             .cval = rounded(spec->dtype, sides->cval)};
+    /* No read leaves an axis that the array lacks, so its rules only need to be like the others. */
+    *frame = (stencil_frame){{1, 1, 1}};
     for (int i = 0; i < AXES * ENDS; i++)
-        frame->sides[i / ENDS][i % ENDS] = (yoke_side_rule){frame->boundary, frame->cval};
+        frame->sides[i / ENDS][i % ENDS] =
+            (yoke_side_rule){sides->boundary, rounded(spec->dtype, sides->cval)};
     for (int i = 0; i < spec->rank * ENDS; i++) {
         const yoke_side_rule side = {sides[i].boundary, rounded(spec->dtype, sides[i].cval)};
         if ((unsigned)side.boundary > YOKE_CONSTANT)
@@ -166,9 +165,6 @@ yoke_status frame_make(stencil_frame *frame, const yoke_array_spec *spec, const 
         const int axis = frame_axis(spec->rank, spec->rank - 1 - i / ENDS);
         frame->extent[axis] = (int64_t)spec->shape[i / ENDS];
         frame->sides[axis][i % ENDS] = side;
-        frame->is_uniform &=
-            side.boundary == frame->boundary &&
-            (side.boundary != YOKE_CONSTANT || bits_of_f64(side.cval) == bits_of_f64(frame->cval));
     }
     return YOKE_OK;
 }
