@@ -1,5 +1,7 @@
 #include "device/cuda/compiler.cuh"
 
+#include "device/cuda/signal_keeper.cuh"
+
 #include <algorithm>
 #include <climits>
 #include <dlfcn.h>
@@ -136,10 +138,12 @@ compiled compile_source(const std::string &source, int architecture) {
         return result;
     const std::string target = "--gpu-architecture=sm_" + std::to_string(architecture);
     const char *const options[] = {target.c_str(), "--std=c++17", "--fmad=false", "-default-device"};
+    static signal_keeper signals;
     nvrtcProgram program = nullptr;
     size_t size = 0;
     nvrtcResult status = nvrtc().nvrtcCreateProgram(&program, source.c_str(), "yoke.cu", 0, nullptr, nullptr);
-    status = status ? status : nvrtc().nvrtcCompileProgram(program, std::size(options), options);
+    status = status ? status
+                    : signals.call(nvrtc().nvrtcCompileProgram, program, int(std::size(options)), options);
     status = status ? status : nvrtc().nvrtcGetCUBINSize(program, &size);
     result.image.resize(size);
     status = status ? status : nvrtc().nvrtcGetCUBIN(program, result.image.data());
