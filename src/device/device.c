@@ -109,7 +109,7 @@ static struct buffer *take_kept(device *owner, uint64_t bytes) {
 }
 
 static yoke_status allocate_new(device *owner, memory_kind kind, uint64_t bytes, struct buffer **made) {
-    if (owner->kept && kind == MEMORY_DEVICE) {
+    if (owner->kept && kind == MEMORY_DEVICE && bytes >= MIB) {
         uint64_t available = 0;
         TRY(owner->calls->free_memory(owner, &available));
         if (bytes > available / 2 / (uint64_t)owner->sharers)

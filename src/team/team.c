@@ -234,6 +234,12 @@ static yoke_status require_host_memory(yoke_team *team, const uint64_t bytes[], 
 }
 
 yoke_status team_require_memory(yoke_team *team, const uint64_t bytes[], const char *job) {
+    /* Asking takes longer than so small a task, whose allocation can still fail by itself. */
+    bool is_slight = !team->ranks && !team->checker;
+    for (int p = team->first; p < team->end; p++)
+        is_slight &= bytes[p] < MIB;
+    if (is_slight)
+        return YOKE_OK;
     uint64_t available[MAX_PARTITIONS] = {0};
     TRY(team_run(team, ask_free_memory, available));
     for (int p = team->first; p < team->end; p++) {
