@@ -53,8 +53,8 @@ yoke_status array_reserve_halo(yoke_array *array, uint64_t halo);
  */
 yoke_status array_reserve_own_slabs(yoke_array *array, uint64_t halo);
 /* The same as the first, for an array that is to get its cells from a caller's `memory`. If a lone partition
- * that needs no halo can read them where they are, it borrows them into `pools` and sets `in_place`, which
- * may be NULL to forbid that. Otherwise it copies them. */
+ * can read them where they are, it borrows them into `pools`, copies only twice `halo` rows at each end, and
+ * sets `in_place`, which may be NULL to forbid that. Otherwise it copies them all. */
 yoke_status array_start_from(yoke_array *array, uint64_t halo, const void *memory, pool pools[],
                              bool *in_place);
 /* For the last of these. */

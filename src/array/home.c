@@ -112,7 +112,7 @@ static yoke_status require_on_device(const yoke_array *array, int p, const void 
                                    dtype_size(array->spec.dtype)};
     int ordinal = CPU_ORDINAL;
     TRY(memory_find_device(team, &memory, &ordinal));
-    if (ordinal == self->ordinal)
+    if (ordinal == device_real_ordinal(self))
         return YOKE_OK;
     char place[24] = "the host";
     if (ordinal != CPU_ORDINAL)

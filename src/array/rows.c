@@ -89,6 +89,17 @@ static yoke_status copy_rows(row_copy *job, size_t bytes) {
     return holder == ON_HOST ? copy_with_host(job) : copy_with_holder(job, &memory, holder);
 }
 
+/* Copies all but the job's rows, on a lone partition. */
+static yoke_status copy_ends(partition *part, void *context) {
+    const row_copy *job = context;
+    const uint64_t bytes = job->rows.begin * job->array->row_bytes;
+    const uint64_t last = job->rows.end * job->array->row_bytes;
+    char *cells = job->array->slabs[0].cells;
+    TRY(device_copy(&part->device, QUEUE_MAIN, COPY_WITHIN, cells, job->memory, bytes));
+    TRY(device_copy(&part->device, QUEUE_MAIN, COPY_WITHIN, cells + last, job->memory + last, bytes));
+    return device_drain(&part->device, QUEUE_MAIN);
+}
+
 yoke_status array_start_from(yoke_array *array, uint64_t halo, const void *memory, pool pools[],
                              bool *in_place) {
     yoke_team *team = array->team;
@@ -96,11 +107,13 @@ yoke_status array_start_from(yoke_array *array, uint64_t halo, const void *memor
     int ordinal = CPU_ORDINAL;
     TRY(memory_find_device(team, &start, &ordinal));
     TRY(array_reserve_empty_slabs(array, halo));
-    if (!in_place || team->size > 1 || halo > 0 || ordinal != team->parts[0].device.ordinal ||
-        !cells_are_aligned(memory))
-        return copy_rows(&(row_copy){array, {0, array->spec.shape[0]}, (char *)memory, false}, start.bytes);
+    const uint64_t rows = array->spec.shape[0];
+    if (!in_place || team->size > 1 || 4 * halo > rows ||
+        ordinal != device_real_ordinal(&team->parts[0].device) || !cells_are_aligned(memory))
+        return copy_rows(&(row_copy){array, {0, rows}, (char *)memory, false}, start.bytes);
     *in_place = true;
-    return memory_borrow(team, &start, 0, pools);
+    TRY(memory_borrow(team, &start, 0, pools));
+    return team_run(team, copy_ends, &(row_copy){array, {2 * halo, rows - 2 * halo}, (char *)memory});
 }
 
 yoke_status yoke_array_scatter_rows(yoke_array *array, uint64_t first_row, uint64_t rows, const void *memory,

@@ -41,6 +41,10 @@ static yoke_status plan_outgoing(const queued_pass *job, queue_id queue) {
     return YOKE_OK;
 }
 
+static range interior_of(const passes *run, int p) {
+    return halos_interior(layout_of(run), p, run->state->halo, run->method.reach.wraps);
+}
+
 static pass describe_pass(const queued_pass *job, const partition *part, range planes) {
     const pass_state *state = job->run->state;
     const int p = part->index;
@@ -54,7 +58,9 @@ static pass describe_pass(const queued_pass *job, const partition *part, range p
         if (is_written(&job->run->fields[f], job->steps))
             work.targets[f] = state->copies[job->copies.spare[f]].slabs[p].cells;
     }
-    if (starts_elsewhere(state, state->passes_done + job->number))
+    const range interior = interior_of(job->run, p);
+    if (starts_elsewhere(state, state->passes_done + job->number) && planes.begin >= interior.begin &&
+        planes.end <= interior.end)
         work.sources[0] = job->run->start;
     return work;
 }
@@ -69,10 +75,6 @@ static yoke_status submit_planes(const queued_pass *job, partition *part, queue_
         return YOKE_OK;
     const pass work = describe_pass(job, part, planes);
     return method->submit(method->context, &part->device, queue, &work);
-}
-
-static range interior_of(const passes *run, int p) {
-    return halos_interior(layout_of(run), p, run->state->halo, run->method.reach.wraps);
 }
 
 static yoke_status submit_slice(const queued_pass *job, partition *part, range planes) {

@@ -15,7 +15,7 @@ typedef struct inquiry {
 
 static int first_partition_on(const yoke_team *team, int ordinal) {
     int p = team->first;
-    while (p < team->end && team->parts[p].device.ordinal != ordinal)
+    while (p < team->end && device_real_ordinal(&team->parts[p].device) != ordinal)
         p++;
     return p < team->end ? p : ON_HOST;
 }
