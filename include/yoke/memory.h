@@ -53,8 +53,8 @@ typedef struct yoke_edge_arrays {
     yoke_dtype dtype, offset_dtype; /* YOKE_I32 or YOKE_I64; the offsets' is by default the ids' */
 } yoke_edge_arrays;
 
-/* The edges are copied. A GPU's stay on it, at 8 bytes each, until `verify` or a copy of the graph on another
- * device needs them on the host. An id or an offset that is out of range is YOKE_BAD_ARGUMENT, with its
+/* The edges are copied. A GPU's stay on it, at 8 bytes each, until `verify`, yoke_graph_reverse or a copy of
+ * the graph needs them on the host. An id or an offset that is out of range is YOKE_BAD_ARGUMENT, with its
  * position. Otherwise it fails as yoke_graph_build does. */
 YOKE_API yoke_status yoke_graph_from_arrays(yoke_team *team, const yoke_edge_arrays *arrays,
                                             const yoke_graph_options *options, yoke_graph **graph,

@@ -1,4 +1,4 @@
-/* Edges from a file, a generator or the caller. */
+/* Edges from a file or a generator. */
 #include "base/abi.h"
 #include "base/host.h"
 #include "base/process.h"
@@ -15,12 +15,8 @@ static yoke_status make(yoke_edges *edges, edge_origin from, const yoke_graph_op
     const double started = host_seconds();
     if (from.path)
         TRY(graph_read(list, &edges->notes, from.path, options, (text_sizes){0}, error));
-    else if (from.generator)
-        TRY(edge_list_from_generator(list, from.generator, options->seed, error));
-    else if (from.offsets)
-        TRY(edge_list_from_rows(list, from.vertices, from.offsets, from.ends, error));
     else
-        TRY(edge_list_from_pairs(list, from.vertices, from.ends, from.edges, error));
+        TRY(edge_list_from_generator(list, from.generator, options->seed, error));
     list->total = list->count;
     list->has_raw_names = options->raw_names;
     if (from.path && ranks_size(options->ranks) > 1) {
@@ -41,8 +37,8 @@ yoke_status edges_open(edge_origin from, const yoke_graph_options *options, yoke
                        yoke_error *error) {
     REQUIRE(edges, error);
     *edges = NULL;
-    if (!from.path && !from.generator && !from.ends && (from.edges > 0 || from.vertices == 0))
-        return FAIL(error, YOKE_BAD_ARGUMENT, "the graph's path, generator or edges are NULL");
+    if (!from.path && !from.generator)
+        return FAIL(error, YOKE_BAD_ARGUMENT, "the graph's path or generator is NULL");
     process_forks();
     yoke_graph_options given;
     TRY(abi_read(&given, sizeof given, options, error));

@@ -16,6 +16,7 @@ enum { FROM, TO, OFFSETS, ARRAYS };
 
 typedef struct intake {
     yoke_team *team;
+    const char *why_host; /* if given, why the arrays may not be on a GPU */
     narrow_arguments work;
     callers_memory arrays[ARRAYS]; /* those that are left out have no bytes */
     narrowing_faults faults;
@@ -27,14 +28,28 @@ static bool is_integer(yoke_dtype dtype) {
     return dtype == YOKE_I32 || dtype == YOKE_I64;
 }
 
+static yoke_status require_vertices(uint64_t count, yoke_error *error) {
+    if (count == 0 || count > MAX_VERTICES)
+        return FAIL(error, YOKE_BAD_ARGUMENT, "a graph has 1 to %u vertices, not %" PRIu64, MAX_VERTICES,
+                    count);
+    return YOKE_OK;
+}
+
+static yoke_status require_on_host(yoke_team *team, const callers_memory *memory, const char *reason) {
+    int ordinal = CPU_ORDINAL;
+    TRY(memory_find_device(team, memory, &ordinal));
+    return ordinal == CPU_ORDINAL ? YOKE_OK
+                                  : FAIL(&team->error, YOKE_BAD_ARGUMENT, "%s: the memory is on a GPU, %s",
+                                         memory->name, reason);
+}
+
 static yoke_status complete(yoke_edge_arrays *given, yoke_error *error) {
     given->stride = max_u64(given->stride, 1);
     given->offset_dtype = given->offset_dtype ? given->offset_dtype : given->dtype;
     if (!is_integer(given->dtype) || !is_integer(given->offset_dtype))
         return FAIL(error, YOKE_BAD_ARGUMENT, "ids and offsets are YOKE_I32 or YOKE_I64");
-    if (given->vertices > MAX_VERTICES || (given->vertices == 0 && (given->offsets || given->edges == 0)))
-        return FAIL(error, YOKE_BAD_ARGUMENT, "a graph has 1 to %u vertices, not %" PRIu64, MAX_VERTICES,
-                    given->vertices);
+    if (given->vertices > 0 || given->offsets || given->edges == 0)
+        TRY(require_vertices(given->vertices, error));
     if (given->edges > 0 && !given->from + !given->to + !given->offsets != 1)
         return FAIL(error, YOKE_BAD_ARGUMENT,
                     "edges need two of `from`, `to` and `offsets`, and the third NULL");
@@ -55,7 +70,8 @@ static yoke_status find_holder(intake *job) {
         const int before = job->resident.holder;
         if (each->bytes == 0)
             continue;
-        TRY(memory_find_holder(job->team, each, &job->resident.holder));
+        TRY(job->why_host ? require_on_host(job->team, each, job->why_host)
+                          : memory_find_holder(job->team, each, &job->resident.holder));
         if (is_known && job->resident.holder != before)
             return FAIL(&job->team->error, YOKE_BAD_ARGUMENT,
                         "%s: the memory is on another device than the rest", each->name);
@@ -206,19 +222,15 @@ static yoke_status take_in(intake *job, const yoke_graph_options *options) {
     if ((unsigned)options->direction > YOKE_UNDIRECTED)
         return FAIL(error, YOKE_BAD_ARGUMENT, "%d is not a yoke_direction", options->direction);
     TRY(complete(given, error));
+    if (given->vertices == 0)
+        job->why_host = "where edges need the number of vertices";
     TRY(find_holder(job));
     edge_list *list = &job->edges.list;
     *list = (edge_list){.vertices = (uint32_t)given->vertices, .count = given->edges, .total = given->edges};
-    if (given->vertices == 0) {
-        int ordinal = CPU_ORDINAL;
-        TRY(memory_find_device(job->team, &job->arrays[FROM], &ordinal));
-        if (ordinal != CPU_ORDINAL)
-            return FAIL(error, YOKE_BAD_ARGUMENT, "edges on a GPU need the number of vertices");
-        job->resident.holder = ON_HOST;
+    if (given->vertices == 0)
         TRY(number_appearing_ids(job));
-    } else {
+    else
         TRY(job->resident.holder == ON_HOST ? narrow_given_ids(job) : narrow_on_holder(job));
-    }
     TRY(explain_faults(job));
     job->edges.info = (yoke_graph_info){.vertices = list->vertices,
                                         .input_edges = list->total,
@@ -227,13 +239,9 @@ static yoke_status take_in(intake *job, const yoke_graph_options *options) {
     return list->store ? YOKE_OK : edge_list_allow_sharing(list, error);
 }
 
-yoke_status yoke_graph_from_arrays(yoke_team *team, const yoke_edge_arrays *arrays,
-                                   const yoke_graph_options *options, yoke_graph **graph, yoke_error *error) {
-    REQUIRE(graph, error);
-    *graph = NULL;
-    REQUIRE(team, error);
-    REQUIRE(arrays, error);
-    intake job = {team, .resident = {{fetch_resident}, team, ON_HOST}};
+static yoke_status open_graph(yoke_team *team, const yoke_edge_arrays *arrays, const char *why_host,
+                              const yoke_graph_options *options, yoke_graph **graph, yoke_error *error) {
+    intake job = {team, why_host, .resident = {{fetch_resident}, team, ON_HOST}};
     yoke_graph_options given;
     TRY(abi_read(&given, sizeof given, options, error));
     TRY(abi_read(&job.work.given, sizeof job.work.given, arrays, error));
@@ -249,6 +257,42 @@ yoke_status yoke_graph_from_arrays(yoke_team *team, const yoke_edge_arrays *arra
         team_release(team, job.resident.pools);
     edge_list_free(&job.edges.list);
     return status;
+}
+
+yoke_status yoke_graph_from_arrays(yoke_team *team, const yoke_edge_arrays *arrays,
+                                   const yoke_graph_options *options, yoke_graph **graph, yoke_error *error) {
+    TRY(graph_validate_targets(team, graph, error));
+    REQUIRE(arrays, error);
+    return open_graph(team, arrays, NULL, options, graph, error);
+}
+
+static const char takes_only_host[] = "which only yoke_graph_from_arrays takes";
+
+yoke_status yoke_graph_create(yoke_team *team, uint64_t vertices, const int64_t *ends, uint64_t edges,
+                              const yoke_graph_options *options, yoke_graph **graph, yoke_error *error) {
+    TRY(graph_validate_targets(team, graph, error));
+    TRY(require_vertices(vertices, error));
+    if (edges > 0)
+        REQUIRE(ends, error);
+    const yoke_edge_arrays pairs = {sizeof pairs, vertices,         edges, ends, edges ? ends + 1 : NULL,
+                                    .stride = 2,  .dtype = YOKE_I64};
+    return open_graph(team, &pairs, takes_only_host, options, graph, error);
+}
+
+yoke_status yoke_graph_from_csr(yoke_team *team, uint64_t vertices, const int64_t *offsets,
+                                const int64_t *neighbours, const yoke_graph_options *options,
+                                yoke_graph **graph, yoke_error *error) {
+    TRY(graph_validate_targets(team, graph, error));
+    REQUIRE(offsets, error);
+    TRY(require_vertices(vertices, error));
+    yoke_edge_arrays rows = {sizeof rows,        vertices,          .to = neighbours,
+                             .offsets = offsets, .dtype = YOKE_I64, .offset_dtype = YOKE_I64};
+    const callers_memory all_offsets = {"the offsets", offsets, offsets_bytes(&rows), sizeof *offsets};
+    TRY(team_conclude(team, require_on_host(team, &all_offsets, takes_only_host), error));
+    rows.edges = offsets[vertices] > 0 ? (uint64_t)offsets[vertices] : 0;
+    if (rows.edges > 0 && !neighbours)
+        return FAIL(error, YOKE_BAD_ARGUMENT, "the graph's neighbours are NULL");
+    return open_graph(team, &rows, takes_only_host, options, graph, error);
 }
 
 yoke_status yoke_graph_ids(const yoke_graph *graph, int64_t *ids, size_t vertices, yoke_error *error) {

@@ -56,7 +56,7 @@ static yoke_status build(yoke_graph *graph, const yoke_edges *edges) {
     return YOKE_OK;
 }
 
-static yoke_status validate_targets(const yoke_team *team, yoke_graph **graph, yoke_error *error) {
+yoke_status graph_validate_targets(const yoke_team *team, yoke_graph **graph, yoke_error *error) {
     if (graph)
         *graph = NULL;
     if (!team || !graph)
@@ -66,7 +66,7 @@ static yoke_status validate_targets(const yoke_team *team, yoke_graph **graph, y
 
 yoke_status yoke_graph_build(yoke_team *team, const yoke_edges *edges, yoke_graph **graph,
                              yoke_error *error) {
-    TRY(validate_targets(team, graph, error));
+    TRY(graph_validate_targets(team, graph, error));
     REQUIRE(edges, error);
     yoke_graph *made = calloc(1, sizeof *made);
     if (!made)
@@ -83,28 +83,13 @@ yoke_status yoke_graph_build(yoke_team *team, const yoke_edges *edges, yoke_grap
 
 static yoke_status open_graph(yoke_team *team, edge_origin from, const yoke_graph_options *options,
                               yoke_graph **graph, yoke_error *error) {
-    TRY(validate_targets(team, graph, error));
+    TRY(graph_validate_targets(team, graph, error));
     yoke_edges *edges = NULL;
     from.team = team;
     TRY(edges_open(from, options, &edges, error));
     const yoke_status status = yoke_graph_build(team, edges, graph, error);
     yoke_edges_destroy(edges);
     return status;
-}
-
-yoke_status yoke_graph_create(yoke_team *team, uint64_t vertices, const int64_t *ends, uint64_t edges,
-                              const yoke_graph_options *options, yoke_graph **graph, yoke_error *error) {
-    return open_graph(team, (edge_origin){.ends = ends, .vertices = vertices, .edges = edges}, options, graph,
-                      error);
-}
-
-yoke_status yoke_graph_from_csr(yoke_team *team, uint64_t vertices, const int64_t *offsets,
-                                const int64_t *neighbours, const yoke_graph_options *options,
-                                yoke_graph **graph, yoke_error *error) {
-    TRY(validate_targets(team, graph, error));
-    REQUIRE(offsets, error);
-    return open_graph(team, (edge_origin){.ends = neighbours, .offsets = offsets, .vertices = vertices},
-                      options, graph, error);
 }
 
 yoke_status yoke_graph_load(yoke_team *team, const char *path, const yoke_graph_options *options,

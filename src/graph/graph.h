@@ -16,17 +16,17 @@ struct yoke_edges {
     const yoke_ranks *sharers; /* NULL unless `list` is only this rank's share of a file */
 };
 
-/* Where the edges come from: a file, a generator, or else the pairs in `ends`. */
+/* Where the edges come from: a file, or else a generator. */
 typedef struct edge_origin {
     const char *path, *generator;
-    const int64_t *ends;
-    const int64_t *offsets; /* if given, `ends` holds compressed rows instead of pairs */
-    uint64_t vertices, edges;
     yoke_team *team; /* if given, its ranks replace the options' */
 } edge_origin;
 
 yoke_status edges_open(edge_origin from, const yoke_graph_options *options, yoke_edges **edges,
                        yoke_error *error);
+
+/* Begins a public call that makes a graph. */
+yoke_status graph_validate_targets(const yoke_team *team, yoke_graph **graph, yoke_error *error);
 
 /* The start of what an algorithm keeps beside a graph, from one call to the next. */
 typedef struct graph_workspace {

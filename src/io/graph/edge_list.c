@@ -11,49 +11,6 @@
 
 enum { MAX_KRONECKER_SCALE = 30 };
 
-static yoke_status set_vertices(edge_list *list, uint64_t vertices, yoke_error *error) {
-    if (vertices == 0 || vertices > MAX_VERTICES)
-        return FAIL(error, YOKE_BAD_ARGUMENT, "a graph has 1 to %u vertices, not %" PRIu64, MAX_VERTICES,
-                    vertices);
-    *list = (edge_list){.vertices = (uint32_t)vertices};
-    return YOKE_OK;
-}
-
-static yoke_status append_edge(edge_list *list, int64_t from, int64_t to, yoke_error *error) {
-    if ((uint64_t)from >= list->vertices || (uint64_t)to >= list->vertices)
-        return FAIL(error, YOKE_BAD_ARGUMENT,
-                    "edge %" PRIu64 " is (%" PRId64 ", %" PRId64 "), but the vertices are 0 to %u",
-                    list->count, from, to, list->vertices - 1);
-    list->edges[list->count++] = (edge){(uint32_t)from, (uint32_t)to};
-    return YOKE_OK;
-}
-
-yoke_status edge_list_from_pairs(edge_list *list, uint64_t vertices, const int64_t *ends, uint64_t count,
-                                 yoke_error *error) {
-    TRY(set_vertices(list, vertices, error));
-    TRY(host_allocate(&list->edges, count, sizeof(edge), "the edges", error));
-    for (uint64_t i = 0; i < count; i++)
-        TRY(append_edge(list, ends[2 * i], ends[2 * i + 1], error));
-    return YOKE_OK;
-}
-
-yoke_status edge_list_from_rows(edge_list *list, uint64_t vertices, const int64_t *offsets,
-                                const int64_t *neighbours, yoke_error *error) {
-    TRY(set_vertices(list, vertices, error));
-    for (uint64_t v = 0; v <= vertices; v++)
-        if (v == 0 ? offsets[0] != 0 : offsets[v] < offsets[v - 1])
-            return FAIL(error, YOKE_BAD_ARGUMENT,
-                        "offsets start at 0 and never fall, but number %" PRIu64 " is %" PRId64, v,
-                        offsets[v]);
-    if (!neighbours && offsets[vertices] > 0)
-        return FAIL(error, YOKE_BAD_ARGUMENT, "the graph's neighbours are NULL");
-    TRY(host_allocate(&list->edges, (uint64_t)offsets[vertices], sizeof(edge), "the edges", error));
-    for (int64_t v = 0; v < list->vertices && neighbours; v++)
-        for (int64_t i = offsets[v]; i < offsets[v + 1]; i++)
-            TRY(append_edge(list, v, neighbours[i], error));
-    return YOKE_OK;
-}
-
 /* Returns the number of vertices, or 0 if `text` describes no graph. */
 static uint64_t parse_generator(edge_list *list, const char *text) {
     uint64_t a = 0;

@@ -31,10 +31,6 @@ typedef struct edge_list {
     bool is_mirrored;   /* each edge stands for both directions, even in a directed graph */
 } edge_list;
 
-yoke_status edge_list_from_pairs(edge_list *list, uint64_t vertices, const int64_t *ends, uint64_t count,
-                                 yoke_error *error);
-yoke_status edge_list_from_rows(edge_list *list, uint64_t vertices, const int64_t *offsets,
-                                const int64_t *neighbours, yoke_error *error);
 yoke_status edge_list_from_generator(edge_list *list, const char *text, uint64_t seed, yoke_error *error);
 /* Forgets all but `share` of the edges. */
 void edge_list_narrow(edge_list *list, range share);
