@@ -3,7 +3,7 @@
     yoke bench --devices 0,0,0,0,0,0,0,0 --json > shared.json
     python3 bench/project.py shared.json
 
-A file from run.py serves too. docs/benchmarks.md describes the model.
+A file from run.py serves too. docs/scaling.md describes the model.
 """
 
 from __future__ import annotations
@@ -69,13 +69,17 @@ def project_case(report: Record, name: str, scaling: str, count: int, link: Link
     small = needed(report, MEETING_CASES[shared["benchmark"]], "strong", count)
     meeting = meetings(shared) * results.seconds(small) / meetings(small)
     travel = meetings(shared) * link.microseconds / 1e6 + bytes_into_one(shared) / link.gb_per_s / 1e9
-    # A stencil exchanges while its interior computes. A search stops to meet.
-    overlaps = shared["benchmark"] == "stencil"
     # Small shares do not fill a GPU. Weak scaling measures a quarter of the work alone.
     quarter = results.find(report, name, "weak") if count >= 4 else None
     unsplit = shared["amount"] / (needed(report, name, "weak", 1) if quarter else alone)["median"] / 1e9
-    kernel = max(unsplit, results.seconds(shared) - (0 if overlaps else meeting)) / count
-    seconds = max(kernel, meeting + travel) if overlaps else kernel + meeting + travel
+    is_stencil = shared["benchmark"] == "stencil"
+    kernel = max(unsplit, results.seconds(shared) - (0 if is_stencil else meeting)) / count
+    if not is_stencil:
+        seconds = kernel + meeting + travel
+    elif shared.get("route") == "device":  # the next pass waits for the halos that this one stores
+        seconds = max(kernel, meeting) + travel
+    else:  # the halos travel while the interior is computed
+        seconds = max(kernel, meeting + travel)
     rate = shared["amount"] / seconds / 1e9
     return {
         **{"projection": True, "name": name, "scaling": scaling, "gpus": count, "link": link.name},

@@ -111,6 +111,11 @@ yoke_team_options team_options(const char *devices, const char *check) {
 }
 
 yoke_team *open_with(yoke_team_options options) {
+    char check[256];
+    if (options.check && getenv("YOKE_TEST_CHECK")) {
+        snprintf(check, sizeof check, "%s,%s", options.check, getenv("YOKE_TEST_CHECK"));
+        options.check = check;
+    }
     snprintf(team_description, sizeof team_description, "%s, check %s%s", options.devices,
              options.check ? options.check : "off", options.force_staging ? ", staged" : "");
     yoke_team *team = NULL;

@@ -37,6 +37,7 @@ const char *repeated_device(int partitions);
 /* Options whose notices go to `notices`. */
 yoke_team_options team_options(const char *devices, const char *check);
 extern char notices[4096];
+/* A team in checking mode also gets the settings in YOKE_TEST_CHECK. */
 yoke_team *open_with(yoke_team_options options);
 yoke_team *open_team(int partitions, const char *check);
 /* A random team in checking mode: 1 to 5 partitions, sometimes staged, and beside a GPU some CPUs. */
