@@ -3,7 +3,7 @@
 
 #include <chrono>
 
-constexpr int SIDE = 512, STEPS = 6000;
+constexpr int SIDE = 512, STEPS = 10000;
 constexpr double COURANT = 0.5;
 using field = yoke_view<double>;
 

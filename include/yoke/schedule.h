@@ -20,9 +20,8 @@ typedef struct yoke_schedule_options {
     size_t size;
     /* The work computes its interior rows while the exchanges just before it are still under way. Its
      * callback is then called for up to three ranges of rows, with slabs that show only those, and whose
-     * `cells` are aligned only as a row is. The ranges run side by side, so none may read what another
-     * writes, or read a halo that is further away than its array's `halo`. The arrays must have equal first
-     * axes. */
+     * `cells` are aligned only as a row is. So no row may depend on what the work writes in another, or on a
+     * row further away than the exchanged halos are deep. The arrays must have equal first axes. */
     int overlaps;
     /* Called with the work's `context` when the schedule is destroyed, or at once if the work is refused. */
     void (*release)(void *context);

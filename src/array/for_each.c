@@ -117,13 +117,13 @@ static void annotate_call(const void *arguments, yoke_span *span) {
     span->name = ((const call_arguments *)arguments)->work->given.name;
 }
 
-yoke_status user_work_submit(const user_work *work, partition *part, queue_id queue, const range *rows) {
+yoke_status user_work_submit(const user_work *work, partition *part, const range *rows) {
     static const gpu_code on_gpu = {call_on_gpu};
     static const device_operation callback = {sizeof(call_arguments), &on_gpu,     "callback",
                                               list_unknown,           call_on_cpu, annotate_call};
     if (rows ? range_length(*rows) == 0 : !has_work(&work->given, part->index))
         return YOKE_OK;
-    return device_submit(&part->device, queue, &callback,
+    return device_submit(&part->device, QUEUE_MAIN, &callback,
                          &(call_arguments){work, part, !rows, rows ? *rows : (range){0, 0}});
 }
 

@@ -9,5 +9,5 @@ typedef struct user_work {
 } user_work;
 
 yoke_status user_work_read(user_work *work, const yoke_team *team, const yoke_work *given, yoke_error *error);
-/* For the partition's whole slabs, or else for `rows` of them. Nothing is queued where there are none. */
-yoke_status user_work_submit(const user_work *work, partition *part, queue_id queue, const range *rows);
+/* On the main queue, for the partition's whole slabs or else for `rows` of them, unless there are none. */
+yoke_status user_work_submit(const user_work *work, partition *part, const range *rows);

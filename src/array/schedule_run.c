@@ -3,7 +3,7 @@
 #include "base/arithmetic.h"
 
 /* About so many items are recorded together, since the devices all meet between two recordings. */
-enum { RECORDED_ITEMS = 64 };
+enum { RECORDED_ITEMS = 32 };
 
 /* Exchanges that follow each other travel together. */
 typedef struct exchanges {
@@ -25,7 +25,7 @@ static yoke_status open_halos(partition *part, void *context) {
     TRY(device_wait(self, QUEUE_BORDER, self, EVENT_INTERIOR));
     if (group->overlapping) {
         const range interior = interior_of(group, part);
-        TRY(user_work_submit(&group->overlapping->work, part, QUEUE_MAIN, &interior));
+        TRY(user_work_submit(&group->overlapping->work, part, &interior));
     }
     return group->pushes ? device_record(self, QUEUE_BORDER, EVENT_FREE)
                          : exchange_offer(part, &group->list->plan);
@@ -37,27 +37,21 @@ static yoke_status push_halos(partition *part, void *plan) {
     return device_record(&part->device, QUEUE_BORDER, EVENT_PUSHED);
 }
 
-static yoke_status follow_border_queue(device *self) {
-    TRY(device_record(self, QUEUE_BORDER, EVENT_BORDER));
-    return device_wait(self, QUEUE_MAIN, self, EVENT_BORDER);
-}
-
 static yoke_status close_halos(partition *part, void *context) {
     const exchanges *group = context;
     exchange *plan = &group->list->plan;
     TRY(group->pushes ? exchange_follow_partners(part, plan, EVENT_PUSHED) : exchange_settle(part, plan));
     for (const item *each = group->first; each != group->end; each = each->next)
         TRY(halos_fill_ends(&each->halos, part, QUEUE_BORDER));
-    TRY(follow_border_queue(&part->device));
+    TRY(device_record(&part->device, QUEUE_BORDER, EVENT_BORDER));
+    TRY(device_wait(&part->device, QUEUE_MAIN, &part->device, EVENT_BORDER));
     if (!group->overlapping)
         return YOKE_OK;
-    /* A queue for each border, so that a small step is only two kernels long. */
     const user_work *work = &group->overlapping->work;
     const range own = array_rows(group->overlapping->arrays[0], part->index);
     const range interior = interior_of(group, part);
-    TRY(user_work_submit(work, part, QUEUE_BORDER, &(range){own.begin, interior.begin}));
-    TRY(user_work_submit(work, part, QUEUE_MAIN, &(range){interior.end, own.end}));
-    return follow_border_queue(&part->device);
+    TRY(user_work_submit(work, part, &(range){own.begin, interior.begin}));
+    return user_work_submit(work, part, &(range){interior.end, own.end});
 }
 
 static yoke_status plan_exchange(yoke_schedule *list, const item *each) {
@@ -83,7 +77,7 @@ static yoke_status queue_exchanges(yoke_schedule *list, const item **next) {
 
 static yoke_status queue_item(partition *part, void *context) {
     const item *each = context;
-    return each->kind == ITEM_WORK ? user_work_submit(&each->work, part, QUEUE_MAIN, NULL)
+    return each->kind == ITEM_WORK ? user_work_submit(&each->work, part, NULL)
                                    : reducer_queue(&each->reduction, part);
 }
 

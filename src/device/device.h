@@ -79,8 +79,9 @@ typedef struct timestamp_calls {
  * before the end. Events that they recorded mean nothing afterwards. */
 typedef struct recording_calls {
     yoke_status (*begin)(device *lead);
-    /* Work that cannot be recorded is no failure: it gives NULL, and says why in the device's `notice`. */
-    yoke_status (*end)(device *lead, void **recording);
+    /* Gives NULL if a failure has left the work unfinished, or if `is_refused`, which the device's `notice`
+     * then explains. */
+    yoke_status (*end)(device *lead, void **recording, bool *is_refused);
     /* Puts all of it on the main queue. */
     yoke_status (*replay)(device *lead, void *recording);
     void (*discard)(device *lead, void *recording);

@@ -54,16 +54,26 @@ yoke_status scheduler_settle(scheduler *self) {
 
 /* ---- Recordings, which the first partition holds ---- */
 
-static yoke_status begin_recording(partition *part, void *has_begun) {
+typedef struct recording_job {
+    bool has_begun, is_refused;
+    void *made;
+} recording_job;
+
+static yoke_status begin_recording(partition *part, void *context) {
+    recording_job *job = context;
     if (part->index != 0)
         return YOKE_OK;
     TRY(part->device.calls->recordings->begin(&part->device));
-    *(bool *)has_begun = true;
+    job->has_begun = true;
     return YOKE_OK;
 }
 
-static yoke_status end_recording(partition *part, void *recording) {
-    return part->index == 0 ? part->device.calls->recordings->end(&part->device, recording) : YOKE_OK;
+static yoke_status end_recording(partition *part, void *context) {
+    recording_job *job = context;
+    device *self = &part->device;
+    return part->index == 0 && job->has_begun
+               ? self->calls->recordings->end(self, &job->made, &job->is_refused)
+               : YOKE_OK;
 }
 
 static yoke_status replay(partition *part, void *recording) {
@@ -84,23 +94,18 @@ static void discard(yoke_team *team, struct kept_schedule *kept) {
 
 static yoke_status record(scheduler *self, const team_schedule *work, struct kept_schedule *kept) {
     yoke_team *team = self->team;
-    bool has_begun = false;
+    recording_job job = {0};
     team->is_recording = true;
-    yoke_status status = team_run(team, begin_recording, &has_begun);
+    yoke_status status = team_run(team, begin_recording, &job);
     status = status ? status : fork_queues(team);
     status = status ? status : work->queue(work->context);
     status = status ? status : join(team);
-    if (has_begun && status != YOKE_OK) {
-        /* Else the loose ends would make any failure look like work that cannot be recorded. */
-        team_clean_up(team, join_queues, NULL);
-        team_clean_up(team, join_partitions, NULL);
-    }
-    if (has_begun)
-        team_clean_up(team, end_recording, (void *)&kept->recording);
+    team_clean_up(team, end_recording, &job);
+    kept->recording = job.made;
     team->is_recording = false;
     /* What failed for being recorded can still be queued, and a real failure will then come again. */
-    self->cannot_record = has_begun && !kept->recording;
-    if (self->cannot_record)
+    self->cannot_record = job.is_refused;
+    if (job.is_refused)
         team->failure.status = status = YOKE_OK;
     if (status != YOKE_OK)
         discard(team, kept);

@@ -89,8 +89,7 @@ static yoke_status copy_shifted(void *context, const yoke_part *part, yoke_error
     const copy_arguments copy = {COPY_WITHIN, part->slabs[1]->cells,
                                  (double *)from->cells + leg->shift * (int64_t)from->row_cells,
                                  from->count * sizeof(double)};
-    return self->hardware->submit(self, part->stream == self->stream ? QUEUE_MAIN : QUEUE_BORDER,
-                                  &copy_operation, &copy);
+    return self->hardware->submit(self, QUEUE_MAIN, &copy_operation, &copy);
 }
 
 /* Lists a repetition in `steps`, or without those makes its calls. */

@@ -278,11 +278,12 @@ static yoke_status checked_begin(device *lead) {
                              : lead->hardware->recordings->begin(lead);
 }
 
-static yoke_status checked_end(device *lead, void **recording) {
+static yoke_status checked_end(device *lead, void **recording, bool *is_refused) {
     *recording = lead->checker->recording;
     lead->checker->recording = NULL;
     return admit_after(lead, "record a schedule",
-                       is_deferred(lead) ? YOKE_OK : lead->hardware->recordings->end(lead, recording));
+                       is_deferred(lead) ? YOKE_OK
+                                         : lead->hardware->recordings->end(lead, recording, is_refused));
 }
 
 static yoke_status checked_replay(device *lead, void *recording) {

@@ -26,16 +26,18 @@ cudaError_t instantiate(device *lead, cudaGraphExec_t *runnable) {
     return status;
 }
 
-yoke_status end(device *lead, void **recording) {
+yoke_status end(device *lead, void **recording, bool *is_refused) {
     cudaGraphExec_t runnable = nullptr;
     const cudaError_t status = instantiate(lead, &runnable);
     *recording = runnable;
     if (status == cudaSuccess)
         return checked(lead, "record a schedule", cudaGraphUpload(runnable, main_stream(lead)));
     cudaGetLastError();
-    snprintf(lead->notice, sizeof lead->notice,
-             "the host queues every step, since CUDA could not record a schedule: %s",
-             cudaGetErrorString(status));
+    *is_refused = status != cudaErrorStreamCaptureUnjoined;
+    if (*is_refused)
+        snprintf(lead->notice, sizeof lead->notice,
+                 "the host queues every step, since CUDA could not record a schedule: %s",
+                 cudaGetErrorString(status));
     return YOKE_OK;
 }
 
