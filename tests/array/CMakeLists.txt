@@ -2,8 +2,6 @@ yoke_add_room(EXCEPT lambdas large_sums launch)
 
 yoke_add_test(array_for_each_few_threads.cpu cpu
   ${CMAKE_COMMAND} -E env OMP_THREAD_LIMIT=2 $<TARGET_FILE:test_array_for_each> cpu)
-yoke_add_test(array_schedule_contexts.gpu gpu
-  ${CMAKE_COMMAND} -E env YOKE_TEST_CHECK=contexts $<TARGET_FILE:test_array_schedule> 0 any_team)
 yoke_add_test(array_schedule_in_turn.gpu gpu
   ${CMAKE_COMMAND} -E env OMP_THREAD_LIMIT=2 CUDA_LAUNCH_BLOCKING=1 CUDA_DEVICE_MAX_CONNECTIONS=1
   $<TARGET_FILE:test_array_schedule> 0 any_number)

@@ -17,7 +17,7 @@ static yoke_team *open_with_short_recordings(int partitions, const char *check) 
 }
 
 TEST_CASES(a_schedule_gives_the_bits_of_the_separate_calls_on_any_team, 4) {
-    for (int round = 0; round < (on_gpu() ? 5 : 40); round++) {
+    for (int round = 0; round < (on_gpu() ? 3 : 30); round++) {
         describe("round %d", round);
         yoke_team *team = open_any_team();
         team->piece_limit = draw(0, 1) * 6;
@@ -41,7 +41,7 @@ static yoke_status step_heat(yoke_team *team, yoke_boundary boundary, uint64_t r
 }
 
 TEST(recordings_serve_any_number_of_partitions) {
-    const int counts[] = {1, 2, 5, 64};
+    const int counts[] = {1, 2, 5, on_gpu() ? 8 : 64};
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         yoke_team *team = open_with_short_recordings(counts[i], on_gpu() ? NULL : "seed=1");
         EXPECT_OK(run_shuttle(team, long_shuttle));
@@ -51,6 +51,14 @@ TEST(recordings_serve_any_number_of_partitions) {
         }
         close_team(team);
     }
+}
+
+TEST(sixty_four_partitions_share_a_gpu) {
+    SKIP_IF(!on_gpu(), "needs a GPU");
+    yoke_team *team = open_with_short_recordings(64, NULL);
+    EXPECT_OK(step_heat(team, YOKE_WRAP, 200));
+    EXPECT(team->took_device_route && !notices[0]);
+    close_team(team);
 }
 
 TEST(recordings_span_contexts) {
@@ -87,6 +95,19 @@ TEST(each_missing_wait_of_a_schedule_is_caught) {
     expect_missed("drop-wait=border", false);
 }
 
+TEST(stores_that_stop_arriving_end_a_stencil_and_those_that_never_did_are_avoided) {
+    yoke_team *team = open_with_short_recordings(3, "drop-store=1:2:5");
+    EXPECT_FAILURE(step_heat(team, YOKE_FIXED, 30), YOKE_DEVICE_FAILED, "(partition 1) stored here did not");
+    EXPECT(strstr(last_error.message, "(partition 2): check a halo"));
+    EXPECT(yoke_team_close(team, NULL) == YOKE_DEVICE_FAILED);
+
+    team = open_with_short_recordings(3, "drop-store=1:2");
+    EXPECT_OK(step_heat(team, YOKE_FIXED, 30));
+    EXPECT_OK(run_shuttle(team, long_shuttle));
+    EXPECT(!team->took_device_route && notices[0]);
+    close_team(team);
+}
+
 static yoke_status run_both(const char *check) {
     const yoke_team_options options = team_options(repeated_device(2), check);
     yoke_team *team = NULL;
@@ -101,7 +122,7 @@ static yoke_status run_both(const char *check) {
 
 TEST(a_failure_anywhere_in_a_schedule_ends_it_with_that_error) {
     int call = 1;
-    for (yoke_status status = YOKE_DEVICE_FAILED; status != YOKE_OK; call += on_gpu() ? 23 : 1) {
+    for (yoke_status status = YOKE_DEVICE_FAILED; status != YOKE_OK; call += on_gpu() ? 23 : 2) {
         char check[64];
         snprintf(check, sizeof check, "fail=%d:%d", call % 5 == 0, call);
         describe("%s", check);

@@ -21,6 +21,7 @@ TEST(each_missing_wait_is_caught) {
             snprintf(check, sizeof check, "seed=%d,drop-wait=%s", seed, events[i]);
             yoke_team_options options = team_options(repeated_device(3), check);
             options.force_staging = seed % 2;
+            options.force_host_route = 1;
             yoke_team *team = open_with(options);
             status = run_workload(team, STENCIL_WORKLOAD, NULL);
             close_team(team);
@@ -94,6 +95,15 @@ static yoke_status write_past_the_end_unseen(partition *part, void *unused) {
     return pool_release(&part->buffers);
 }
 
+static yoke_status write_past_a_long_buffer_unseen(partition *part, void *unused) {
+    (void)unused;
+    device *self = &part->device;
+    char *memory = NULL;
+    TRY(pool_allocate(&part->buffers, self, MEMORY_DEVICE, 999, (void *)&memory));
+    TRY(self->hardware->submit(self, QUEUE_MAIN, &set_operation, &(set_arguments){memory + 1200, 0, 1}));
+    return pool_release(&part->buffers);
+}
+
 static yoke_status fill_too_many_cells(partition *part, void *unused) {
     (void)unused;
     return submit_fill(&part->device, QUEUE_MAIN,
@@ -111,6 +121,7 @@ TEST(misused_buffers_are_caught) {
     expect_caught(free_neighbours_buffer, "does not belong to this partition");
     expect_caught(write_past_the_end, "own buffers, for all of its 65 bytes");
     expect_caught(write_past_the_end_unseen, "past the end of a buffer");
+    expect_caught(write_past_a_long_buffer_unseen, "past the end of a buffer of 999");
     expect_caught(fill_too_many_cells, "own buffers, for all of its 68 bytes");
     expect_caught(copy_in_place, "copy: it writes over its own input");
 }

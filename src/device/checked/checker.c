@@ -197,7 +197,7 @@ static yoke_status inspect_footprint(device *self, const device_operation *work,
     return YOKE_OK;
 }
 
-/* Real queues cannot be reordered, but they can be held up at random. */
+/* Real queues cannot be reordered, but they can be held up at random, for 1 to 256 microseconds. */
 static yoke_status enqueue(device *self, queue_id queue, const device_operation *work,
                            const void *arguments) {
     if (self->checker->recording)
@@ -207,7 +207,7 @@ static yoke_status enqueue(device *self, queue_id queue, const device_operation 
     const uint64_t state = random_at(self->checker->settings.seed, (uint64_t)self->partition);
     const uint64_t draw = random_at(state, watch(self)->draws++);
     if (draw % 4 == 0)
-        TRY(self->hardware->submit(self, queue, &stall_operation, &(unsigned){(unsigned)(draw / 4 % 400)}));
+        TRY(self->hardware->submit(self, queue, &stall_operation, &(unsigned){1U << draw / 4 % 9}));
     return self->hardware->submit(self, queue, work, arguments);
 }
 
@@ -216,6 +216,14 @@ static yoke_status flip_bit(device *self, queue_id queue, void *byte) {
     TRY(enqueue(self, queue, &copy_operation, &(copy_arguments){COPY_TO_HOST, &value, byte, 1, NULL}));
     TRY(self->calls->drain(self, queue));
     return enqueue(self, queue, &set_operation, &(set_arguments){byte, value ^ 1, 1});
+}
+
+/* An operation cannot be kept from storing into a peer, but what it stored can be wiped. */
+static yoke_status drop_stores(device *self, queue_id queue, const footprint *used) {
+    for (const memory_extent *each = used->extents; each < used->extents + used->count; each++)
+        if (fault_drops_store(&self->checker->settings, &watch(self)->faults, self, each))
+            TRY(enqueue(self, queue, &set_operation, &(set_arguments){(void *)each->start, 0, each->bytes}));
+    return YOKE_OK;
 }
 
 static yoke_status checked_submit(device *self, queue_id queue, const device_operation *work,
@@ -234,7 +242,8 @@ static yoke_status checked_submit(device *self, queue_id queue, const device_ope
     void *spoiled = fault_spoiled_byte(settings, self, &used);
     if (spoiled)
         TRY(flip_bit(self, queue, spoiled));
-    return enqueue(self, queue, work, arguments);
+    TRY(enqueue(self, queue, work, arguments));
+    return drop_stores(self, queue, &used);
 }
 
 static yoke_status checked_record(device *self, queue_id queue, event_id event) {

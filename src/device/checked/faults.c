@@ -190,6 +190,14 @@ bool fault_drops(const checker_settings *settings, fault_state *state, const dev
     return settings->copy_fault == COPY_IS_DROPPED;
 }
 
+bool fault_drops_store(const checker_settings *settings, fault_state *state, const device *self,
+                       const memory_extent *stored) {
+    const link_fault *fault = &settings->dropped_store;
+    return fault->first != 0 && stored->start && stored->use == WRITES && stored->owner &&
+           position_of(settings, self) == fault->from && position_of(settings, stored->owner) == fault->to &&
+           ++state->stores >= fault->first;
+}
+
 static signal_fault aim(const checker_settings *settings, link_fault fault, int partitions) {
     signal_fault aimed = {-1, -1, (uint32_t)min_u64(fault.first, UINT32_MAX)};
     for (int p = 0; p < partitions && fault.first != 0; p++) {

@@ -40,6 +40,7 @@ yoke_status checker_settings_parse(checker_settings *settings, const char *text,
 /* One partition's own. */
 typedef struct fault_state {
     uint64_t copies;   /* on the route that drops them */
+    uint64_t stores;   /* likewise */
     double busy_since; /* 0 if it is idle, or not the slow one */
 } fault_state;
 
@@ -51,6 +52,8 @@ void *fault_spoiled_byte(const checker_settings *settings, const device *self, c
 /* Whether the copy is to succeed without doing anything. It may hang or wait instead. */
 bool fault_drops(const checker_settings *settings, fault_state *state, const device *self,
                  const copy_arguments *copy);
+bool fault_drops_store(const checker_settings *settings, fault_state *state, const device *self,
+                       const memory_extent *stored);
 void fault_aim_at_signals(const checker_settings *settings, resident_launch *launch);
 /* A slow partition sleeps after a drain, for a multiple of the time since it was given work. */
 void fault_note_work(const checker_settings *settings, fault_state *state, const device *self);

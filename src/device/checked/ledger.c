@@ -26,16 +26,31 @@ static yoke_status poison(device *self, memory_kind kind, void *memory, size_t b
     return YOKE_OK;
 }
 
-static yoke_status inspect_guard(device *self, const struct ledger_entry *entry, const char *guard) {
-    char seen[GUARD_BYTES] = {0};
-    if (entry->kind == MEMORY_DEVICE)
-        TRY(run_now(self, &copy_operation, &(copy_arguments){COPY_TO_HOST, seen, guard, sizeof seen, NULL}));
-    else
-        memcpy(seen, guard, sizeof seen);
-    for (size_t i = 0; i < sizeof seen; i++)
-        if (seen[i] != POISON)
+/* Every wait for a GPU is slow, so the second guard is moved up to the first, and both are read at once. */
+static yoke_status read_guards(device *self, const struct ledger_entry *entry, char seen[3 * GUARD_BYTES],
+                               size_t *gap) {
+    char *front = entry->memory - GUARD_BYTES;
+    *gap = entry->bytes < GUARD_BYTES ? entry->bytes : 0;
+    const copy_arguments move = {COPY_WITHIN, entry->memory, entry->memory + entry->bytes, GUARD_BYTES};
+    const copy_arguments read = {COPY_TO_HOST, seen, front, (size_t)2 * GUARD_BYTES + *gap};
+    if (entry->kind == MEMORY_HOST) {
+        memcpy(seen, front, GUARD_BYTES);
+        memcpy(seen + GUARD_BYTES + *gap, move.source, GUARD_BYTES);
+        return YOKE_OK;
+    }
+    if (entry->bytes >= GUARD_BYTES)
+        TRY(self->hardware->submit(self, QUEUE_MAIN, &copy_operation, &move));
+    return run_now(self, &copy_operation, &read);
+}
+
+static yoke_status inspect_guards(device *self, const struct ledger_entry *entry) {
+    char seen[3 * GUARD_BYTES] = {0};
+    size_t gap = 0;
+    TRY(read_guards(self, entry, seen, &gap));
+    for (size_t i = 0; i < GUARD_BYTES; i++)
+        if (seen[i] != POISON || seen[GUARD_BYTES + gap + i] != POISON)
             return DEVICE_FAIL(self, "release", "something wrote %s a buffer of %zu bytes",
-                               guard < entry->memory ? "in front of" : "past the end of", entry->bytes);
+                               seen[i] != POISON ? "in front of" : "past the end of", entry->bytes);
     return YOKE_OK;
 }
 
@@ -89,8 +104,7 @@ yoke_status ledger_release(ledger *held, device *self, memory_kind kind, void *m
         return YOKE_OK;
     }
 
-    yoke_status status = inspect_guard(self, entry, entry->memory - GUARD_BYTES);
-    status = status ? status : inspect_guard(self, entry, entry->memory + entry->bytes);
+    const yoke_status status = inspect_guards(self, entry);
     const yoke_status released = self->hardware->release(self, kind, entry->memory - GUARD_BYTES);
     free(entry);
     return status ? status : released;
