@@ -148,6 +148,12 @@ class Project(Script):
         self.assertAlmostEqual(seconds["kron", "slow", 4], 0.08 / 4 + 0.01 + 0.001 + 0.02)
         self.assertAlmostEqual(seconds["lattice", "fast", 2], 0.1 / 2 + 1)
 
+    def test_halos_that_kernels_store_are_not_hidden(self):
+        self.store("stored.json", report(*({**x, "route": "device"} for x in self.shared["results"])))
+        points = json.loads(self.script("project.py", "stored.json --json --link a:1:100").stdout)
+        seconds = {(x["name"], x["gpus"]): 1 / x["projected_rate"] for x in points["projections"]}
+        self.assertAlmostEqual(seconds["2d-5pt-f32", 8], 0.1 / 8 + 0.001 + 0.02)
+
     def test_small_shares_run_no_faster_than_a_quarter_did_alone(self):
         weak = series("bfs", "kron", (0.4, 1), scaling="weak", meetings=10, bytes_exchanged=0)
         self.store("weak.json", report(*self.shared["results"], *weak))
