@@ -9,6 +9,8 @@ function(yoke_set_flags target)
               -Wformat=2 -Wstrict-prototypes -Wno-missing-field-initializers)
   set(cuda_flags --fmad=false --ftz=false --prec-div=true --prec-sqrt=true
                  -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
+  # Clang warns of each `omp simd` loop that it leaves scalar, as it must under a sanitizer or without FMA.
+  list(APPEND c_flags $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
   # An enclosing project with no build type would otherwise get unoptimised tasks.
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND NOT CMAKE_C_FLAGS MATCHES "(^| )-O")
     list(APPEND c_flags -O3)
