@@ -52,6 +52,8 @@ static void json_rates(const measurement *result) {
 static void json_details(const measurement *result) {
     if (strcmp(result->name, "peer") == 0)
         json_flag("staged", result->is_staged);
+    if (result->route)
+        json_text("route", result->route);
     if (result->spec.rank > 0)
         json_spec(&result->spec);
     if (result->steps > 0) {

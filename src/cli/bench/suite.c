@@ -282,6 +282,9 @@ static int measure_on(suite *job, const bench_case *chosen, measurer measure, sc
     measurement result = {.name = chosen->name, .scaling = kind, .partitions = partitions};
     memcpy(result.devices, job->devices, sizeof result.devices);
     TRY(measure(job, chosen, job->teams[partitions], &result));
+    yoke_partition_info first = {.size = sizeof first};
+    if (result.meetings + result.steps > 0 && !yoke_team_partition(job->teams[partitions], 0, &first, NULL))
+        result.route = first.route;
     /* A case leaves the work empty if it has no such size. */
     return *result.work ? suite_record(job, &result) : EXIT_DONE;
 }

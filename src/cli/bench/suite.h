@@ -42,6 +42,7 @@ typedef struct measurement {
     bool is_wrong, has_checksum;
     uint64_t checksum;
 
+    const char *route;    /* where a task's partitions met, or NULL */
     bool is_staged;       /* a copy between partitions went through the host */
     yoke_array_spec spec; /* with no axes if there is no array */
     uint64_t steps, steps_per_pass;
