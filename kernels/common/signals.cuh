@@ -96,10 +96,10 @@ class signaller {
     // each receiver's Note, and every block gets all the notes for its partition in `heard`, in shared
     // memory. Whatever anybody stored before the meeting can then be read. False if the run is to end.
     template <typename Note, typename Compose>
-    __device__ bool meet(uint32_t epoch, Note *heard, Compose compose) const {
+    __device__ bool meet(uint32_t epoch, bool has_pushed, Note *heard, Compose compose) const {
         static_assert(sizeof(Note) == NOTE_WORDS * sizeof(uint64_t));
         __syncthreads();
-        if (threadIdx.x < WARP && arrives_last())
+        if (threadIdx.x < WARP && arrives_last(has_pushed))
             for (int to = int(threadIdx.x); to < launch.partitions; to += WARP)
                 post_note(to, epoch, compose(to));
         bool has_heard = true;
@@ -128,8 +128,11 @@ class signaller {
     }
 
     // For a block's first warp.
-    __device__ bool arrives_last() const {
-        fence_system();
+    __device__ bool arrives_last(bool has_pushed) const {
+        if (has_pushed)
+            fence_system();
+        else
+            cuda::atomic_thread_fence(cuda::memory_order_acq_rel, cuda::thread_scope_device);
         const unsigned last = gridDim.x - 1;
         const bool is_last = lane_id() == 0 && atomicInc(&launch.boards[own()]->arrivals, last) == last;
         if (!__any_sync(ALL_LANES, is_last))

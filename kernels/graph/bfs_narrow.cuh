@@ -21,8 +21,8 @@ constexpr unsigned MOST_SEARCH_BLOCKS = 1023; // that a roll_call can count
 // A block's shared memory. All zero at the start of a kernel, like the report's `roll_calls`.
 struct narrow_state {
     uint64_t heard[2]; // each word after its latest call; they take turns, and only ever grow
-    uint32_t calls;
-    uint32_t arcs, fair_share;
+    uint32_t arcs[2];  // listed for a level; the one that is not in use is cleared meanwhile
+    uint32_t next_turn, fair_share;
     bfs_cursor cursor;
 };
 
@@ -53,6 +53,7 @@ class narrow_block {
     const bfs_rule &rule;
     narrow_state &state;
     narrow_arcs &listed;
+    uint32_t turn;
     bool has_row = false, has_arc = false;
     uint32_t row = 0;                // this thread's find
     uint32_t vertex = 0, parent = 0; // this thread's arc
@@ -60,11 +61,21 @@ class narrow_block {
 
     __device__ narrow_block(const bfs_part &part, const bfs_rule &rule, narrow_state &state,
                             narrow_arcs &listed)
-        : part(part), rule(rule), state(state), listed(listed) {}
+        : part(part), rule(rule), state(state), listed(listed), turn(state.next_turn) {}
 
     // The last warp is the likeliest to have no arcs to load.
     __device__ static bool is_caller() {
         return threadIdx.x == SEARCH_BLOCK - 1;
+    }
+
+    __device__ uint32_t &listed_count() const {
+        return state.arcs[turn];
+    }
+
+    // Ends a roll call for the whole block.
+    __device__ bool agree(bool goes_on) {
+        turn ^= 1;
+        return __syncthreads_or(goes_on);
     }
 
     __device__ uint32_t row_of(uint32_t own_vertex) const {
@@ -98,7 +109,7 @@ class narrow_block {
         if (has_row) {
             const bool crowds = end - begin >= HUB_DEGREE || vertex == rule.target;
             const uint32_t degree = crowds ? SEARCH_BLOCK + 1 : uint32_t(end - begin);
-            const uint32_t at = atomicAdd(&state.arcs, degree);
+            const uint32_t at = atomicAdd(&listed_count(), degree);
             for (uint32_t i = 0; i < degree && at + degree <= SEARCH_BLOCK; i++) {
                 listed.places[at + i] = begin + i;
                 listed.parents[at + i] = vertex;
@@ -110,13 +121,14 @@ class narrow_block {
     // Among the partition's blocks. `wait_until` is given the condition to wait for.
     template <typename Wait>
     __device__ roll_call call_roll(uint32_t rows, uint32_t most_arcs, Wait wait_until) {
-        const unsigned turn = state.calls++ % 2;
-        const roll_call own = {1, state.arcs > most_arcs, rows, min(state.arcs, SEARCH_BLOCK)};
+        const roll_call own = {1, listed_count() > most_arcs, rows, min(listed_count(), SEARCH_BLOCK)};
         cuda::atomic_ref<uint64_t, cuda::thread_scope_device> word(part.report->roll_calls[turn]);
         const uint64_t before = state.heard[turn];
         uint64_t added = 0;
         memcpy(&added, &own, sizeof own);
         atomic_add(&part.report->roll_calls[turn], added);
+        state.arcs[turn ^ 1] = 0;
+        state.next_turn = turn ^ 1;
         roll_call all;
         wait_until([&] {
             added = word.load(cuda::memory_order_relaxed) - before;
@@ -171,7 +183,7 @@ class narrow_levels : public narrow_block<true> {
 
   private:
     __device__ void load_arc() {
-        has_arc = threadIdx.x < state.arcs && state.arcs <= SEARCH_BLOCK;
+        has_arc = threadIdx.x < listed_count() && listed_count() <= SEARCH_BLOCK;
         if (has_arc) {
             parent = listed.parents[threadIdx.x];
             look_up(__ldg(&part.graph.out.neighbours[listed.places[threadIdx.x]]));
@@ -185,15 +197,6 @@ class narrow_levels : public narrow_block<true> {
             }
         });
         return {all.vertices, all.arcs, 0, all.crowded_blocks};
-    }
-
-    // Ends a roll call for the whole block.
-    __device__ bool agree(bool goes_on) {
-        goes_on = __syncthreads_or(goes_on);
-        if (is_caller())
-            state.arcs = 0;
-        __syncthreads();
-        return goes_on;
     }
 
     __device__ bool start(const bfs_cursor &cursor) {

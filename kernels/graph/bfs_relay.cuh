@@ -120,7 +120,7 @@ class relayed_levels : narrow_block<false> {
     // Lists the arcs of this block's finds, and sends them where they belong. True if their level is to run.
     __device__ bool exchange(bfs_cursor &cursor, uint32_t epoch, bool is_first) {
         const uint32_t rows = list_arcs();
-        own_arcs = state.arcs <= SEARCH_BLOCK ? state.arcs : 0;
+        own_arcs = listed_count() <= SEARCH_BLOCK ? listed_count() : 0;
         if (is_caller())
             relay.roll = call_roll(rows, is_first ? SEARCH_BLOCK : state.fair_share, [&](auto is_complete) {
                 relay.has_given_up |= !signals.wait_until(signals.own(), epoch, is_complete);
@@ -131,14 +131,13 @@ class relayed_levels : narrow_block<false> {
         if (threadIdx.x >= SEARCH_BLOCK - WARP) {
             const bfs_tally all = trade_headers(epoch);
             if (is_caller()) {
-                state.arcs = 0;
                 goes_on = !relay.has_given_up &&
                           (is_first ? all.hubs == 0
                                     : decide(cursor, all, work.start.cursor.depth + LEVELS_PER_LAUNCH));
                 relay.received += goes_on ? all.queued : 0;
             }
         }
-        return __syncthreads_or(goes_on);
+        return agree(goes_on);
     }
 
     __device__ bfs_claim relayed_arc(uint32_t number, uint32_t epoch) {
@@ -161,7 +160,7 @@ class relayed_levels : narrow_block<false> {
                 admit_claims(part, depth, visited, rest, own_space(space),
                              [&](uint64_t i) { return relayed_arc(uint32_t(i), epoch); });
             if (is_caller())
-                state.arcs = SEARCH_BLOCK + 1;
+                listed_count() = SEARCH_BLOCK + 1;
             add_tally(space, found, part.report->tallies[depth % 3]);
         }
         if (threadIdx.x - own_arcs < count && threadIdx.x >= own_arcs) {

@@ -207,7 +207,7 @@ class resident_search {
 
     __device__ bool meet() {
         bfs_note *heard = reinterpret_cast<bfs_note *>(space.block.warps);
-        const bool have_met = signals.meet(epoch, heard, [&](int to) {
+        const bool have_met = signals.meet(epoch, space.walk.stage == STAGE_CLAIM || space.walk.stage == STAGE_SHARE, heard, [&](int to) {
             bfs_note note = bfs_compose(&part, &space.walk, work.rule, to);
             note.is_wide |= note.arcs > narrow_block<false>::most_arcs();
             return note;

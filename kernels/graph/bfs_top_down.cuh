@@ -1,9 +1,9 @@
 // A top-down level. Every warp gets a like number of arcs, whatever the degrees: ordinary rows are laid
 // end to end across its lanes, and hubs are cut into chunks that are dealt over the whole grid.
-// Prefix sums share out the arcs, as in Merrill et al., "Scalable GPU Graph Traversal", PPoPP 2012.
 #pragma once
 
 #include "kernels/graph/bfs_frontier.cuh"
+#include "kernels/graph/warp_rows.cuh"
 
 #include <type_traits>
 
@@ -106,23 +106,14 @@ class top_down {
         for (uint32_t first = warp_number() * group; first < queued; first += warp_count() * group) {
             const bool has_row = lane_id() < group && first + lane_id() < queued;
             const uint32_t row = has_row ? part.queue[depth % 2][first + lane_id()] : 0;
-            const uint64_t begin = has_row ? part.graph.out.offsets[row] : 0;
-            const uint32_t degree = has_row ? uint32_t(part.graph.out.offsets[row + 1] - begin) : 0;
-            const uint32_t through = warp_inclusive_sum(degree);
-            const uint64_t origin = begin - (through - degree);
-            const uint32_t total = from_lane(through, WARP - 1);
-            for (uint32_t batch = 0; batch < total; batch += WARP_BATCH) {
+            const warp_rows<uint32_t> rows(part.graph.out, row, has_row);
+            for (uint32_t batch = 0; batch < rows.total; batch += WARP_BATCH) {
                 bfs_claim arcs[LOADS_IN_FLIGHT];
 #pragma unroll
                 for (unsigned j = 0; j < LOADS_IN_FLIGHT; j++) {
                     const uint32_t arc = batch + j * WARP + lane_id();
-                    unsigned holder = 0;
-#pragma unroll
-                    for (unsigned stride = WARP / 2; stride > 0; stride /= 2)
-                        holder += from_lane(through, holder + stride - 1) <= arc ? stride : 0;
-                    const uint64_t at = from_lane(origin, holder) + arc;
-                    arcs[j].parent = part.graph.begin + from_lane(row, holder);
-                    arcs[j].vertex = arc < total ? __ldg(&part.graph.out.neighbours[at]) : NO_VERTEX;
+                    const unsigned holder = rows.holder(arc);
+                    arcs[j] = {rows.neighbour(arc, holder), part.graph.begin + from_lane(row, holder)};
                 }
                 visit(arcs);
             }
