@@ -12,7 +12,7 @@ if(NOT TARGET yoke_mpi OR NOT MPIEXEC_EXECUTABLE)
 endif()
 
 yoke_add_program(ranks test_ranks.c)
-target_sources(test_ranks PRIVATE test_failures.c world.c test_across_ranks.c)
+target_sources(test_ranks PRIVATE test_failures.c world.c test_across_ranks.c many_searches.c)
 target_link_libraries(test_ranks PRIVATE yoke_mpi)
 foreach(ranks IN ITEMS 1 2 3 5)
   yoke_add_ranks_test(ranks_${ranks}.cpu cpu ${ranks} $<TARGET_FILE:test_ranks> cpu)
