@@ -8,21 +8,31 @@ if(cores LESS 2)
   set(cores 2)
 endif()
 math(EXPR slots "${cores} + 2")
-set(YOKE_GPU_TESTS_AT_ONCE 10 CACHE STRING "How many tests may use the GPU at a time")
+set(YOKE_GPU_TESTS_AT_ONCE 10 CACHE STRING "How many tests may use each GPU at a time")
 set(CTEST_RESOURCE_SPEC_FILE ${CMAKE_CURRENT_BINARY_DIR}/slots.json)
 file(CONFIGURE OUTPUT ${CTEST_RESOURCE_SPEC_FILE} CONTENT [[
 {"version": {"major": 1, "minor": 0},
- "local": [{"any": [{"id": "0", "slots": ${slots}}], "gpu": [{"id": "0", "slots": ${YOKE_GPU_TESTS_AT_ONCE}}]}]}
+ "local": [{"any": [{"id": "0", "slots": ${slots}}], "gpus": [{"id": "0", "slots": ${YOKE_GPU_TESTS_AT_ONCE}}]}]}
 ]])
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_LIST_DIR}/FindGpus.cmake)
 
-# `label` is cpu or gpu. Tests on the GPU take longest, so they start first.
-function(yoke_add_test name label)
-  add_test(NAME ${name} COMMAND ${ARGN})
+# `label` is cpu or gpu. Tests on the GPU take longest, so they start first. For such a test GPU 0 is the one
+# that CTest gave it, unless it has the argument "all": then it keeps the whole server.
+function(yoke_add_test name label program)
+  if(TARGET ${program})
+    set(program $<TARGET_FILE:${program}>)
+  endif()
+  if(all IN_LIST ARGN)
+    list(PREPEND program env -u CTEST_RESOURCE_GROUP_COUNT)
+  elseif(label STREQUAL gpu)
+    list(PREPEND program sh ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../examples/ctest/on_given_gpu.sh)
+  endif()
+  add_test(NAME ${name} COMMAND ${program} ${ARGN})
   # Teams have more threads than a small machine has cores, where spinning would only slow them.
   set_tests_properties(${name} PROPERTIES
     LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 900 RESOURCE_GROUPS any:1 ENVIRONMENT OMP_WAIT_POLICY=passive)
   if(label STREQUAL gpu)
-    set_tests_properties(${name} PROPERTIES RESOURCE_GROUPS any:1,gpu:1 COST 10)
+    set_tests_properties(${name} PROPERTIES RESOURCE_GROUPS any:1,gpus:1 COST 10)
   endif()
 endfunction()
 
@@ -67,7 +77,7 @@ function(yoke_add_suite name source)
       list(APPEND added ${test})
       set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT YOKE_TEST_SHARD=${shard}/${shards})
       if(plan MATCHES " alone" AND label STREQUAL gpu)
-        set_tests_properties(${test} PROPERTIES RESOURCE_GROUPS any:1,gpu:${YOKE_GPU_TESTS_AT_ONCE} COST 100)
+        set_tests_properties(${test} PROPERTIES RESOURCE_GROUPS any:1,gpus:${YOKE_GPU_TESTS_AT_ONCE} COST 100)
       elseif(shards GREATER 1)
         set_tests_properties(${test} PROPERTIES COST 20)
       endif()

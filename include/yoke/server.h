@@ -19,6 +19,9 @@ typedef struct yoke_device_names {
 
 /* Spells out a device list (NULL is "all") without opening a device, so that each can be tried alone. */
 YOKE_API yoke_status yoke_devices_list(const char *devices, yoke_device_names *names, yoke_error *error);
+/* The same without asking CUDA, for when it does not answer. "all" is `gpus` GPUs, and any number passes. */
+YOKE_API yoke_status yoke_devices_assume(const char *devices, int gpus, yoke_device_names *names,
+                                         yoke_error *error);
 
 typedef struct yoke_device_info {
     size_t size;
@@ -98,8 +101,14 @@ typedef enum yoke_throttle {
 typedef struct yoke_health {
     size_t size;
     double celsius, watts;
-    int64_t throttles;                            /* yoke_throttle bits */
-    int64_t corrected_errors, uncorrected_errors; /* by ECC, since the driver was loaded */
+    int64_t throttles;                             /* yoke_throttle bits */
+    int64_t corrected_errors, uncorrected_errors;  /* by ECC, since the driver was loaded */
+    int64_t pcie_width, pcie_generation;           /* an idle GPU lowers them */
+    int64_t pcie_best_width, pcie_best_generation; /* that both the GPU and its slot have */
+    /* These take longer to read, and are not read if `size` ends before them. */
+    int64_t remapped_rows;                      /* of memory, replaced by spares in the GPU's life */
+    int64_t is_remap_pending, has_remap_failed; /* the first lasts until the GPU is reset */
+    int64_t nvlink_errors, nvlink_recoveries;   /* packets that were corrupt or sent again; links retrained */
 } yoke_health;
 
 /* Fails with YOKE_SYSTEM_FAILED where libnvidia-ml.so.1 cannot be loaded or started. */
@@ -107,12 +116,19 @@ YOKE_API yoke_status yoke_monitor_open(yoke_monitor **monitor, yoke_error *error
 /* NULL is allowed. */
 YOKE_API void yoke_monitor_close(yoke_monitor *monitor);
 /* Needs no team, so it may run beside one. YOKE_BAD_ARGUMENT if NVML knows neither the device's UUID nor its
- * PCI address, and YOKE_DEVICE_FAILED if the GPU has fallen off the bus. */
+ * PCI address, and YOKE_DEVICE_FAILED if the GPU has fallen off the bus or every reading fails. */
 YOKE_API yoke_status yoke_monitor_read(yoke_monitor *monitor, const yoke_device_info *device,
                                        yoke_health *health, yoke_error *error);
 /* What all processes together leave free of a GPU, or of a MIG instance. It starts no CUDA context. */
 YOKE_API yoke_status yoke_monitor_free_memory(yoke_monitor *monitor, const yoke_device_info *device,
                                               uint64_t *bytes, yoke_error *error);
+/* How many GPUs the driver has found, whatever CUDA sees. `lost` gets a bit for each, by nvidia-smi's
+ * numbers, that it cannot reach now. */
+YOKE_API yoke_status yoke_monitor_count(yoke_monitor *monitor, int *gpus, uint64_t *lost, yoke_error *error);
+/* Names what joins two GPUs, as in "2 NVLinks" or "one PCIe switch". The text is empty if NVML cannot say. */
+YOKE_API yoke_status yoke_monitor_link(yoke_monitor *monitor, const yoke_device_info *from,
+                                       const yoke_device_info *to, char *text, size_t size,
+                                       yoke_error *error);
 
 #ifdef __cplusplus
 }

@@ -16,24 +16,6 @@ yoke_status require_own_partition(const yoke_team *team, int index, yoke_error *
     return YOKE_OK;
 }
 
-yoke_status yoke_devices_list(const char *devices, yoke_device_names *names, yoke_error *error) {
-    REQUIRE(names, error);
-    TRY(abi_check(names, error));
-    device_list list;
-    TRY(device_list_parse(&list, devices ? devices : "all", cuda_backend()->count, error));
-    yoke_device_names ours = {.count = list.count};
-    _Static_assert(COUNT_OF(ours.names) == MAX_DEVICES, "a name for each partition");
-    for (int p = 0; p < list.count; p++) {
-        if (list.ordinals[p] == CPU_ORDINAL)
-            strcpy(ours.names[p], "cpu");
-        else
-            snprintf(ours.names[p], sizeof ours.names[p], "%d", list.ordinals[p]);
-    }
-    snprintf(ours.why_no_gpu, sizeof ours.why_no_gpu, "%s", list.fallback);
-    abi_write(names, &ours, sizeof ours);
-    return YOKE_OK;
-}
-
 static yoke_status identify(device *self, yoke_device_info *info) {
     self->error.status = YOKE_OK;
     TRY(device_describe(self, info));

@@ -1,4 +1,5 @@
 /* Health readings, from the NVML in mock_nvml.c. */
+#include "base/sizes.h"
 #include "harness.h"
 #include "probe/monitor.h"
 
@@ -46,6 +47,38 @@ TEST(nvmls_failures_are_passed_on) {
     yoke_health health;
     EXPECT_FAILURE(read_once("lost", "GPU-first", "", &health), YOKE_DEVICE_FAILED, "lost the GPU");
     EXPECT_FAILURE(read_once("no-driver", "GPU-first", "", &health), YOKE_SYSTEM_FAILED, "started: Driver");
+}
+
+TEST(a_lost_gpu_takes_no_other_with_it) {
+    yoke_health health;
+    EXPECT_OK(read_once("second-gone", "GPU-first", "0000:17:00.0", &health));
+    EXPECT(health.celsius == 61);
+    EXPECT_FAILURE(read_once("second-gone", "GPU-second", "0000:65:00.0", &health), YOKE_DEVICE_FAILED,
+                   "lost");
+    yoke_monitor *monitor = NULL;
+    int gpus = 0;
+    uint64_t lost = 0;
+    EXPECT_OK(yoke_monitor_open(&monitor, &last_error));
+    EXPECT_OK(yoke_monitor_count(monitor, &gpus, &lost, &last_error));
+    EXPECT(gpus == 2 && lost == 2);
+    yoke_monitor_close(monitor);
+}
+
+TEST(links_are_named_by_their_kind) {
+    const char *const cases[][2] = {
+        {"", "2 NVLinks"}, {"nvswitch", "NVSwitch"}, {"no-nvlink", "PCIe across sockets"}};
+    const yoke_device_info from = {sizeof from, "H0", "GPU-first", "0000:17:00.0"};
+    const yoke_device_info to = {sizeof to, "H0", "GPU-second", "0000:65:00.0"};
+    yoke_monitor *monitor = NULL;
+    setenv("MOCK_NVML", "", 1);
+    EXPECT_OK(yoke_monitor_open(&monitor, &last_error));
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char kind[32];
+        setenv("MOCK_NVML", cases[i][0], 1);
+        EXPECT_OK(yoke_monitor_link(monitor, &from, &to, kind, sizeof kind, &last_error));
+        EXPECT(strcmp(kind, cases[i][1]) == 0);
+    }
+    yoke_monitor_close(monitor);
 }
 
 TEST(the_drivers_version_is_empty_if_unknown) {

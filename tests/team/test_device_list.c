@@ -5,10 +5,15 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 static int eight_gpus(char *reason, size_t size) {
     snprintf(reason, size, "unused");
     return 8;
+}
+
+static int one_gpu(char *reason, size_t size) {
+    return eight_gpus(reason, size) / 8;
 }
 
 static int no_gpu(char *reason, size_t size) {
@@ -48,6 +53,29 @@ TEST(only_all_falls_back_to_the_cpu) {
     EXPECT_FAILURE(device_list_parse(&list, "0,cpu", no_gpu, &last_error), YOKE_DEVICE_FAILED,
                    "the driver is missing");
     EXPECT_FAILURE(device_list_parse(&list, "6-8", eight_gpus, &last_error), YOKE_BAD_ARGUMENT, "no GPU 8");
+}
+
+TEST(under_ctest_all_means_the_gpus_that_were_given) {
+    device_list list;
+    setenv("CTEST_RESOURCE_GROUP_COUNT", "3", 1);
+    EXPECT_LIST("all", eight_gpus, 0, 1, 2, 3, 4, 5, 6, 7);
+    setenv("CTEST_RESOURCE_GROUP_0_GPUS", "id:5,slots:2", 1);
+    EXPECT_LIST("all", eight_gpus, 5);
+    /* As when a wrapper has put the id into CUDA_VISIBLE_DEVICES. */
+    EXPECT_LIST("all", one_gpu, 0);
+    EXPECT_LIST("all", no_gpu, CPU_ORDINAL);
+    EXPECT(list.fallback[0] != '\0');
+    setenv("CTEST_RESOURCE_GROUP_2_GPUS", "id:1,slots:4;id:5,slots:1;id:3,slots:1", 1);
+    setenv("CTEST_RESOURCE_GROUP_3_GPUS", "id:7,slots:1", 1);
+    EXPECT_LIST("all", eight_gpus, 5, 1, 3);
+    EXPECT(list.is_all_gpus);
+    EXPECT_LIST("0,all,cpu", eight_gpus, 0, 5, 1, 3, CPU_ORDINAL);
+    EXPECT_FAILURE(device_list_parse(&list, "all", one_gpu, &last_error), YOKE_BAD_ARGUMENT, "test GPU 5");
+    setenv("CTEST_RESOURCE_GROUP_2_GPUS", "id:card0,slots:1", 1);
+    EXPECT_FAILURE(device_list_parse(&list, "all", eight_gpus, &last_error), YOKE_BAD_ARGUMENT, "card0");
+    EXPECT_LIST("2", eight_gpus, 2);
+    unsetenv("CTEST_RESOURCE_GROUP_COUNT");
+    EXPECT_LIST("all", eight_gpus, 0, 1, 2, 3, 4, 5, 6, 7);
 }
 
 enum { MOST_RANKS = 16 };

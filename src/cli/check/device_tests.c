@@ -1,10 +1,10 @@
-/* The tests of one device alone. */
+/* The tests of one device alone, each in its own process. */
 #include "cli/check/checkup.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { MOST_REPEATS = 64 };
+enum { TIMED_REPEATS = 4, MOST_REPEATS = 64 };
 
 static const double gpu_memory_percent = 90;
 /* A CPU's memory is the host's, which has other work, so by default it gives only this much. */
@@ -15,45 +15,63 @@ static const double spared_bytes = 1024.0 * MIB;
 static const double spared_host_share = 0.1;
 static const double gpu_copy_bytes = 2048.0 * MIB;
 
-void open_device(void *context, int position) {
-    checkup *run = context;
+/* In a tester. */
+static yoke_team *team;
+
+void describe_device(checkup *run, int position, test_id test) {
     patient *one = &run->devices[position];
-    const double started = host_seconds();
+    survey_confine(run->base, &position, (const char *[]){one->facts.uuid}, 1);
+    yoke_device_info facts = {.size = sizeof facts};
     yoke_error error;
-    if (survey_open(&run->base, &position, 1, &one->team, &error) != YOKE_OK)
-        verdict_blame(one->verdicts, TEST_OPEN, &error);
-    one->is_broken = !one->team;
-    one->verdicts->tests[TEST_OPEN].seconds = host_seconds() - started;
+    one->is_broken = yoke_device_describe(run->base->seen_as.names[position], &facts, &error) != YOKE_OK;
+    if (one->is_broken)
+        verdict_set(one->verdicts, test, FAILED, "CUDA does not find it: %s", survey_cause(&error));
+    else if (!one->facts.name[0])
+        one->facts = facts;
 }
 
-void plan_memory(checkup *run, int position) {
+static void open_device(checkup *run, int position, test_id test) {
     patient *one = &run->devices[position];
-    yoke_error error;
-    one->facts.size = sizeof one->facts;
-    if (one->is_broken)
+    one->was_read_under_load = false;
+    if (team)
         return;
-    if (yoke_team_device(one->team, 0, &one->facts, &error) != YOKE_OK) {
-        verdict_blame(one->verdicts, TEST_OPEN, &error);
+    /* Its notices were given the first time. */
+    if (one->verdicts->tests[test].outcome == PASSED)
+        run->base->job.common[QUIET].value = "";
+    const double started = host_seconds();
+    yoke_error error;
+    one->is_broken = survey_open(run->base, &position, 1, &team, &error) != YOKE_OK;
+    if (one->is_broken)
+        verdict_blame(one->verdicts, test, &error);
+    one->verdicts->tests[test].seconds += host_seconds() - started;
+}
+
+static void plan_memory(checkup *run, int position, test_id test) {
+    patient *one = &run->devices[position];
+    yoke_device_info now = {.size = sizeof now};
+    yoke_error error;
+    if (yoke_team_device(team, 0, &now, &error) != YOKE_OK) {
+        verdict_blame(one->verdicts, test, &error);
         one->is_broken = true;
         return;
     }
-    verdict_set(one->verdicts, TEST_OPEN, PASSED, "%s", one->facts.name);
+    verdict_set(one->verdicts, test, PASSED, "%s", one->facts.name);
+    one->facts.free_memory = now.free_memory;
     const double available = (double)one->facts.free_memory;
     double bytes = available * (run->memory_percent > 0 ? run->memory_percent : gpu_memory_percent) / 100;
     if (run->memory_percent == 0 && !patient_is_gpu(one))
         bytes = fmin(bytes, cpu_memory_bytes);
-    const int sharers = survey_sharers(&run->base, position);
+    const int sharers = survey_sharers(run->base, position);
     const double spared = fmax(spared_bytes, patient_is_gpu(one) ? 0 : spared_host_share * available);
     const double room = fmax((available - fmin(spared, available / 2)) / sharers, 1);
     one->room = (uint64_t)room;
     one->memory_bytes = (uint64_t)ceil(fmin(bytes / sharers, room));
 }
 
-void close_device(patient *one) {
+static void close_device(checkup *run, int position, test_id test) {
     yoke_error error;
-    if (yoke_team_close(one->team, &error) != YOKE_OK && !one->is_broken)
-        verdict_blame(one->verdicts, TEST_OPEN, &error);
-    one->team = NULL;
+    if (yoke_team_close(team, &error) != YOKE_OK)
+        verdict_blame(run->devices[position].verdicts, test, &error);
 }
 
 /* A GPU mostly takes the library's amounts, which reach its limits. A CPU's would take too long. */
@@ -74,7 +92,9 @@ static yoke_probe_options probe_for(const patient *one, test_id test) {
     return (yoke_probe_options){sizeof(yoke_probe_options), kinds[test], .amount = amount_for(one, test)};
 }
 
-double probe_device(patient *one, test_id test, int repeats) {
+/* Runs the probe behind a test, and returns its best rate, or 0 if it failed. */
+static double probe_device(patient *one, test_id test, int repeats) {
+    worker_begin(one->verdicts, test);
     double seconds[MOST_REPEATS];
     yoke_probe_options options = probe_for(one, test);
     options.repeats = repeats;
@@ -82,7 +102,7 @@ double probe_device(patient *one, test_id test, int repeats) {
     yoke_probe_result result = {.size = sizeof result};
     yoke_error error;
     const double started = host_seconds();
-    const yoke_status status = yoke_probe(one->team, &options, &result, &error);
+    const yoke_status status = yoke_probe(team, &options, &result, &error);
     one->verdicts->tests[test].seconds += host_seconds() - started;
     if (status != YOKE_OK) {
         verdict_blame(one->verdicts, test, &error);
@@ -100,80 +120,87 @@ double probe_device(patient *one, test_id test, int repeats) {
     return (double)result.amount / best;
 }
 
-void test_device(void *context, int position) {
-    checkup *run = context;
+/* An idle GPU slows its PCIe link, so that is kept busy until the watcher has seen it. */
+static void load_link(patient *one) {
+    const double deadline = host_seconds() + 2;
+    while (patient_is_sound(one) && one->is_watched && !one->was_read_under_load && host_seconds() < deadline)
+        probe_device(one, TEST_UPLOAD, 1);
+}
+
+void test_device(checkup *run, int position, test_id test) {
     patient *one = &run->devices[position];
-    for (test_id test = TEST_MEMORY; test <= TEST_BFS && !is_interrupted(); test++) {
-        if (test == TEST_PEER_COPY || test == TEST_SIGNALS)
-            continue;
-        if (one->is_broken)
-            verdict_set(one->verdicts, test, SKIPPED, "the device cannot be used");
-        else if (test < TEST_FILL)
-            probe_device(one, test, 1);
-        else if (one->verdicts->tests[TEST_DOWNLOAD].outcome == FAILED)
+    one->is_loaded = true;
+    for (; test <= TEST_MULTIPLY_ADD && !one->is_broken; test++)
+        probe_device(one, test, 1);
+    load_link(one);
+    one->is_loaded = false;
+    for (test = TEST_FILL; test <= TEST_BFS && !one->is_broken; test++) {
+        if (one->verdicts->tests[TEST_DOWNLOAD].outcome == FAILED)
             verdict_set(one->verdicts, test, SKIPPED, "its results could not be read back");
         else
-            one->is_broken = workloads_try(&run->tasks, test, one->team, one->verdicts) == YOKE_DEVICE_FAILED;
+            one->is_broken = workloads_try(run, test, team, &position, one->verdicts) == YOKE_DEVICE_FAILED;
     }
 }
 
-void load_device(patient *one) {
-    const int repeats = patient_is_gpu(one) ? MOST_REPEATS : 4;
-    if (probe_device(one, TEST_MULTIPLY_ADD, repeats) > 0)
-        probe_device(one, TEST_COPY, repeats);
+void soak_device(checkup *run, int position, test_id test) {
+    patient *one = &run->devices[position];
+    if (!patient_is_sound(one))
+        return;
+    const int repeats = patient_is_gpu(one) ? MOST_REPEATS : TIMED_REPEATS;
+    do {
+        if (probe_device(one, TEST_MULTIPLY_ADD, repeats) > 0)
+            probe_device(one, TEST_COPY, repeats);
+        test_device(run, position, test);
+        one->rounds++;
+    } while (patient_is_sound(one) && host_seconds() < run->spell_ends);
 }
 
-/* ---- Speed ---- */
-
-/* Warns of a device that is much slower than its twins. Devices are timed one at a time, since neighbours
- * share PCIe switches and the host's memory. Noise only ever slows a run, so the best of several counts, and
- * a suspect has several more chances, each beside a fresh run of the twin. */
-
-enum { REPEATS = 4, CHANCES = 4 };
-
-/* A PCIe link with half its lanes, or a clock held at half, is well under this. */
-static const double least_share = 0.7;
-
-static double measure(patient *one, test_id test) {
-    const double rate = patient_is_sound(one) && !is_interrupted() ? probe_device(one, test, REPEATS) : 0;
-    one->verdicts->tests[test].rate = fmax(one->verdicts->tests[test].rate, rate);
-    return rate;
+void time_device(checkup *run, int position, test_id test) {
+    subject *about = run->devices[position].verdicts;
+    about->latest_rate = probe_device(&run->devices[position], test, TIMED_REPEATS);
+    about->tests[test].rate = fmax(about->tests[test].rate, about->latest_rate);
 }
 
-static int fastest_twin(const checkup *run, int position, const double rates[]) {
-    const yoke_device_info *own = &run->devices[position].facts;
-    int fastest = -1;
-    for (int p = 0; p < run->base.list.count; p++)
-        if (p != position && rates[p] > 0 && strcmp(run->devices[p].facts.name, own->name) == 0 &&
-            (fastest < 0 || rates[p] > rates[fastest]))
-            fastest = p;
-    return fastest;
+/* ---- In the first process ---- */
+
+/* Then it is ended at once, and not closed: its calls might never return. */
+static bool is_beyond_use(const patient *one) {
+    return one->is_broken || one->is_lost;
 }
 
-static void compare(patient *one, double rate, patient *twin, double twins_rate, test_id test) {
-    for (int chance = 0; chance < CHANCES && rate < least_share * twins_rate; chance++) {
-        rate = fmax(rate, measure(one, test));
-        twins_rate = measure(twin, test);
-    }
-    const char *unit = test == TEST_MULTIPLY_ADD ? "G/s" : "GB/s";
-    if (rate < least_share * twins_rate && patient_is_sound(one))
-        verdict_set(one->verdicts, TEST_SPEED, WARNED, "%s is slow: %.4g %s, but %.4g %s on %s",
-                    test_name(test), rate / 1e9, unit, twins_rate / 1e9, unit, twin->verdicts->label);
-    verdict_set(one->verdicts, TEST_SPEED, PASSED, "like its twins'");
+static void skip_the_rest(const patient *one) {
+    for (test_id test = TEST_MEMORY; test <= TEST_BFS; test++)
+        if (test != TEST_PEER_COPY && test != TEST_SIGNALS)
+            verdict_set(one->verdicts, test, SKIPPED, "the device cannot be used");
 }
 
-void compare_speeds(checkup *run) {
-    const int count = run->base.list.count;
-    for (test_id test = TEST_MULTIPLY_ADD; test >= TEST_UPLOAD; test--) {
-        double rates[MAX_DEVICES] = {0};
-        for (int p = 0; p < count; p++)
-            rates[p] = measure(&run->devices[p], test);
-        for (int p = 0; p < count; p++) {
-            patient *one = &run->devices[p];
-            const int twin = rates[p] > 0 ? fastest_twin(run, p, rates) : -1;
-            /* One warning is enough, and a slow device takes long to time. */
-            if (twin >= 0 && one->verdicts->tests[TEST_SPEED].outcome != WARNED)
-                compare(one, rates[p], &run->devices[twin], rates[twin], test);
+void send_to_devices(checkup *run, errand work, test_id test) {
+    const int count = run->base->list.count;
+    for (int p = 0; p < count; p++)
+        if (run->workers[FIRST_TESTER + p].pid && !is_beyond_use(&run->devices[p]))
+            worker_send(run, FIRST_TESTER + p, work, p, run->devices[p].verdicts, test);
+    workers_await(run, FIRST_TESTER, count);
+    for (int p = 0; p < count; p++) {
+        if (is_beyond_use(&run->devices[p])) {
+            workers_end(run, FIRST_TESTER + p, 1);
+            skip_the_rest(&run->devices[p]);
         }
     }
+}
+
+void open_devices(checkup *run, const subject *group) {
+    const int count = run->base->list.count;
+    for (int p = 0; p < count; p++)
+        if (!run->workers[FIRST_TESTER + p].pid && subject_involves(group, p) &&
+            patient_is_sound(&run->devices[p]))
+            worker_send(run, FIRST_TESTER + p, describe_device, p, run->devices[p].verdicts, TEST_OPEN);
+    workers_await(run, FIRST_TESTER, count);
+    send_to_devices(run, open_device, TEST_OPEN);
+    /* Only now, so that partitions of one device all see the same free memory. */
+    send_to_devices(run, plan_memory, TEST_OPEN);
+}
+
+void close_devices(checkup *run) {
+    send_to_devices(run, close_device, TEST_OPEN);
+    workers_end(run, FIRST_TESTER, MAX_DEVICES);
 }

@@ -1,4 +1,6 @@
 /* yoke devices */
+#include "base/output_file.h"
+#include "cli/check/stamp.h"
 #include "cli/check/survey.h"
 #include "cli/common/json.h"
 
@@ -19,14 +21,40 @@ static bool is_known(const inventory *found, int position) {
     return found->errors[position].status == YOKE_OK;
 }
 
-static void describe_device(void *context, int position) {
-    inventory *found = context;
+typedef struct lane {
+    inventory *found;
+    int position;
+    bool has_thread;
+    pthread_t thread;
+} lane;
+
+static void *describe_device(void *context) {
+    inventory *found = ((lane *)context)->found;
+    const int position = ((lane *)context)->position;
     yoke_error *error = &found->errors[position];
     yoke_team *team = NULL;
     found->facts[position].size = sizeof *found->facts;
     if (survey_open(&found->base, &position, 1, &team, error) == YOKE_OK)
         yoke_team_device(team, 0, &found->facts[position], error);
     yoke_team_close(team, is_known(found, position) ? error : NULL);
+    return NULL;
+}
+
+/* Side by side, since each context takes a while to start. */
+static void describe_devices(inventory *found) {
+    lane lanes[MAX_DEVICES];
+    const int count = found->base.list.count;
+    for (int p = 0; p < count; p++) {
+        lanes[p] = (lane){found, p};
+        lanes[p].has_thread =
+            p > 0 && pthread_create(&lanes[p].thread, NULL, describe_device, &lanes[p]) == 0;
+    }
+    for (int p = 0; p < count; p++) {
+        if (lanes[p].has_thread)
+            pthread_join(lanes[p].thread, NULL);
+        else
+            describe_device(&lanes[p]);
+    }
 }
 
 static void describe_pair(inventory *found, const int ends[2]) {
@@ -48,7 +76,7 @@ static void describe_pair(inventory *found, const int ends[2]) {
 }
 
 static void take_stock(inventory *found) {
-    survey_side_by_side(&found->base, describe_device, found);
+    describe_devices(found);
     for (int p = 0; p < found->base.list.count; p++) {
         if (!is_known(found, p)) {
             found->has_failed = true;
@@ -144,6 +172,7 @@ static void print_routes(const inventory *found) {
 }
 
 static void print_for_people(const inventory *found) {
+    print_summary("host %s, %s\n", report_stamp()->host, report_stamp()->date);
     if (found->base.list.why_no_gpu[0])
         print_summary("no usable GPU: %s\n", found->base.list.why_no_gpu);
     for (int p = 0; p < found->base.list.count; p++)
@@ -153,27 +182,71 @@ static void print_for_people(const inventory *found) {
         print_routes(found);
 }
 
+/* A device has a slot for each time that it is listed and opens. */
+static void write_resources(FILE *file, const inventory *found) {
+    const yoke_device_names *list = &found->base.list;
+    fputs("{\n  \"version\": {\"major\": 1, \"minor\": 0},\n  \"local\": [{\"gpus\": [", file);
+    for (int p = 0, written = 0; p < list->count; p++) {
+        int slots = 0;
+        bool is_first = true;
+        for (int q = 0; q < list->count; q++) {
+            const bool is_same = strcmp(list->names[p], list->names[q]) == 0;
+            slots += is_same && is_known(found, q);
+            is_first &= !is_same || q >= p;
+        }
+        const bool is_fallback = list->why_no_gpu[0] && strcmp(list->names[p], "cpu") == 0;
+        if (is_first && slots > 0 && !is_fallback)
+            fprintf(file, "%s\n    {\"id\": \"%s\", \"slots\": %d}", written++ ? "," : "", list->names[p],
+                    slots);
+    }
+    fputs("\n  ]}]\n}\n", file);
+}
+
+static int save_resources(inventory *found, const option *file) {
+    if (found->base.list.why_no_gpu[0])
+        survey_notice(&found->base,
+                      "--ctest: the file lists no GPU, so CTest will run no test that needs one");
+    output_file output;
+    yoke_error error;
+    yoke_status status = output_open(&output, file->value, OUTPUT_TEXT, &error);
+    if (status == YOKE_OK)
+        write_resources(output.text, found);
+    status = status ? status : output_commit(&output, &error);
+    output_close(&output);
+    return explain_write(file, status, &error);
+}
+
 static int run(const command *self, char **arguments) {
-    option own[1] = {0};
+    option own[2] = {{"--ctest", "FILE", "a file name",
+                      "also write CTest's resource specification; list a GPU twice for two slots"}};
     inventory found = {0};
     TRY(survey_parse(&found.base, self, arguments, own));
     if (found.base.job.wants_help)
         return EXIT_DONE;
-    TRY(survey_list(&found.base));
+    if (own->value)
+        TRY(protect_standard_streams(own));
+    TRY(require_room(own, 1));
+    yoke_device_names list = {.size = sizeof list};
+    yoke_error error = {0};
+    yoke_devices_list(task_devices(&found.base.job).list, &list, &error);
+    TRY(survey_set_list(&found.base, &list, &error));
+    TRY(survey_validate_checking_mode(&found.base));
     take_stock(&found);
+    const int saved = own->value ? save_resources(&found, own) : EXIT_DONE;
     if (task_has(&found.base.job, JSON))
         print_as_json(&found);
     else
         print_for_people(&found);
-    return found.has_failed ? EXIT_FAILED : EXIT_DONE;
+    return found.has_failed ? EXIT_FAILED : saved;
 }
 
 const command devices_command = {
     .name = "devices",
     .summary = "List the GPUs, and whether each pair can copy directly.",
-    .usage = "  yoke devices [--devices LIST] [--json]\n",
+    .usage = "  yoke devices [--devices LIST] [--json] [--ctest FILE]\n",
     .examples = "  yoke devices\n"
                 "  yoke devices --json\n"
+                "  yoke devices --ctest gpus.json\n"
                 "  yoke devices --devices all,cpu\n",
     .run = run,
     .lacks = SURVEY_LACKS,

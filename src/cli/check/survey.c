@@ -1,5 +1,8 @@
 #include "cli/check/survey.h"
 
+#include "base/text.h"
+#include "cli/check/stamp.h"
+#include "cli/common/heap.h"
 #include "cli/common/json.h"
 
 #include <math.h>
@@ -9,32 +12,70 @@
 
 int survey_parse(survey *self, const command *about, char **arguments, option *own) {
     *self = (survey){.meter_lock = PTHREAD_MUTEX_INITIALIZER};
+    const char *check = getenv("YOKE_CHECK");
+    self->check = check && *check ? check : NULL;
+    report_stamp();
     TRY(task_parse(&self->job, about, arguments, own));
     if (self->job.input)
         return usage_error("%s takes only options, not '%s'; devices go after --devices", about->name,
                            self->job.input);
+    progress_start(&self->job.meter);
     return EXIT_DONE;
 }
 
-/* Bad settings are the user's fault, and must not be blamed on a device. */
-static int read_checking_mode(survey *self) {
-    const char *check = getenv("YOKE_CHECK");
-    self->check = check && *check ? check : NULL;
+int survey_validate_checking_mode(survey *self) {
     if (!self->check)
         return EXIT_DONE;
-    const yoke_team_options options = {sizeof options, "cpu", check, .most_partitions = 1};
+    /* At a position that no fault is aimed at. If that is refused, so are the settings alone. */
+    char *harmless = formatted("%s,positions=%d", self->check, MAX_DEVICES);
+    yoke_team_options options = {sizeof options, "cpu", harmless, .most_partitions = 1};
     yoke_team *team = NULL;
-    const yoke_status status = yoke_team_open(&options, &team, &self->job.error);
+    const bool is_refused = yoke_team_open(&options, &team, NULL) == YOKE_BAD_ARGUMENT;
     yoke_team_close(team, NULL);
-    return status == YOKE_BAD_ARGUMENT ? task_call(&self->job, status, "YOKE_CHECK") : EXIT_DONE;
+    free(harmless);
+    options.check = self->check;
+    return is_refused ? task_call(&self->job, yoke_team_open(&options, &team, &self->job.error), "YOKE_CHECK")
+                      : EXIT_DONE;
 }
 
-int survey_list(survey *self) {
-    const device_choice chosen = task_devices(&self->job);
-    self->list.size = sizeof self->list;
-    TRY(task_call(&self->job, yoke_devices_list(chosen.list, &self->list, &self->job.error), chosen.blamed));
-    progress_start(&self->job.meter);
-    return read_checking_mode(self);
+int survey_set_list(survey *self, const yoke_device_names *list, const yoke_error *error) {
+    self->list = self->seen_as = *list;
+    self->job.error = *error;
+    return task_call(&self->job, error->status, task_devices(&self->job).blamed);
+}
+
+static void print_visible_entry(FILE *list, const char *number) {
+    const char *outer = getenv("CUDA_VISIBLE_DEVICES");
+    for (long skipped = strtol(number, NULL, 10); outer && *outer && skipped > 0; skipped--) {
+        outer += strcspn(outer, ",");
+        outer += *outer == ',';
+    }
+    const char *entry = outer ? outer : number;
+    fwrite(entry, 1, strcspn(entry, ","), list);
+}
+
+void survey_confine(survey *self, const int positions[], const char *const uuids[], int count) {
+    char *visible = NULL;
+    size_t length = 0;
+    FILE *list = must(open_memstream(&visible, &length));
+    for (int i = 0, gpus = 0; i < count; i++) {
+        const char *name = self->list.names[positions[i]];
+        char *own_name = self->seen_as.names[positions[i]];
+        int first = 0;
+        while (strcmp(self->list.names[positions[first]], name) != 0)
+            first++;
+        if (first < i) {
+            memcpy(own_name, self->seen_as.names[positions[first]], sizeof *self->seen_as.names);
+        } else if (strcmp(name, "cpu") != 0) {
+            fprintf(list, "%s%s", gpus ? "," : "", uuids[i]);
+            if (!*uuids[i])
+                print_visible_entry(list, name);
+            snprintf(own_name, sizeof *self->seen_as.names, "%d", gpus++);
+        }
+    }
+    fclose(list);
+    setenv("CUDA_VISIBLE_DEVICES", visible, 1);
+    free(visible);
 }
 
 void survey_notice(void *context, const char *message) {
@@ -46,14 +87,6 @@ void survey_notice(void *context, const char *message) {
     pthread_mutex_unlock(&self->meter_lock);
 }
 
-void survey_progress(survey *self, const char *stage, uint64_t done, uint64_t total) {
-    if (task_has(&self->job, QUIET))
-        return;
-    pthread_mutex_lock(&self->meter_lock);
-    progress_update(&self->job.meter, stage, done, total);
-    pthread_mutex_unlock(&self->meter_lock);
-}
-
 yoke_status survey_open(survey *self, const int positions[], int count, yoke_team **team, yoke_error *error) {
     char devices[sizeof self->list.names];
     char check[1024] = "";
@@ -62,7 +95,7 @@ yoke_status survey_open(survey *self, const int positions[], int count, yoke_tea
     int aimed = self->check ? snprintf(check, sizeof check, "%.700s,positions", self->check) : 0;
     for (int p = 0; p < count; p++) {
         listed += snprintf(devices + listed, sizeof devices - (size_t)listed, "%s%s", p ? "," : "",
-                           self->list.names[positions[p]]);
+                           self->seen_as.names[positions[p]]);
         if (self->check)
             aimed +=
                 snprintf(check + aimed, sizeof check - (size_t)aimed, "%c%d", p ? ':' : '=', positions[p]);
@@ -94,37 +127,13 @@ device_label survey_label(const survey *self, int position) {
     return label;
 }
 
-typedef struct lane {
-    void (*work)(void *context, int position);
-    void *context;
-    int position;
-    bool has_thread;
-    pthread_t thread;
-} lane;
-
-static void *run_lane(void *context) {
-    const lane *own = context;
-    own->work(own->context, own->position);
-    return NULL;
-}
-
-void survey_side_by_side(const survey *self, void (*work)(void *context, int position), void *context) {
-    lane lanes[MAX_DEVICES];
-    const int count = self->list.count;
-    for (int p = 0; p < count; p++) {
-        lanes[p] = (lane){work, context, p};
-        lanes[p].has_thread = p > 0 && pthread_create(&lanes[p].thread, NULL, run_lane, &lanes[p]) == 0;
-    }
-    for (int p = 0; p < count; p++) {
-        if (lanes[p].has_thread)
-            pthread_join(lanes[p].thread, NULL);
-        else
-            work(context, p);
-    }
-}
-
 const char *survey_cause(const yoke_error *error) {
-    const char *rest = strstr(error->message, "): ");
+    const char *rest = error->message;
+    uint64_t number = 0;
+    if (accept_word(&rest, "GPU ") && accept_number(&rest, &number) &&
+        accept_word(&rest, " cannot be used: "))
+        return rest;
+    rest = strstr(error->message, "): ");
     return strncmp(error->message, "device ", strlen("device ")) == 0 && rest ? rest + strlen("): ")
                                                                               : error->message;
 }
@@ -140,6 +149,10 @@ void survey_json_begin(const survey *self) {
     for (int p = 0; p < self->list.count; p++)
         print_json("%s\"%s\"", p ? "," : "", self->list.names[p]);
     print_json("]");
+    print_json(",\"host\":{\"name\":");
+    json_string(report_stamp()->host);
+    print_json("}");
+    json_word("date", report_stamp()->date);
     json_text("why_no_gpu", or_null(self->list.why_no_gpu));
 }
 

@@ -11,11 +11,6 @@ const char *test_name(test_id test) {
     return names[test];
 }
 
-const char *outcome_name(outcome what) {
-    static const char *const names[] = {"untried", "skipped", "passed", "warning", "unfinished", "failed"};
-    return names[what];
-}
-
 void verdict_set(subject *about, test_id test, outcome what, const char *format, ...) {
     verdict *given = &about->tests[test];
     if (what <= given->outcome)
@@ -27,13 +22,23 @@ void verdict_set(subject *about, test_id test, outcome what, const char *format,
     va_end(arguments);
 }
 
+/* Other programs have all of the GPU's memory, or its one context in an exclusive compute mode. */
+static bool is_only_busy(const yoke_error *error) {
+    return error->status == YOKE_DEVICE_FAILED && (strstr(error->message, "out of memory") ||
+                                                   strstr(error->message, "cudaErrorDevicesUnavailable") ||
+                                                   strstr(error->message, "cudaErrorMpsMax"));
+}
+
 void verdict_blame(subject *about, test_id test, const yoke_error *error) {
     const bool is_faulty = error->status == YOKE_WRONG_RESULT || error->status == YOKE_DEVICE_FAILED;
     const char *cause = survey_cause(error);
     const size_t length = strlen(test_name(test));
     if (strncmp(cause, test_name(test), length) == 0 && strncmp(cause + length, ": ", 2) == 0)
         cause += length + 2;
-    verdict_set(about, test, is_faulty ? FAILED : UNFINISHED, "%s", cause);
+    if (is_only_busy(error))
+        verdict_set(about, test, UNFINISHED, "the GPU is busy with other programs: %s", cause);
+    else
+        verdict_set(about, test, is_faulty ? FAILED : UNFINISHED, "%s", cause);
 }
 
 outcome subject_outcome(const subject *about) {
