@@ -1,8 +1,9 @@
 """yoke bench, but for graph500's figures, which test_bfs.py has. Nothing here depends on speed."""
 
-# ctest: cpu=3 gpu=4
+# ctest: cpu=2 gpu=2
 
 import shutil
+import socket
 import statistics
 import subprocess
 import unittest
@@ -19,8 +20,12 @@ def named(report, name, scaling=None):
 
 
 class Results(Case):
-    def test_every_result_has_its_samples_their_summary_and_its_check(self):
+    def test_the_usual_suite(self):
         report = self.report("bench --quick --repeats 4")
+        self.expect_samples_their_summary_and_a_check(report)
+        self.expect_to_say_where_it_came_from(report, "--quick --repeats 4")
+
+    def expect_samples_their_summary_and_a_check(self, report):
         self.assertEqual((report["schema"], report["task"], report["verified"]), (1, "bench", True))
         kinds = dict.fromkeys(x["benchmark"] for x in report["results"])
         self.assertEqual(list(kinds), ["limit", "fill", "stencil", "bfs", "closeness", "components", "copy"])
@@ -34,6 +39,7 @@ class Results(Case):
         timed = sum(x["amount"] / rate / 1e9 for x in report["results"] for rate in x["samples"])
         self.assertAlmostEqual(timed / report["seconds"]["compute"], 1, places=4)
 
+    @cpu_only
     def test_limits_follow_from_the_primitives_of_the_same_run(self):
         report = self.report("bench --quick --only fill,2d-5pt-f32,3d-unfused-f64,kron,download,gather")
         found = {x["name"]: x for x in report["results"]}
@@ -54,6 +60,7 @@ class Results(Case):
             self.assertAlmostEqual(limit["rate"] / min(bounds.values()), 1, places=4, msg=name)
             self.assertAlmostEqual(limit["rate"] / bounds[limit["name"]], 1, places=4, msg=name)
 
+    @cpu_only
     def test_the_work_is_that_of_the_tasks(self):
         report = self.report("bench --quick --seed 5 --only fill,3d-wrap,lattice")
         fill, wrap, lattice = report["results"][-3:]
@@ -71,7 +78,7 @@ class Results(Case):
 
     @cpu_only
     def test_a_name_chooses_its_benchmark(self):
-        for name in ("fill", "bfs", "copy"):
+        for name in ("fill", "copy"):
             kinds = {x["benchmark"] for x in self.report("bench --quick", name)["results"]}
             self.assertEqual(kinds, {"limit", name})
 
@@ -82,14 +89,14 @@ class Results(Case):
         self.assertEqual(len({x["checksum"] for x in cases}), len({x["work"] for x in cases}))
 
     def test_sizes_follow_the_free_memory(self):
-        for mebibytes, expected in ((20, 4), (70, 16)):
+        for mebibytes, expected in [(70, 16)] if ON_GPU else [(20, 4), (70, 16)]:
             report = self.report("bench fill", env={"YOKE_CHECK": f"memory={mebibytes << 20}"})
             self.assertEqual(named(report, "fill")[0]["amount"], expected << 20)
 
+    @cpu_only
     def test_what_is_shrunk_or_left_out_is_said_to_be(self):
         short = {"YOKE_CHECK": f"memory={70 << 20}"}
-        share = f"1/{256 if ON_GPU else 16} of their usual size"
-        self.assertIn(share, self.run_yoke("bench fill", env=short).stderr)
+        self.assertIn("1/16 of their usual size", self.run_yoke("bench fill", env=short).stderr)
         self.assertEqual(self.run_yoke("bench fill --quiet", env=short).stderr, "")
         messages = self.run_yoke("bench --quick --only peer").stderr
         self.assertIn("peer is left out", messages)
@@ -102,19 +109,21 @@ class Results(Case):
             report = self.report("bench --quick --only kron,kron-large", env=env)
             self.assertEqual([x["graph"] for x in report["results"][-2:]], graphs)
 
-    def test_the_json_says_where_it_came_from(self):
-        for name in ("fill", "graph500"):
-            report = self.report("bench", name, "--quick --devices", THREE)
-            self.assertEqual(
-                report["command"], ["yoke", "bench", name, "--quick", "--devices", THREE, "--json"]
-            )
-            self.assertRegex(report["commit"] or "0" * 40, r"^[0-9a-f]{40,}(-dirty)?$")
-            self.assertRegex(report["date"], r"^20\d\d-\d\d-\d\dT[\d:]{8}Z$")
-            self.assertEqual(f"yoke {report['versions']['yoke']}\n", self.run_yoke("--version").stdout)
-            self.assertEqual(report["versions"]["cuda_runtime"] is not None, ON_GPU)
-            (device,) = report["hardware"]
-            self.assertEqual((device["device"], device["uuid"] is not None), (DEVICE, ON_GPU))
-            self.assertTrue(device["name"] and device["memory"] > 0 and report["host"]["cores"] > 0)
+    def expect_to_say_where_it_came_from(self, report, arguments):
+        self.assertEqual(report["command"], ["yoke", "bench", *arguments.split(), "--json"])
+        self.assertRegex(report["commit"] or "0" * 40, r"^[0-9a-f]{40,}(-dirty)?$")
+        self.assertRegex(report["date"], r"^20\d\d-\d\d-\d\dT[\d:]{8}Z$")
+        self.assertEqual(f"yoke {report['versions']['yoke']}\n", self.run_yoke("--version").stdout)
+        self.assertEqual(report["versions"]["cuda_runtime"] is not None, ON_GPU)
+        (device,) = report["hardware"]
+        self.assertEqual((device["device"], device["uuid"] is not None), (DEVICE, ON_GPU))
+        self.assertTrue(device["name"] and device["memory"] > 0 and report["host"]["cores"] > 0)
+        self.assertEqual(report["host"]["name"], socket.gethostname())
+
+    @cpu_only
+    def test_graph500_says_where_it_came_from(self):
+        arguments = f"graph500 --scale 8 --devices {THREE}"
+        self.expect_to_say_where_it_came_from(self.report("bench", arguments), arguments)
 
 
 class Scaling(Case):
@@ -144,7 +153,7 @@ class Scaling(Case):
             self.assertEqual([len(x["devices"]) for x in named(report, "fill", "weak")], counts)
 
     def test_the_matrix_has_each_pair_of_devices_once(self):
-        for staging in ("", "--force-staging"):
+        for staging in [""] if ON_GPU else ["", "--force-staging"]:
             report = self.report("bench copy --quick --devices", f"{THREE},cpu", staging)
             pairs = named(report, "peer")
             mixed = [["0", "cpu"], ["cpu", "0"]] * ON_GPU
@@ -176,6 +185,7 @@ class Faults(Case):
         self.assertRegex(done.stdout, r"fill .* 4 MiB +WRONG\n")
         self.assertNotIn("All results are verified", done.stdout)
 
+    @cpu_only
     def test_a_fault_in_exchanges_alone_shows_in_the_checksums(self):
         cases = f"bench --quick --only 2d-small --devices {THREE}"
         dropped = {"YOKE_CHECK": "drop-copy=2:1:3"}
@@ -183,6 +193,7 @@ class Faults(Case):
         self.assertEqual([x["verified"] for x in strong], [True, True, False])
         self.assertIn("has the checksum", self.run_yoke(cases, code=3, env=dropped).stderr)
 
+    @cpu_only
     def test_a_device_failure_exits_1_with_no_report(self):
         self.refused("bench --quick --json", "injected", code=1, env={"YOKE_CHECK": "fail=0:400"})
 

@@ -11,6 +11,7 @@ import unittest
 from pathlib import Path
 
 from support import DEVICE, YOKE, Case, environment, main, words
+from test_bench_baseline import report, result
 
 SOURCE = Path(__file__).resolve().parents[2]
 STORED = SOURCE / "bench" / "results.json"
@@ -20,17 +21,6 @@ sys.path.insert(0, str(SOURCE / "bench"))
 
 def needs(*packages):
     return unittest.skipUnless(all(map(importlib.util.find_spec, packages)), f"needs {', '.join(packages)}")
-
-
-def result(name="fill", median=100.0, spread=0.01, partitions=1, **fields):
-    identity = {"benchmark": "fill", "name": name, "devices": ["0"] * partitions, "scaling": None}
-    rates = {"work": "4 GiB", "unit": "GB/s", "median": median, "spread": spread}
-    return {**identity, **rates, "verified": True, "checksum": "1", **fields}
-
-
-def report(*results, **fields):
-    machine = {"devices": ["0"], "hardware": [{"device": "0", "name": "Card"}], "host": {"cores": 8}}
-    return {"schema": 1, "task": "bench", **machine, "results": list(results), **fields}
 
 
 class Script(Case):
@@ -53,69 +43,16 @@ class Script(Case):
 
 
 class Compare(Script):
-    def compare(self, old, new, *arguments, code=0):
-        self.store("old.json", old)
-        self.store("new.json", new)
-        return self.script("compare.py", "old.json new.json", *arguments, code=code).stderr
-
-    def test_only_a_slowdown_beyond_the_noise_fails(self):
-        for median, spread, options, code in [
-            (100, 0.01, "", 0),
-            (300, 0.01, "", 0),
-            (96, 0.01, "", 0),
-            (96, 0.01, "--tolerance 1", 1),
-            (90, 0.01, "", 1),
-            (90, 0.15, "", 0),
-            (80, 0.15, "", 1),
-            (10, 2.0, "", 1),
-        ]:
-            new = report(result("other"), result(median=median, spread=spread))
-            messages = self.compare(report(result(), result("other")), new, options, code=code)
-            self.assertEqual("SLOWER: fill fill on 0" in messages, code == 1)
-            self.assertNotIn("other", messages)
-
-    def test_what_cannot_be_compared_is_loud(self):
-        both = [result(), result("other")]
-        for new, phrase, code, pardon in [
-            (report(result()), "MISSING from the new file: fill other", 2, "--partial"),
-            (
-                report(*both, hardware=[{"device": "0", "name": "Newer"}]),
-                "was Card, and is Newer",
-                2,
-                "--any-hardware",
-            ),
-            (report(*both, host={"cores": 4}), "DIFFERENT HARDWARE", 2, "--any-hardware"),
-            (report(*both, hardware=[]), "UNKNOWN HARDWARE", 2, "--any-hardware"),
-            (report(result(work="1 GiB"), both[1]), "DIFFERENT WORK", 2, None),
-            (report(*both, seed=7), "DIFFERENT WORK", 2, None),
-            (report(*both, checking_mode="seed=1"), "CHECKING MODE", 2, None),
-            (report(result(partitions=2)), "NOTHING COMPARED", 2, None),
-            (report(result(verified=False, median=None), both[1]), "UNVERIFIED in the new file", 3, None),
-            (report(result(checksum="2"), both[1]), "CHANGED RESULT", 3, None),
-        ]:
-            self.assertIn(phrase, self.compare(report(*both), new, code=code))
-            options = pardon or "--partial --any-hardware"
-            self.assertIn(phrase, self.compare(report(*both), new, options, code=0 if pardon else code))
-
-    def test_bad_files_are_refused(self):
-        good = report(result())
-        nan = float("nan")
-        for bad in ([], 7, {}, report(), {**good, "schema": 2}, report({}), report(result(median=nan))):
-            self.assertIn("new.json: not a result file", self.compare(good, bad, code=2))
-        self.write("cut.json", json.dumps(good)[:-9])
-        for name in ("cut.json", "absent.json"):
-            self.assertIn(name, self.script("compare.py", "old.json", name, code=2).stderr)
-
-    def test_it_reads_what_yoke_prints_and_the_stored_file(self):
-        for name, rate in (("fill", "median"), ("graph500", "bfs_median_TEPS")):
-            new = self.report("bench --quick", name)
-            self.compare(new, new)
-            old = json.loads(json.dumps(new))
-            old["results"][-1][rate] *= 1e6
-            self.assertIn(f"SLOWER: {name}", self.compare(old, new, code=1))
-        self.assertRegex(
-            self.script("compare.py", STORED, STORED).stdout, r"\d\d cases compared: no slowdown"
-        )
+    def test_the_script_tells_a_slowdown_from_a_changed_result(self):
+        self.store("old.json", report(result()))
+        for new, code in (
+            (result(), 0),
+            (result(median=50), 1),
+            (result(work="x"), 2),
+            (result(checksum="2"), 3),
+        ):
+            self.store("new.json", report(new))
+            self.script("compare.py", "old.json new.json --yoke", Path(YOKE), code=code)
 
 
 def series(benchmark, name, seconds, **fields):

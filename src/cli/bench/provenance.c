@@ -1,5 +1,6 @@
 /* Where a benchmark's figures came from. */
 #include "cli/bench/suite.h"
+#include "cli/check/stamp.h"
 #include "cli/common/json.h"
 #include "commit.h"
 
@@ -9,7 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
-#include <time.h>
 
 #ifdef __clang__
 #define COMPILER __VERSION__
@@ -63,6 +63,7 @@ static void json_host(void) {
     uname(&system);
     print_json(",\"host\":{\"architecture\":");
     json_string(system.machine);
+    json_text("name", report_stamp()->host);
     if (is_known)
         json_count("cores", (uint64_t)CPU_COUNT(&allowed));
     print_json("}");
@@ -94,10 +95,7 @@ void provenance_json(const task *base, char **arguments) {
     print_json("]");
     const char *check = getenv("YOKE_CHECK");
     json_text("checking_mode", check ? or_null(check) : NULL);
-    char date[32] = "";
-    const time_t now = time(NULL);
-    strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &(struct tm){0}));
-    json_word("date", date);
+    json_word("date", report_stamp()->date);
     json_text("commit", or_null(YOKE_COMMIT));
     json_versions(base);
     json_host();
@@ -106,6 +104,7 @@ void provenance_json(const task *base, char **arguments) {
 
 void provenance_print(const task *base) {
     print_summary("bench: yoke %s, commit %s\n", yoke_version(), *YOKE_COMMIT ? YOKE_COMMIT : "unknown");
+    print_summary("  host %s, %s\n", report_stamp()->host, report_stamp()->date);
     for (int p = 0; p < yoke_team_size(base->team); p++) {
         if (is_repeat(base, p))
             continue;

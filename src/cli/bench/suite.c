@@ -324,16 +324,19 @@ static int run_cases(suite *job) {
     return EXIT_DONE;
 }
 
+static void report(void *job) {
+    if (task_has(((suite *)job)->base, JSON))
+        report_json(job);
+    else
+        report_text(job);
+}
+
 static int measure_and_report(suite *job) {
     TRY(validate_names(job->request));
     TRY(open_whole_team(job));
     TRY(choose_size(job));
     TRY(run_cases(job));
-    if (task_has(job->base, JSON))
-        report_json(job);
-    else
-        report_text(job);
-    return EXIT_DONE;
+    return bench_conclude(job->base, &job->request->judging, report, job);
 }
 
 int suite_run(task *base, const bench_request *request) {

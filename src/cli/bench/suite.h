@@ -1,7 +1,7 @@
 /* The suite behind yoke bench: which cases run, on which teams and at what size. */
 #pragma once
 
-#include "cli/common/task.h"
+#include "cli/bench/baseline.h"
 
 enum { MOST_REPEATS = 100 };
 
@@ -14,6 +14,7 @@ typedef struct bench_request {
     bool is_quick, wants_all;
     uint64_t repeats, seed;
     uint64_t scale; /* graph500's; 0 for its default */
+    bench_judging judging;
 } bench_request;
 
 enum { MOST_SOURCES = 8 };
