@@ -4,8 +4,6 @@
 
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 from support import Case, main
@@ -88,12 +86,10 @@ class Reports(StoredCase):
         for result in slower["results"]:
             result.update(median=result["median"] / 1000, spread=0)
         self.write("slower.json", json.dumps(slower))
-        for new, code in ((old, 0), (self.folder / "slower.json", 1)):
-            command = [sys.executable, "-B", HERE.parents[1] / "bench" / "compare.py", old, new]
-            done = subprocess.run(command, capture_output=True, text=True, check=False)
-            self.assertEqual(
-                (done.returncode, "SLOWER: fill" in done.stderr), (code, bool(code)), done.stderr
-            )
+        self.run_yoke("bench --baseline", old, "--replay", old)
+        self.assertIn(
+            "SLOWER: fill", self.run_yoke("bench --baseline", old, "--replay slower.json", code=3).stderr
+        )
 
 
 class Records(StoredCase):

@@ -55,7 +55,8 @@ static void print_statistics(const graph500 *job, const char *quantity, double v
                     are_rates ? sqrt(squares) / (ROOTS - 1) / (mean * mean) : sqrt(squares / (ROOTS - 1)));
 }
 
-static void report(graph500 *job) {
+static void report(void *context) {
+    graph500 *job = context;
     const bool is_json = task_has(job->base, JSON);
     if (is_json) {
         task_json_begin(job->base);
@@ -113,9 +114,9 @@ int graph500_run(task *base, const bench_request *request) {
         job.scale = request->is_quick                  ? QUICK_SCALE
                     : strcmp(first.device, "cpu") == 0 ? CPU_SCALE
                                                        : GPU_SCALE;
-    const int code = measure(&job);
+    int code = measure(&job);
     if (code == EXIT_DONE)
-        report(&job);
+        code = bench_conclude(base, &request->judging, report, &job);
     yoke_graph_destroy(job.graph);
     return code;
 }
