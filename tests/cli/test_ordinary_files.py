@@ -132,6 +132,29 @@ class Columns(Files):
         self.assertEqual(len(self.depths("1 2 5\n2 3 7\n3 4 1\n4 5 2\n")), 5)
         self.assertEqual(len(self.depths("0 1 1\n0 2 1\n0 3 2\n0 4 3\n")), 5)
 
+    def test_a_further_column_of_words_does_not_speak_against_a_star(self):
+        spokes = list(NAMES.values())[1:]
+        for pattern in ("Ada,{0},{1}", "Ada\t{0}\ttown{2}", "{0} Ada {1}"):
+            lines = (pattern.format(name, "xyz"[i % 3], i) + "\n" for i, name in enumerate(spokes))
+            self.assertEqual(
+                self.depths("".join(lines), "--source Ada"), dict.fromkeys(spokes, 1) | {"Ada": 0}
+            )
+        self.refusal("bfs", rows("{A}{n} likes tea{n}"), "--columns 1,3")
+
+    def test_times_before_the_vertices(self):
+        for header, pattern, right in [
+            ("", "160000000{n} {a} 10{b}", "2,3"),
+            ("", "160000000{n}000,0,{n}", "2,3"),
+            ("id,friend,since\n", "{a},10{b},160000000{n}", "1,2"),
+        ]:
+            self.refusal("bfs", header + rows(pattern), f"--columns {right}")
+        seconds = "".join(f"{20 * (i // 3)} {101 + i % 30} {101 + i * 7 % 30}\n" for i in range(300))
+        self.refusal("bfs", seconds, "--columns 2,3")
+        self.assertEqual(len(self.depths(rows("160000000{a} 160000000{b} {n}"))), 9)
+        self.assertEqual(self.notices, "")
+        self.depths(rows("{a}00 {a} {b}000"))
+        self.assertIn("--columns picks others", self.notices)
+
     def test_of_two_readings_the_user_picks_one(self):
         for header, pattern, right in [
             ("src_port,dst_port,src_ip,dst_ip\n", "{n},80,{A},{B}", "3,4"),
@@ -273,6 +296,9 @@ class Tables(Files):
     def test_numbers_that_may_be_labels_are_kept_with_a_notice(self):
         self.assertEqual(self.loaded("2001,2002,2003,2004\n" + table())[0], (4, 4))
         self.assertIn("took this row as data", self.notices)
+        for content in ("1,2,5,10\n0.5,0.25,0.75,1.5\n", "400,410,425,450,500,600\n7,3,9,2,8,1\n"):
+            self.assertEqual(self.loaded(content)[0][0], 2)
+            self.assertIn("took this row as data", self.notices)
         self.assertEqual(self.loaded("0,5.5\n1,2.5\n2,7.5\n3,1.5\n")[0], (4, 2))
         self.assertIn("took column 1 as data", self.notices)
         self.refusal("stencil", ",a,a,b,b\n,1,2,1,2\n" + table("{n},{}"), "g:2:", "second header")

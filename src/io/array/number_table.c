@@ -285,6 +285,19 @@ static yoke_status parse_row(piece *own, const void *context) {
     return YOKE_OK;
 }
 
+/* Whether a first row of plain numbers looks more like labels than the next row does. */
+static bool may_label_columns(const sample_row *row) {
+    const sample_row *next = row + 1;
+    if (counts_columns(row, 0))
+        return row->width > 2 || is_all_fractions(next);
+    if (is_evenly_spaced(row, 0))
+        return !is_evenly_spaced(next, 0);
+    /* A few numbers are often in order by chance. */
+    return row->width > 2 && is_ordered(row, row->width, true) &&
+           ((row->width > 5 && !is_ordered(next, next->width, true)) ||
+            (!has_mark(row->at.line, '.') && has_mark(next->at.line, '.') && is_all_fractions(next)));
+}
+
 static yoke_status find_layout(table_layout *layout, note_list *notes, line_reader *reader) {
     TRY(foreign_refuse_text(*reader, false));
     TRY(pass_octave_heading(reader, layout));
@@ -308,9 +321,7 @@ static yoke_status find_layout(table_layout *layout, note_list *notes, line_read
         lines_note(&row->at, notes,
                    "took what is above this line as a header, and columns %d to %d as the numbers",
                    layout->margin + 1, layout->margin + layout->columns);
-    } else if (sample.count > 1 &&
-               (counts_columns(row, 0) ? row->width > 2 || is_all_fractions(row + 1)
-                                       : is_evenly_spaced(row, 0) && !is_evenly_spaced(row + 1, 0))) {
+    } else if (sample.count > 1 && may_label_columns(row)) {
         lines_note(&row->at, notes, "took this row as data; if it numbers the columns, put # before it");
     }
     if (layout->columns > 1 && sample.count - top > 3 &&

@@ -17,8 +17,6 @@ static bool is_number_or_date(substring cell) {
 /* Words that are no vertices above a column of numbers or dates, or the empty corner above row labels. */
 static bool stands_above_table(const table_sample *sample, int r) {
     const sample_row *row = &sample->rows[r];
-    if (r + 1 == sample->count)
-        return false;
     if (substring_is_empty(sample_cell(row, 0)) && !substring_is_empty(sample_cell(row + 1, 0)))
         return row->numbers == 0
                    ? row->filled >= 2
@@ -56,9 +54,8 @@ static bool edge_stands_above(const table_sample *sample, int header) {
     for (int r = header - 1; r >= 0; r--) {
         const sample_row *row = &sample->rows[r];
         is_set_apart |= sample->rows[r + 1].follows_gap;
-        if (row->numbers >= 2 && row->numbers == row->filled)
-            return true;
-        if (!is_set_apart && row->filled == edge_row->filled && row->numbers == edge_row->numbers)
+        if ((row->numbers >= 2 && row->numbers == row->filled) ||
+            (!is_set_apart && row->filled == edge_row->filled && row->numbers == edge_row->numbers))
             return true;
     }
     return false;
@@ -84,7 +81,8 @@ static yoke_status find_header(edge_layout *layout, const graph_file *file) {
             return LINE_FAIL(&sample->rows[r].at,
                              "this line looks like a header, but one above it like an edge; give --header to "
                              "skip them all, or --no-header to read them all as edges");
-        layout->first = has_words || (!is_below_edge && stands_above_table(sample, r)) ? r + 1 : 0;
+        if (has_words || (!is_below_edge && r + 1 < sample->count && stands_above_table(sample, r)))
+            layout->first = r + 1;
     }
     if (!layout->first && asked == YOKE_HAS_HEADER && sample->count > 0)
         layout->first = first_full_row(sample) + 1;
@@ -109,9 +107,8 @@ static yoke_status find_columns(edge_layout *layout, graph_file *file, bool is_d
     const sample_row *row = &layout->sample.rows[layout->first];
     const bool is_quoted = *skip_blanks(row->at.line.begin) == '"';
     const bool counts_rows = sample_column_counts_rows(&layout->sample, layout->first, 0);
-    const bool is_one_short = heading->width >= 2 && heading->width + 1 == row->width;
-    layout->shift =
-        is_one_short && (counts_rows || (is_quoted && cell_kind_of(sample_cell(row, 0)) == CELL_ID));
+    layout->shift = heading->width >= 2 && heading->width + 1 == row->width &&
+                    (counts_rows || (is_quoted && cell_kind_of(sample_cell(row, 0)) == CELL_ID));
     if (!file->options->columns && layout->shift && !(is_quoted && counts_rows))
         return LINE_FAIL(&heading->at, "the header is one column short, and the first column may be row "
                                        "numbers; give --columns 2,3 if it is, else --columns 1,2");

@@ -18,6 +18,5 @@ typedef struct edge_layout {
 yoke_status edge_layout_find(edge_layout *layout, graph_file *file, bool is_declared);
 /* Whether the row has a pair of headings that no two vertices would be called. */
 bool edge_columns_are_headed(const sample_row *row, const table_sample *below, int first);
-/* With `is_declared`, the file or the user has called it an edge list, so ids are in the first two columns.
- */
+/* With `is_declared`, the file or the user calls it an edge list, so ids are in the first two columns. */
 yoke_status edge_columns_choose(edge_layout *layout, graph_file *file, bool is_declared);

@@ -83,7 +83,8 @@ static yoke_status read_end(piece *own, const edge_text *text, int end, edge_row
                          "other end as a vertex",
                          end_names[end], SUBSTRING_TEXT(field), text->columns[0] + 1, text->columns[1] + 1);
     own->counts[NAMED_NA] += is_na;
-    const bool is_heading = text->has_header && substring_is(field, text->headings[end]);
+    const bool is_heading = text->has_header && (*field.begin | 0x20) == (*text->headings[end] | 0x20) &&
+                            substring_is(field, text->headings[end]);
     row->headings += is_heading;
     if (is_heading && (row->headings == 2 || (!has_names && !substring_looks_numeric(field))))
         return LINE_FAIL(reader,

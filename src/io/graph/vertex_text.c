@@ -25,9 +25,13 @@ yoke_status vertex_parse(piece *own, const vertex_text *text, substring field, c
     }
     if (substring_length(field) > LONGEST_NAME)
         return LINE_FAIL(reader, "%s is longer than the limit of %d bytes for a name", what, LONGEST_NAME);
+    bool is_ascii = true;
     for (const char *c = field.begin; c < field.end; c++)
-        if ((unsigned char)*c < ' ')
-            return LINE_FAIL(reader, "%s has a control character, a tab or a line end in it", what);
+        if ((signed char)*c < ' ') {
+            if ((unsigned char)*c < ' ')
+                return LINE_FAIL(reader, "%s has a control character, a tab or a line end in it", what);
+            is_ascii = false;
+        }
     TRY(buffer_reserve(&own->extra, substring_length(field) + 1, reader->error));
     char *name = own->extra.bytes + own->extra.size;
     char *stop = reader->was_quoted ? csv_unquote(name, field.begin, field.end)
@@ -35,7 +39,7 @@ yoke_status vertex_parse(piece *own, const vertex_text *text, substring field, c
     *stop = '\0';
     *id = names_find(&text->names, name, (size_t)(stop - name));
     if (*id == NO_VERTEX) {
-        own->counts[NOT_UTF8] += !utf8_is_valid(name);
+        own->counts[NOT_UTF8] += !is_ascii && !utf8_is_valid(name);
         *id = NEW_NAME | own->extra.size;
         own->extra.size += (size_t)(stop + 1 - name);
     }

@@ -167,7 +167,7 @@ bool substring_is(substring field, const char *word) {
 
 bool substring_is_any(substring field, const char *words) {
     while (*words) {
-        const size_t length = strcspn(words, " ");
+        const size_t length = (size_t)(strchrnul(words, ' ') - words);
         if (substring_length(field) == length && strncasecmp(field.begin, words, length) == 0)
             return true;
         words += length + (words[length] == ' ');

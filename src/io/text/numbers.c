@@ -45,24 +45,26 @@ static bool scan_decimal(substring text, decimal *number) {
     *number = (decimal){.is_negative = take_sign(&text)};
     if (substring_length(text) > LONGEST_NUMBER)
         return false;
-    bool has_mark = false;
-    bool has_digit = false;
+    const char *const begin = text.begin;
+    const char *mark = NULL;
+    uint64_t digits = 0;
     for (; text.begin < text.end; text.begin++) {
         const char c = *text.begin;
-        if ((c == '.' || c == ',') && !has_mark) {
-            has_mark = true;
-            continue;
-        }
-        if (!is_digit(c))
+        if (is_digit(c) && digits < UINT64_MAX / 10 - 1) {
+            digits = digits * 10 + (uint64_t)(c - '0');
+        } else if (is_digit(c)) {
+            number->exponent++;
+            number->is_inexact |= c != '0';
+        } else if ((c == '.' || c == ',') && !mark) {
+            mark = text.begin;
+        } else {
             break;
-        has_digit = true;
-        const bool fits = number->digits < UINT64_MAX / 10 - 1;
-        number->digits = fits ? number->digits * 10 + (uint64_t)(c - '0') : number->digits;
-        number->exponent += !fits - has_mark;
-        number->is_inexact |= !fits && c != '0';
+        }
     }
-    number->is_plain = !has_mark && substring_is_empty(text);
-    return has_digit && (substring_is_empty(text) || scan_exponent(text, number));
+    number->digits = digits;
+    number->exponent -= mark ? (int)(text.begin - mark - 1) : 0;
+    number->is_plain = !mark && substring_is_empty(text);
+    return text.begin - begin > (mark != NULL) && (substring_is_empty(text) || scan_exponent(text, number));
 }
 
 bool substring_is_grouped(substring field, char mark) {
@@ -158,30 +160,6 @@ bool substring_looks_numeric(substring field) {
             return false;
     }
     return has_digit && points < 3;
-}
-
-/* Such as 2024-01-31, 31.1.2024, 1/31/24 or 9:30, whatever follows a T or a blank. */
-static bool is_date(substring field) {
-    char shape[12] = "";
-    size_t length = 0;
-    for (const char *c = field.begin; c < field.end && *c != 'T' && *c != ' ' && length + 1 < sizeof shape;) {
-        const size_t digits = strspn(c, "0123456789");
-        shape[length++] = (char)(digits == 0 ? *c : digits <= 2 ? '2' : digits == 4 ? '4' : '9');
-        c += max_u64(digits, 1);
-    }
-    return substring_is_any(substring_of(shape), "4-2-2 4/2/2 2-2-4 2.2.4 2/2/4 2/2/2 2:2 2:2:2 2:2:2.9");
-}
-
-cell_kind cell_kind_of(substring field) {
-    double number = 0;
-    if (substring_is_empty(field) || substring_means_missing(field))
-        return CELL_EMPTY;
-    if (is_date(field))
-        return CELL_DATE;
-    if (!substring_looks_numeric(field))
-        return CELL_NAME;
-    const bool is_grouped = substring_is_grouped(field, ',');
-    return !is_grouped && parse_real(field, &number) && number != floor(number) ? CELL_FRACTION : CELL_ID;
 }
 
 bool substring_means_missing(substring field) {

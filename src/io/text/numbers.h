@@ -17,15 +17,26 @@ bool substring_looks_numeric(substring field);
 /* NA, null and the like: a bad value, and so never a heading. */
 bool substring_means_missing(substring field);
 
-/* A missing value counts as empty, and a damaged whole number as an id, which reading it will then refuse. */
-typedef enum cell_kind { CELL_EMPTY, CELL_ID, CELL_NAME, CELL_FRACTION, CELL_DATE, CELL_KINDS } cell_kind;
-cell_kind cell_kind_of(substring field);
+/* Reads up to eight digits at once, by joining them into pairs, fours and eights. Returns how many. */
+static inline int scan_eight_digits(const char *text, uint64_t *value) {
+    const uint64_t ones = 0x0101010101010101ULL;
+    uint64_t word;
+    memcpy(&word, text, sizeof word);
+    word ^= ones * '0';
+    const uint64_t others = ((word + ones * (0x80 - 10)) | word) & ones * 0x80;
+    const int count = others ? __builtin_ctzll(others) / 8 : 8;
+    word <<= (64 - 8 * count) % 64;
+    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ffULL;
+    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffffULL;
+    *value = (uint32_t)(word * 10000 + (word >> 32));
+    return count;
+}
 
 /* Takes the next field if it is plain digits, as nearly all are. */
 static inline bool lines_take_digits(line_reader *reader, uint64_t *number) {
     const char *begin = reader->line.begin;
-    const char *c = begin;
-    uint64_t value = 0;
+    uint64_t value;
+    const char *c = begin + scan_eight_digits(begin, &value);
     for (; is_digit(*c); c++)
         value = value * 10 + (uint64_t)(*c - '0');
     const bool is_last = c == reader->line.end;

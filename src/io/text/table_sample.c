@@ -2,8 +2,31 @@
 
 #include "io/text/numbers.h"
 
+#include <math.h>
+
 /* Commas come after semicolons, since they may be decimal marks between those. */
 static const char candidates[] = "\t;,|";
+
+/* Such as 2024-01-31, 31.1.2024, 1/31/24 or 9:30, whatever follows a T or a blank. */
+static bool is_date(substring field) {
+    char shape[12] = "";
+    for (char *next = shape; field.begin < field.end && !strchr("T ", *field.begin) && next < &shape[11];) {
+        const size_t digits = strspn(field.begin, "0123456789");
+        *next++ = (char)(digits == 0 ? *field.begin : digits <= 2 ? '2' : digits == 4 ? '4' : '9');
+        field.begin += max_u64(digits, 1);
+    }
+    return substring_is_any(substring_of(shape), "4-2-2 4/2/2 2-2-4 2.2.4 2/2/4 2/2/2 2:2 2:2:2 2:2:2.9");
+}
+
+cell_kind cell_kind_of(substring field) {
+    double number = 0;
+    if (parse_real(field, &number) && isfinite(number))
+        return number != floor(number) && !substring_is_grouped(field, ',') ? CELL_FRACTION : CELL_ID;
+    if (substring_is_empty(field) || substring_means_missing(field))
+        return CELL_EMPTY;
+    const bool is_dated = is_digit(*field.begin) && is_date(field);
+    return is_dated ? CELL_DATE : substring_looks_numeric(field) ? CELL_ID : CELL_NAME;
+}
 
 sample_row sample_row_at(line_reader at) {
     sample_row row = {.at = at};
@@ -46,11 +69,10 @@ bool sample_holds_names(const table_sample *sample, int first, const int columns
 bool sample_column_counts_rows(const table_sample *sample, int first, int column) {
     uint64_t start = 0;
     for (int r = first; r < sample->count; r++) {
-        uint64_t number = 0;
-        if (parse_whole(sample_cell(&sample->rows[r], column), BLANKS, &number))
-            return false;
-        start = r == first ? number : start;
-        if (start > 1 || number != start + (uint64_t)(r - first))
+        uint64_t number = UINT64_MAX;
+        parse_whole(sample_cell(&sample->rows[r], column), BLANKS, &number);
+        start = r == first ? number > 0 : start;
+        if (number != start + (uint64_t)(r - first))
             return false;
     }
     return true;
@@ -72,20 +94,20 @@ static bool holds_two_numbers(substring cell, char inner) {
 /* A mark within quotes, a dictionary or a remark does not count. Nor does one that would leave two numbers
  * in a cell, as the commas of "1 2 0,5" and "0,5 0,25" would. */
 static bool is_split_by(substring line, char mark) {
-    const char *cell = line.begin;
+    substring cell = {line.begin};
     int cells = 0;
     bool is_quoted = false;
-    for (const char *c = line.begin; c < line.end && cells < 2; c++) {
+    const char *end = memrchr(line.begin, mark, substring_length(line));
+    for (const char *c = line.begin; end && c <= end && cells < 2; c++) {
         is_quoted ^= *c == '"';
         if (!is_quoted && ((*c == '{' && c[1] == '\'') || (*c == ' ' && c[1] == '#' && c[2] == ' ')))
             break;
         if (is_quoted || *c != mark)
             continue;
-        const substring before = {cell, c};
-        if (holds_two_numbers(before, ' ') || (cells == 0 && mark != '\t' && holds_two_numbers(before, ',')))
+        cell.end = c;
+        if (holds_two_numbers(cell, ' ') || (cells++ == 0 && mark != '\t' && holds_two_numbers(cell, ',')))
             return false;
-        cell = c + 1;
-        cells++;
+        cell.begin = c + 1;
     }
     return cells > 0;
 }
@@ -108,10 +130,9 @@ static bool tabs_only_align(table_sample *sample, line_reader at) {
     bool is_uneven = false;
     for (const sample_row *row = sample->rows; row < last; row++)
         is_uneven |= row->numbers == row->filled && row->filled == last->filled && row->width != last->width;
-    if (last->width == 2 && parse_real(sample_cell(last, 0), NULL) &&
-        holds_two_numbers(sample_cell(last, 1), ' '))
-        return true;
-    return is_uneven && last->numbers == last->filled;
+    return (is_uneven && last->numbers == last->filled) ||
+           (last->width == 2 && parse_real(sample_cell(last, 0), NULL) &&
+            holds_two_numbers(sample_cell(last, 1), ' '));
 }
 
 /* The mark that splits the most rows, if that is at least half of them: a title may have none. */

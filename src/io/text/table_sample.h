@@ -18,6 +18,10 @@ typedef struct table_sample {
     int count;
 } table_sample;
 
+/* A missing value counts as empty, and a damaged whole number as an id, which reading it will then refuse. */
+typedef enum cell_kind { CELL_EMPTY, CELL_ID, CELL_NAME, CELL_FRACTION, CELL_DATE, CELL_KINDS } cell_kind;
+cell_kind cell_kind_of(substring field);
+
 /* Samples the current window and sets the reader's separator, to `separator` if that is not NULL. Only a
  * spreadsheet's "sep=;" line is consumed. */
 void sample_take(table_sample *sample, line_reader *reader, const char *separator);
