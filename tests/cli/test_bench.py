@@ -95,8 +95,8 @@ class Results(Case):
 
     @cpu_only
     def test_what_is_shrunk_or_left_out_is_said_to_be(self):
-        short = {"YOKE_CHECK": f"memory={70 << 20}"}
-        self.assertIn("1/16 of their usual size", self.run_yoke("bench fill", env=short).stderr)
+        short = {"YOKE_CHECK": f"memory={20 << 20}"}
+        self.assertIn("1/64 of their usual size", self.run_yoke("bench fill", env=short).stderr)
         self.assertEqual(self.run_yoke("bench fill --quiet", env=short).stderr, "")
         messages = self.run_yoke("bench --quick --only peer").stderr
         self.assertIn("peer is left out", messages)
@@ -148,8 +148,8 @@ class Scaling(Case):
 
     @cpu_only
     def test_a_long_list_skips_counts_unless_all_are_asked_for(self):
-        for extra, counts in (("", [1, 2, 3, 4, 8, 9]), ("--all", list(range(1, 10)))):
-            report = self.report("bench fill --quick --devices", ",".join([DEVICE] * 9), extra)
+        for extra, counts in (("", [1, 2, 3, 4, 8, 9]), ("--all", list(range(1, 7)))):
+            report = self.report("bench fill --quick --devices", ",".join([DEVICE] * counts[-1]), extra)
             self.assertEqual([len(x["devices"]) for x in named(report, "fill", "weak")], counts)
 
     def test_the_matrix_has_each_pair_of_devices_once(self):

@@ -4,6 +4,7 @@
 
 import importlib.util
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -149,16 +150,23 @@ class Run(Script):
         super().setUp()
         shutil.copy(PAGE, self.folder)
 
+    def narrowed(self, choice):
+        """Options for a yoke that takes `choice` for --all, whose many cases test_bench.py runs."""
+        swap = f'for word; do shift; [ "$word" = --all ] && word={choice}; set -- "$@" "$word"; done'
+        self.write("narrow", f'#!/bin/sh\n{swap}\nexec {shlex.quote(YOKE)} "$@"\n')
+        (self.folder / "narrow").chmod(0o755)
+        return [*self.MEASURE, "--yoke narrow"]
+
     def page(self):
         return (self.folder / PAGE.name).read_text(encoding="utf-8")
 
     @needs("matplotlib", "scipy")
     def test_one_command_measures_checks_stores_and_renders(self):
-        self.script("run.py", *self.MEASURE, "--docs . --overlap --skip jax torch")
+        self.script("run.py", *self.narrowed("--quiet"), "--docs . --overlap --skip jax torch")
         stored = json.loads((self.folder / "out.json").read_text())
         agreement = [(x["name"], x["agrees"]) for x in stored["peers"]]
         self.assertEqual(agreement, [("2d-5pt-f32", True), ("3d-7pt-f32", True), ("kron", True)])
-        self.assertEqual(self.files(), ["images", "out.json", PAGE.name])
+        self.assertEqual(self.files(), ["images", "narrow", "out.json", PAGE.name])
         for phrase in (
             "`--quick` sizes",
             "JAX: left out.",
@@ -210,7 +218,9 @@ class Run(Script):
 
     def test_a_wrong_result_leaves_the_older_file(self):
         self.write("out.json", "older")
-        done = self.script("run.py", *self.MEASURE, "--measure", code=3, env={"YOKE_CHECK": "flip-bit"})
+        done = self.script(
+            "run.py", *self.narrowed("fill"), "--measure", code=3, env={"YOKE_CHECK": "flip-bit"}
+        )
         self.assertIn("fill fill on cpu is wrong", done.stderr)
         self.assertEqual((self.folder / "out.json").read_text(), "older")
 
