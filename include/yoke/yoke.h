@@ -146,6 +146,10 @@ YOKE_API yoke_status yoke_array_gather(yoke_array *array, void *host, size_t byt
 /* Streams to a .npy file. An older file at `path` is replaced only by a complete new one. YOKE_SYSTEM_FAILED
  * if it cannot be written; YOKE_CANCELLED by `progress`. */
 YOKE_API yoke_status yoke_array_save(yoke_array *array, const char *path, yoke_error *error);
+/* The same as one VTK image (.vti), with each array as the point data of its name. They have one team, shape
+ * and type, and up to 3 axes. */
+YOKE_API yoke_status yoke_array_save_vti(yoke_array *const *arrays, const char *const *names, size_t count,
+                                         const char *path, yoke_error *error);
 
 /* ---- Fill ---- */
 
@@ -204,6 +208,21 @@ typedef struct yoke_side_rule {
     double cval; /* for YOKE_CONSTANT */
 } yoke_side_rule;
 
+/* Reads rules as `--boundary` takes them, such as "reflect, y=wrap, x-=constant:100", into the 2 * `rank`
+ * `sides` of yoke_stencil_options. `cval` is for a constant with no value. Any thread may call it. */
+YOKE_API yoke_status yoke_sides_parse(const char *rules, double cval, int rank, yoke_side_rule *sides,
+                                      yoke_error *error);
+
+typedef struct yoke_picture_options {
+    size_t size;
+    /* The values at the ends of the colour scale. If they are equal, the picture's least and greatest. */
+    double low, high;
+    /* A 3-D array is cut across `axis`, which is 'x', 'y' or 'z', at `slice`; by default in the middle of z.
+     */
+    int axis;
+    uint64_t slice;
+} yoke_picture_options;
+
 struct yoke_stencil_result;
 
 typedef struct yoke_stencil_options {
@@ -239,7 +258,8 @@ typedef struct yoke_stencil_options {
     /* If given, the first state is not the array's but this: all its cells, in memory of yours as memory.h
      * describes. That is left as it is, and is read in place where that saves a copy. */
     const void *start;
-    int skips_checksum; /* the result's is then 0, which saves a little time */
+    int skips_checksum;                  /* the result's is then 0, which saves a little time */
+    const yoke_picture_options *picture; /* for the snapshots */
 } yoke_stencil_options;
 
 typedef struct yoke_stencil_result {
@@ -262,6 +282,8 @@ YOKE_API yoke_status yoke_stencil(yoke_array *array, const yoke_stencil_options 
 /* Draws such an array as a PNG: the middle slice in 3-D, scaled down if it is huge. YOKE_SYSTEM_FAILED if it
  * cannot be written, and YOKE_BAD_ARGUMENT in a build without libpng. */
 YOKE_API yoke_status yoke_array_draw(yoke_array *array, const char *path, yoke_error *error);
+YOKE_API yoke_status yoke_array_draw_with(yoke_array *array, const char *path,
+                                          const yoke_picture_options *options, yoke_error *error);
 
 /* ---- Your own code on every device; for_each.cuh does this with a C++ lambda ---- */
 

@@ -36,7 +36,9 @@ void array_release_home(yoke_array *array);
 /* Failing through the team's error too. The first fetches this rank's rows, to the start of `host`. */
 yoke_status array_fetch(yoke_array *array, void *host);
 yoke_status array_save(yoke_array *array, const char *path);
-yoke_status array_draw(yoke_array *array, const char *path);
+yoke_status array_save_vti(yoke_array *const arrays[], const char *const names[], size_t count,
+                           const char *path);
+yoke_status array_draw(yoke_array *array, const char *path, const yoke_picture_options *options);
 yoke_status array_checksum(yoke_array *array, bool standardise_nans, array_sums *total);
 /* The same, standardising NaNs, but with a checksum of 0, which is twice as quick. */
 yoke_status array_count_non_finite(yoke_array *array, array_sums *total);
@@ -75,6 +77,12 @@ static inline void slab_swap(yoke_array *array, int p, slab *other, pool *other_
     array->pools[p] = *other_buffers;
     *other = cells;
     *other_buffers = buffers;
+}
+
+static inline bool arrays_are_alike(const yoke_array *one, const yoke_array *other) {
+    return one->team == other->team && one->spec.dtype == other->spec.dtype &&
+           one->spec.rank == other->spec.rank &&
+           memcmp(one->spec.shape, other->spec.shape, (size_t)one->spec.rank * sizeof(uint64_t)) == 0;
 }
 
 static inline range array_rows(const yoke_array *array, int p) {

@@ -4,8 +4,11 @@
 #include "base/arithmetic.h"
 #include "io/array/picture.h"
 #include "io/array/reader.h"
+#include "io/array/vti.h"
 #include "io/shared_output.h"
 #include "team/ring.h"
+
+#include <stdlib.h>
 
 /* Progress is reported, and a cancellation seen, after each partition has moved this much. */
 #define ROUND_BYTES (256 * MIB)
@@ -124,6 +127,57 @@ yoke_status yoke_array_save(yoke_array *array, const char *path, yoke_error *err
     return team_conclude(array->team, array_save(array, path), error);
 }
 
+/* Each rank's share of the file holds its piece of every array, each behind its size. */
+static yoke_status write_pieces(yoke_array *const arrays[], size_t count, const char *path,
+                                const char *header, shared_output *output) {
+    yoke_team *team = arrays[0]->team;
+    const range rows = array_rank_rows(arrays[0], ranks_index(team->ranks));
+    const uint64_t bytes = range_length(rows) * arrays[0]->row_bytes;
+    const uint64_t own_header = team->first == 0 ? strlen(header) : 0;
+    const uint64_t own_trailer = team->end == team->size ? strlen(VTI_TRAILER) : 0;
+    TRY(shared_output_open(output, path, team->ranks,
+                           own_header + count * (sizeof bytes + bytes) + own_trailer, &team->error));
+    TRY(shared_output_write(output, 0, header, own_header, &team->error));
+    uint64_t offset = strlen(header) + count * ((uint64_t)ranks_index(team->ranks) * sizeof bytes +
+                                                rows.begin * arrays[0]->row_bytes);
+    for (size_t i = 0; i < count; i++, offset += sizeof bytes + bytes) {
+        TRY(shared_output_write(output, offset, &bytes, sizeof bytes, &team->error));
+        file_job job = {arrays[i], .output = output,
+                        .header_bytes = offset + sizeof bytes - rows.begin * arrays[0]->row_bytes};
+        TRY(move_all(&job, output->file.is_stream, "writing"));
+    }
+    TRY(shared_output_write(output, offset, VTI_TRAILER, own_trailer, &team->error));
+    return shared_output_commit(output, &team->error);
+}
+
+yoke_status array_save_vti(yoke_array *const arrays[], const char *const names[], size_t count,
+                           const char *path) {
+    yoke_team *team = arrays[0]->team;
+    for (size_t i = 0; i < count; i++)
+        if (!arrays[i] || !names[i] || !arrays_are_alike(arrays[i], arrays[0]) || arrays[i]->spec.rank > 3)
+            return FAIL(&team->error, YOKE_BAD_ARGUMENT,
+                        "a .vti file holds named arrays of one team, shape and type, with up to 3 axes");
+    range pieces[MAX_PARTITIONS];
+    for (int rank = 0; rank < ranks_size(team->ranks); rank++)
+        pieces[rank] = array_rank_rows(arrays[0], rank);
+    char *header = NULL;
+    yoke_status status =
+        vti_header(&header, &arrays[0]->spec, names, count, pieces, ranks_size(team->ranks), &team->error);
+    shared_output output = {.file.descriptor = -1};
+    status = status ? status : write_pieces(arrays, count, path, header, &output);
+    shared_output_close(&output);
+    free(header);
+    return status;
+}
+
+yoke_status yoke_array_save_vti(yoke_array *const *arrays, const char *const *names, size_t count,
+                                const char *path, yoke_error *error) {
+    REQUIRE(arrays && count > 0 && arrays[0], error);
+    REQUIRE(names, error);
+    REQUIRE(path, error);
+    return team_conclude(arrays[0]->team, array_save_vti(arrays, names, count, path), error);
+}
+
 typedef struct drawing {
     yoke_array *array;
     picture canvas;
@@ -171,12 +225,12 @@ static yoke_status add_slabs(drawing *job) {
     return YOKE_OK;
 }
 
-yoke_status array_draw(yoke_array *array, const char *path) {
+yoke_status array_draw(yoke_array *array, const char *path, const yoke_picture_options *options) {
     yoke_team *team = array->team;
     drawing job = {.array = array};
     TRY(array_require_field(array));
     TRY(ranks_require_same_text(team->ranks, path, "the name of the picture", &team->error));
-    TRY(picture_open(&job.canvas, &array->spec, &team->error));
+    TRY(picture_open(&job.canvas, &array->spec, options, &team->error));
     yoke_status status = add_slabs(&job);
     if (status == YOKE_OK && team->first == 0)
         status = picture_write(&job.canvas, path, &team->error);
@@ -184,9 +238,16 @@ yoke_status array_draw(yoke_array *array, const char *path) {
     return status;
 }
 
-yoke_status yoke_array_draw(yoke_array *array, const char *path, yoke_error *error) {
+yoke_status yoke_array_draw_with(yoke_array *array, const char *path, const yoke_picture_options *options,
+                                 yoke_error *error) {
     REQUIRE(array, error);
     REQUIRE(path, error);
     USE_STANDARD_ARITHMETIC;
-    return team_conclude(array->team, array_draw(array, path), error);
+    yoke_picture_options given;
+    TRY(abi_read(&given, sizeof given, options, error));
+    return team_conclude(array->team, array_draw(array, path, &given), error);
+}
+
+yoke_status yoke_array_draw(yoke_array *array, const char *path, yoke_error *error) {
+    return yoke_array_draw_with(array, path, NULL, error);
 }

@@ -10,6 +10,20 @@ void snapshot_name(char name[PATH_MAX], const char *path, uint64_t step) {
     snprintf(name, PATH_MAX, "%.*s.%06" PRIu64 "%s", (int)(suffix - path), path, step, suffix);
 }
 
+void field_file_name(char name[PATH_MAX], const char *path, const char *field) {
+    const char *suffix = path_suffix(path);
+    snprintf(name, PATH_MAX, "%.*s%s%s%s", (int)(suffix - path), path, field ? "." : "", field ? field : "",
+             suffix);
+}
+
+bool path_is_vti(const char *path) {
+    return path && strcasecmp(path_suffix(path), ".vti") == 0;
+}
+
+void series_name(char name[PATH_MAX], const char *path) {
+    snprintf(name, PATH_MAX, "%.*s.pvd", (int)(path_suffix(path) - path), path);
+}
+
 uint64_t snapshot_label_step(const char *label, size_t length) {
     const uint64_t step = strtoull(label, NULL, 10);
     char written[24];

@@ -12,6 +12,11 @@ typedef struct snapshot_steps {
 } snapshot_steps;
 
 void snapshot_name(char name[PATH_MAX], const char *path, uint64_t step);
+/* out.u.npy for field u of out.npy. With no field, it is `path` itself. */
+void field_file_name(char name[PATH_MAX], const char *path, const char *field);
+bool path_is_vti(const char *path);
+/* out.pvd, which lists the snapshots of out.vti. */
+void series_name(char name[PATH_MAX], const char *path);
 /* 100 for "000100", and 0 for a label that no snapshot has. */
 uint64_t snapshot_label_step(const char *label, size_t length);
 /* The step at which a snapshot of `path` is called `name`, or 0. */

@@ -32,7 +32,7 @@ typedef struct memory_extent {
     const device *owner; /* NULL for the submitting device */
 } memory_extent;
 
-enum { MOST_EXTENTS = 32 };
+enum { MOST_EXTENTS = 144 };
 /* As a result_offset: its first byte is spoiled, wherever the fault is aimed. */
 #define ANY_OFFSET UINT64_MAX
 

@@ -1,22 +1,25 @@
-/* Numbered copies of an array. Each is gathered to the host, and a thread writes it while the devices go
- * on. An array too large to hold on the host, or that spans ranks, is streamed instead, and the devices wait.
- */
+/* Numbered copies of arrays. They are gathered to the host, and a thread writes them while the devices go on.
+ * Arrays too large to hold on the host, or that span ranks, are streamed instead, and the devices wait; so is
+ * every .vti file. */
 #pragma once
 
-#include "array/array.h"
+#include "stencil/passes.h"
 
-#include <limits.h>
 #include <pthread.h>
 
 typedef struct snapshots {
-    yoke_array *array;
+    yoke_array *arrays[MOST_FIELDS];
+    const char *names[MOST_FIELDS]; /* NULL for a stencil's one field */
+    int count;
     const char *path, *picture_path; /* either may be NULL */
+    yoke_picture_options picture;
+    uint64_t every;
 
     char *cells;
     bool is_writing;
     pthread_t thread;
-    char numbered[PATH_MAX], numbered_picture[PATH_MAX];
-    yoke_error error; /* the thread's */
+    uint64_t number, first_listed; /* the steps of the latest, and of the first in the .pvd file */
+    yoke_error error;              /* the thread's */
 } snapshots;
 
 /* Both fail through the team's error. The second waits for the write that the first began, and must come

@@ -114,7 +114,7 @@ class Arguments(Case):
             ("fill --shape 3 --colour red", "no option --colour"),
             ("fill --shape 3 --json=yes", "--json takes no value"),
             ("fill --shape 3 out.npy", "-o"),
-            ("fill --shape 3 -o out.CSV", "-o takes the name of a .npy file"),
+            ("fill --shape 3 -o out.CSV", "-o takes the name of a .npy or .vti file"),
             ("fill --shape 3 --dtype f16", "--dtype takes f32, f64, i32 or i64"),
             ("fill --shape 3 --iota --random 1", "--iota and --random"),
             ("fill --shape 3 --random 18446744073709551616", "--random takes"),

@@ -23,6 +23,7 @@ typedef struct file_use {
     use_kind kind;
     snapshot_steps steps;
     bool may_stop_early;
+    const char *option; /* for messages, if `path` is not the whole value of one */
 } file_use;
 
 /* Two tasks with the same origin search the same graph, unless its file changes in between. */
@@ -31,7 +32,8 @@ typedef struct graph_origin {
     yoke_graph_options reading;
 } graph_origin;
 
-enum { MOST_USES = 8 };
+/* A model may read each of its fields, and write each as an array and a picture, with their snapshots. */
+enum { MOST_USES = 400 };
 
 /* Its strings point into the task's arguments. */
 typedef struct task_needs {
@@ -86,6 +88,7 @@ typedef struct command {
 #define COMMANDS(X)                                                                                          \
     X(fill)                                                                                                  \
     X(stencil)                                                                                               \
+    X(evolve)                                                                                                \
     X(bfs)                                                                                                   \
     X(closeness)                                                                                             \
     X(components)                                                                                            \

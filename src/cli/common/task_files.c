@@ -52,6 +52,9 @@ static option option_of(const task *job, const char *path) {
         for (const option *entry = tables[i]; entry->name; entry++)
             if (entry->value == path)
                 return *entry;
+    for (const file_use *use = job->needs->files; use < job->needs->files + job->needs->file_count; use++)
+        if (use->path == path && use->option)
+            return (option){use->option, .value = path};
     return (option){"the input", .value = path};
 }
 

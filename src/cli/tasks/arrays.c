@@ -20,23 +20,31 @@ int parse_spec(const option *shape, const option *dtype, yoke_array_spec *spec) 
 
 int validate_array_name(task *job) {
     job->may_update_input = true;
-    static const char *const others[] = {".csv", ".tsv", ".txt", ".png", ".npz", ".gz", ".zst", NULL};
+    static const char *const others[] = {".csv", ".tsv", ".txt", ".png", ".npz",
+                                         ".gz",  ".zst", ".pvd", ".vtk", NULL};
     const char *suffix = task_has(job, OUTPUT) ? path_suffix(job->common[OUTPUT].value) : "";
     for (int i = 0; others[i]; i++)
         if (strcasecmp(suffix, others[i]) == 0)
-            return usage_error("-o takes the name of a .npy file, since %s writes no %s", job->name, suffix);
+            return usage_error("-o takes the name of a .npy or .vti file, since %s writes no %s", job->name,
+                               suffix);
     return EXIT_DONE;
 }
 
-int save_array(task *job, yoke_array *array) {
-    if (!task_has(job, OUTPUT) || job->is_wrong)
+int save_arrays(task *job, const char *path, yoke_array *const arrays[], const char *const names[],
+                int count) {
+    if (!path || job->is_wrong)
         return EXIT_DONE;
     const double started = host_seconds();
-    const yoke_status status =
-        yoke_array_save(array, task_output(job, job->common[OUTPUT].value), &job->error);
+    const char *const unnamed[] = {"value"};
+    const char *target = task_output(job, path);
+    const yoke_status status = path_is_vti(path)
+                                   ? yoke_array_save_vti(arrays, names && names[0] ? names : unnamed,
+                                                         (size_t)count, target, &job->error)
+                                   : yoke_array_save(arrays[0], target, &job->error);
     job->gather += host_seconds() - started;
     TRY(task_call(job, status, "-o"));
-    task_note_format(job, &job->common[OUTPUT], ".npy", "NumPy's .npy");
+    if (!path_is_vti(path))
+        task_note_format(job, &(option){job->common[OUTPUT].name, .value = path}, ".npy", "NumPy's .npy");
     return EXIT_DONE;
 }
 

@@ -11,8 +11,10 @@ extern const char *const dtype_names[];
 int parse_spec(const option *shape, const option *dtype, yoke_array_spec *spec);
 /* Refuses an -o whose name promises text or a picture. It may name the input, whose next state it is. */
 int validate_array_name(task *job);
-/* Writes the file of -o, unless the result is wrong. */
-int save_array(task *job, yoke_array *array);
+/* Writes a file of -o, unless `path` is NULL or the result is wrong. A .vti file gets all the arrays, and any
+ * other the first. One array may have no name. */
+int save_arrays(task *job, const char *path, yoke_array *const arrays[], const char *const names[],
+                int count);
 
 double spec_cells(const yoke_array_spec *spec);
 double spec_bytes(const yoke_array_spec *spec);

@@ -96,7 +96,7 @@ static int fill_array(task *job, const option *own, yoke_array **array) {
     job->setup += result.setup_seconds;
     job->compute = result.compute_seconds;
     job->checksum = result.checksum;
-    TRY(save_array(job, *array));
+    TRY(save_arrays(job, job->common[OUTPUT].value, array, NULL, 1));
     report(job, *array);
     return EXIT_DONE;
 }
@@ -124,7 +124,7 @@ const command fill_command = {
     .name = "fill",
     .summary = "Fill an array with a value, its indices or random numbers.",
     .usage = "  yoke fill --shape S [--dtype TYPE] [--value V | --iota | --random SEED]\n"
-             "            [--grid X,Y,Z --block X,Y,Z] [-o out.npy]\n",
+             "            [--grid X,Y,Z --block X,Y,Z] [-o out.npy|out.vti]\n",
     .examples = "  yoke fill --shape 256x256x256 --iota --dtype i64 --verify\n"
                 "  yoke fill --shape 1000x1000 --random 7 -o noise.npy\n"
                 "  yoke fill --shape 100x100x100 --grid 4,4,4 --block 8,8,8 --json\n",

@@ -4,6 +4,7 @@
 #include "base/host.h"
 #include "base/output_file.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,19 +15,45 @@
 enum { LONGEST_SIDE = 2048, BAND_HEIGHT = 32 };
 enum { SHADES = 255, NON_FINITE_SHADE = SHADES, PALETTE_SIZE = SHADES + 1 };
 
-yoke_status picture_open(picture *canvas, const yoke_array_spec *spec, yoke_error *error) {
-    const uint64_t rows = spec->rank > 1 ? spec->shape[spec->rank - 2] : 1;
-    const uint64_t columns = spec->shape[spec->rank - 1];
-    const uint64_t first = spec->rank == 3 ? spec->shape[0] / 2 * rows * columns : 0;
+yoke_status picture_validate(const yoke_picture_options *options, const yoke_array_spec *spec,
+                             yoke_error *error) {
+    if (!(options->low <= options->high && isfinite(options->low) && isfinite(options->high)))
+        return FAIL(error, YOKE_BAD_ARGUMENT, "the colours' range is two finite numbers, the lower first");
+    if (options->axis && (options->axis < 'x' || options->axis > 'z'))
+        return FAIL(error, YOKE_BAD_ARGUMENT, "a slice is across x, y or z");
+    if (options->axis && spec->rank != 3)
+        return FAIL(error, YOKE_BAD_ARGUMENT, "only a 3-D array has slices, and this one is %d-D",
+                    spec->rank);
+    if (options->axis && options->slice >= spec->shape['z' - options->axis])
+        return FAIL(error, YOKE_BAD_ARGUMENT, "the slices across %c go from 0 to %" PRIu64, options->axis,
+                    spec->shape['z' - options->axis] - 1);
+    return YOKE_OK;
+}
+
+yoke_status picture_open(picture *canvas, const yoke_array_spec *spec, const yoke_picture_options *options,
+                         yoke_error *error) {
+    TRY(picture_validate(options, spec, error));
+    uint64_t sides[3] = {1, 1, 1};
+    memcpy(sides + 3 - spec->rank, spec->shape, (size_t)spec->rank * sizeof *sides);
+    const int across = options->axis ? 'z' - options->axis : 0;
+    const uint64_t rows = sides[across == 0];
+    const uint64_t columns = sides[across == 2 ? 1 : 2];
+    const uint64_t run = across == 0 ? rows * columns : across == 1 ? columns : 1;
+    const uint64_t first = (options->axis ? options->slice : sides[0] / 2) * run;
+    const uint64_t period = run * sides[across];
     const uint64_t scale = divide_up(max_u64(rows, columns), LONGEST_SIDE);
     *canvas = (picture){.dtype = spec->dtype,
-                        .shown = {first, first + rows * columns},
+                        .shown = {first, first + (rows * columns / run - 1) * period + run},
+                        .run = run,
+                        .period = period,
                         .rows = rows,
                         .columns = columns,
                         .scale = scale,
                         .width = (uint32_t)divide_up(columns, scale),
                         .height = (uint32_t)divide_up(rows, scale),
-                        .is_band = spec->rank == 1};
+                        .is_band = spec->rank == 1,
+                        .low = options->low,
+                        .high = options->high};
     const size_t pixels = (size_t)canvas->width * canvas->height;
     canvas->means = calloc(pixels, sizeof *canvas->means);
     return canvas->means ? YOKE_OK : FAIL_HOST_MEMORY(error, pixels * sizeof *canvas->means);
@@ -36,11 +63,19 @@ void picture_add(picture *canvas, const void *cells, uint64_t count) {
     USE_STANDARD_ARITHMETIC;
     const uint64_t scale = canvas->scale;
     for (uint64_t i = 0; i < count;) {
-        const uint64_t y = canvas->added / canvas->columns;
-        const uint64_t x = canvas->added % canvas->columns;
+        const uint64_t within = canvas->added % canvas->period;
+        if (within >= canvas->run) {
+            const uint64_t gap = min_u64(canvas->period - within, count - i);
+            i += gap;
+            canvas->added += gap;
+            continue;
+        }
+        const uint64_t drawn = canvas->added / canvas->period * canvas->run + within;
+        const uint64_t y = drawn / canvas->columns;
+        const uint64_t x = drawn % canvas->columns;
         const uint64_t height = min_u64(scale, canvas->rows - y / scale * scale);
         const uint64_t width = min_u64(scale, canvas->columns - x / scale * scale);
-        const uint64_t run = min_u64(width - x % scale, count - i);
+        const uint64_t run = min_u64(min_u64(width - x % scale, canvas->run - within), count - i);
         const double share = 1 / (double)(width * height);
         double *mean = &canvas->means[y / scale * canvas->width + x / scale];
         for (const uint64_t end = i + run; i < end; i++)
@@ -106,9 +141,10 @@ static yoke_status png_save(const uint8_t *shades, uint32_t width, uint32_t heig
 
 yoke_status picture_write(const picture *canvas, const char *path, yoke_error *error) {
     const size_t pixels = (size_t)canvas->width * canvas->height;
-    double least = INFINITY;
-    double greatest = -INFINITY;
-    for (size_t i = 0; i < pixels; i++) {
+    const bool has_range = canvas->low < canvas->high;
+    double least = has_range ? canvas->low : INFINITY;
+    double greatest = has_range ? canvas->high : -INFINITY;
+    for (size_t i = 0; i < pixels && !has_range; i++) {
         if (isfinite(canvas->means[i])) {
             least = fmin(least, canvas->means[i]);
             greatest = fmax(greatest, canvas->means[i]);
@@ -122,7 +158,8 @@ yoke_status picture_write(const picture *canvas, const char *path, yoke_error *e
     for (size_t i = 0; i < (size_t)height * canvas->width; i++) {
         const double mean = canvas->means[canvas->is_band ? i % canvas->width : i];
         const double along = spread > 0 ? (mean / 2 - least / 2) / spread : 0;
-        shades[i] = isfinite(mean) ? (uint8_t)lround(along * (SHADES - 1)) : NON_FINITE_SHADE;
+        shades[i] =
+            isfinite(mean) ? (uint8_t)lround(fmin(fmax(along, 0), 1) * (SHADES - 1)) : NON_FINITE_SHADE;
     }
     const yoke_status status = png_save(shades, canvas->width, height, path, error);
     free(shades);

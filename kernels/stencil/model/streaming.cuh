@@ -1,0 +1,342 @@
+// The kernel for a pass of STEPS steps: 3.5-D temporal blocking (Nguyen et al., SC 2010), for any model.
+//
+// Why this shape: one step is bound by memory, so the way to go faster is to take many for each read and
+// write. A block owns a tile in y and x, and streams through its chunk of planes. In each turn, every stage
+// of every step computes one plane, a few planes behind the stages that feed it. A nonlinear model cannot
+// keep partial sums, so each value that a stage makes keeps its latest planes: a thread's own cells in
+// registers, and the whole tile in shared memory if other rows read it. Neighbours in x come by shuffle.
+// Blocks cannot trade their rims, so they compute them twice.
+//
+// The loop is unrolled so that the kept planes change names instead of registers. The few turns near the
+// array's ends, a source or a receiver take a second, careful copy of the body, and the others pay nothing.
+
+// The latest planes of a value: KEPT in registers, newest first, and SLOTS in a ring in shared memory.
+template <int KEPT, int FIRST_SLOT, int SLOTS>
+struct history {
+    static constexpr int kept_count = KEPT, first_slot = FIRST_SLOT, slot_count = SLOTS;
+    patch kept[KEPT ? KEPT : 1] = {};
+
+    __device__ __forceinline__ void age() {
+#pragma unroll
+        for (int i = KEPT - 1; i > 0; i--)
+            kept[i] = kept[i - 1];
+    }
+};
+
+// A patch with the neighbours that a stage reads in its plane.
+template <int ABOVE, int BELOW, int LEFT, int RIGHT>
+struct neighbourhood {
+    real at[ABOVE + ROWS + BELOW][LEFT + COLUMNS + RIGHT];
+
+    __device__ __forceinline__ real &operator()(int y, int x) {
+        return at[ABOVE + y][LEFT + x];
+    }
+};
+
+// Dynamic shared memory.
+struct alignas(16) block_memory {
+    real slots[SLOTS_IN_ALL][TILE_CELLS]; // the last may be for sorting cells
+    real timed[STEPS][TIMED + 1];
+    unsigned point_bits[HAS_POINTS ? MOST_TURNS / 32 + 2 : 1]; // the planes in which the tile has points
+};
+
+// The points that may lie in row `y` of a tile. One that wraps around gets all those of the array's row.
+struct row_points {
+    const model_launch &job;
+    unsigned first = 0, end = 0;
+    long long origin, limit; // the row's first cell, and the one past the tile
+
+    __device__ row_points(const model_launch &job, row_span down, column_span across, long long plane, int y)
+        : job(job) {
+        const long long z = true_plane(plane, job.planes);
+        const long long row = z * job.rows + down.position(y);
+        const bool wraps = X_WRAPS && (across.first < 0 || across.first + TILE_COLUMNS > job.columns);
+        origin = row * job.columns;
+        limit = origin + (wraps ? job.columns : across.first + TILE_COLUMNS);
+        if (z < 0 || z >= job.planes)
+            return;
+        first = job.row_starts[row];
+        end = job.row_starts[row + 1];
+#pragma unroll 1
+        for (unsigned high = end; first < high && !wraps;) {
+            const unsigned middle = first + (high - first) / 2;
+            if (job.points[middle].cell < origin + across.first)
+                first = middle + 1;
+            else
+                high = middle;
+        }
+    }
+
+    __device__ bool has(unsigned number) const {
+        return first + number < end && job.points[first + number].cell < limit;
+    }
+};
+
+__device__ __noinline__ void visit_rows(const model_launch &job, row_span down, column_span across,
+                                        long long plane, int field, int step, bool is_own, real *shown) {
+#pragma unroll 1
+    for (int y = threadIdx.y * ROWS; y < int(threadIdx.y + 1) * ROWS; y++) {
+        const row_points found(job, down, across, plane, y);
+#pragma unroll 1
+        for (unsigned number = threadIdx.x; found.has(number); number += LANES) {
+            const unsigned i = found.first + number;
+            const int x = across.within(int(job.points[i].cell - found.origin));
+            if (x < TILE_COLUMNS && job.points[i].field == field && job.is_first_of_its_cell(i))
+                job.visit(i, found.end, step,
+                          is_own && down.is_near_stored(y, 1, 0, 0) && across.is_near_stored(x, 1, 0, 0),
+                          shown[y * TILE_COLUMNS + x]);
+        }
+    }
+}
+
+class pipeline {
+  public:
+    __device__ pipeline(const model_launch &job, const model_numbers &numbers, block_memory &memory,
+                        int share)
+        : job(job), numbers(numbers), memory(memory), place(job),
+          plane_cells((long long)job.rows * job.columns), begin(job.begin + (long long)blockIdx.y * share),
+          count(int(min(job.end - begin, (long long)share))),
+          lowest(Z_WRAPS ? -FAR : -int(min(begin, (long long)FAR))),
+          highest(Z_WRAPS ? FAR : int(min(job.planes - begin, (long long)FAR))),
+          is_left(!X_WRAPS && place.across.first == 0 && threadIdx.x == 0),
+          is_right(!X_WRAPS && place.across.first + TILE_COLUMNS == job.columns && threadIdx.x == LANES - 1) {
+    }
+
+    __device__ __forceinline__ void run() {
+        const int turns = LEAD_IN + count + LEAD_OUT;
+#pragma unroll 1
+        for (turn = -AHEAD; turn < 0; turn++) {
+            REQUESTS
+            end_requests();
+        }
+        for (int i = thread_number(); TIMED > 0 && i < STEPS * TIMED; i += THREADS)
+            memory.timed[i % STEPS][i / STEPS] =
+                static_cast<const real *>(job.inputs)[job.table_row(i % STEPS) * job.input_width + i / STEPS];
+        if (HAS_POINTS)
+            mark_points(turns);
+#pragma unroll 1
+        while (turn < turns) {
+            if (needs_care()) {
+#pragma unroll 1
+                for (int i = 0; i < UNROLL; i++)
+                    take_turn<true>();
+            } else {
+#pragma unroll
+                for (int i = 0; i < UNROLL; i++)
+                    take_turn<false>();
+            }
+        }
+    }
+
+  private:
+    static constexpr int FAR = 1 << 30;
+
+    const model_launch &job;
+    const model_numbers &numbers;
+    block_memory &memory;
+    const tile place;
+    const long long plane_cells, begin;
+    const int count;
+    const int lowest, highest; // the array's ends, like all planes here counted from `begin`
+    const bool is_left, is_right;
+    const unsigned stored = place.packs_near(0, 0, 0, 0);
+    int turn;
+    unsigned point_bits; // in a careful turn
+    HISTORIES
+
+    __device__ static int thread_number() {
+        return threadIdx.y * LANES + threadIdx.x;
+    }
+
+    // Of what runs `lag` planes behind the front.
+    __device__ int plane_at(int lag) const {
+        return turn - LEAD_IN - lag;
+    }
+
+    __device__ bool needs_care() const {
+        return planes_with_points() << (32 - min(LEAD_OUT + UNROLL, 32)) ||
+               (!Z_WRAPS && Z_REACH > 0 &&
+                (plane_at(LEAD_OUT) < lowest + Z_REACH || plane_at(0) + UNROLL > highest - Z_REACH));
+    }
+
+    template <bool IS_CAREFUL>
+    __device__ __forceinline__ void take_turn() {
+        point_bits = IS_CAREFUL ? planes_with_points() : 0;
+        await_oldest_requests();
+        REQUESTS
+        end_requests();
+        TURN turn++;
+    }
+
+    template <typename History>
+    __device__ real *slot(const History &, int age) const {
+        constexpr unsigned length = History::slot_count ? History::slot_count : 1;
+        return memory.slots[History::first_slot + unsigned(turn - age + 256 * length) % length];
+    }
+
+    // The field is needed up to `front` and `back` planes from those that are stored.
+    template <typename History>
+    __device__ __forceinline__ void request(const History &value, int field, int lag, int front, int back,
+                                            unsigned packs) const {
+        const int plane = plane_at(lag) + AHEAD;
+        place.request(slot(value, -AHEAD),
+                      static_cast<const real *>(job.before[field]) + (begin + plane) * plane_cells,
+                      plane >= max(-front, lowest) && plane < min(count + back, highest) ? packs : 0);
+    }
+
+    template <typename History>
+    __device__ __forceinline__ void receive(History &value) const {
+        value.age();
+#pragma unroll
+        for (int y = 0; y < ROWS && History::kept_count > 0; y++)
+            read_row(value.kept[0].at[y], slot(value, 0) + place.own + y * TILE_COLUMNS);
+    }
+
+    template <typename History>
+    __device__ __forceinline__ void share(const History &value) const {
+        write_patch(slot(value, 0) + place.own, value.kept[0]);
+    }
+
+    // Row DY of the patch, for one above or below it, from the thread that has it.
+    template <int FIELD, int DY, typename Near>
+    __device__ __forceinline__ void fetch_row(Near &near, const real *shared) const {
+        constexpr int from = DY < 0 ? 0 : ROWS - 1;
+        const landing<FIELD, Y, DY - from> row(place.down.first + place.top + from, job.rows);
+        const int within = place.top + (Y_WRAPS ? DY : from + row.shift);
+        read_row(&near(DY, 0), shared + min(max(within, 0), TILE_ROWS - 1) * TILE_COLUMNS + place.left);
+    }
+
+    template <int FIELD, int DY, typename Near>
+    __device__ __forceinline__ void pad_row(Near &near) const {
+        constexpr int from = DY < 0 ? 0 : ROWS - 1;
+        const landing<FIELD, Y, DY - from> row(place.down.first + place.top + from, job.rows);
+#pragma unroll
+        for (int x = 0; x < COLUMNS; x++)
+            near(DY, x) = row.or_constant(near(DY, x), numbers);
+    }
+
+    template <int FIELD, int DY, int END, typename Near, typename Landing>
+    __device__ __forceinline__ void fetch_rows(Near &near, const real *shared, const Landing &plane) const {
+        if constexpr (DY < END) {
+            fetch_row<FIELD, DY>(near, shared);
+#pragma unroll
+            for (int x = 0; x < COLUMNS; x++)
+                near(DY, x) = plane.or_constant(near(DY, x), numbers);
+            pad_row<FIELD, DY>(near);
+            fetch_rows<FIELD, DY + 1, END>(near, shared, plane);
+        }
+    }
+
+    template <int FIELD, int LEFT, int RIGHT>
+    __device__ __forceinline__ void fetch_columns(real *row) const {
+        constexpr int low = MODE<FIELD, X, false>, high = MODE<FIELD, X, true>;
+#pragma unroll
+        for (int x = 1; x <= LEFT; x++)
+            row[-x] = __shfl_up_sync(~0U, row[COLUMNS - x], 1);
+#pragma unroll
+        for (int x = 0; x < RIGHT; x++)
+            row[COLUMNS + x] = __shfl_down_sync(~0U, row[x], 1);
+#pragma unroll
+        for (int x = 1; x <= LEFT && (folds(low) || low == CONSTANT); x++)
+            row[-x] = !is_left     ? row[-x]
+                      : folds(low) ? row[folded(low, x)]
+                                   : numbers.constant(FIELD, X, false);
+#pragma unroll
+        for (int x = 1; x <= RIGHT && (folds(high) || high == CONSTANT); x++)
+            row[COLUMNS - 1 + x] = !is_right     ? row[COLUMNS - 1 + x]
+                                   : folds(high) ? row[COLUMNS - 1 - folded(high, x)]
+                                                 : numbers.constant(FIELD, X, true);
+    }
+
+    // What a stage at `lag` reads of FIELD in the plane DZ away. The value of its own plane is AGE turns old.
+    template <bool IS_CAREFUL, int FIELD, int AGE, int DZ, int ABOVE, int BELOW, int LEFT, int RIGHT,
+              bool HAS_CORNERS, typename History>
+    __device__ __forceinline__ auto gather(const History &value, int lag) const {
+        constexpr int far = 1 << 20;
+        const landing<FIELD, Z, DZ> plane = IS_CAREFUL && !Z_WRAPS
+                                                ? landing<FIELD, Z, DZ>(begin + plane_at(lag), job.planes)
+                                                : landing<FIELD, Z, DZ>(far / 2, far);
+        const int age = AGE - (folds(plane.mode) ? plane.shift : DZ);
+        neighbourhood<ABOVE, BELOW, LEFT, RIGHT> near;
+        if constexpr (History::kept_count == 0) {
+#pragma unroll
+            for (int y = 0; y < ROWS; y++)
+                read_row(&near(y, 0), slot(value, age) + place.own + y * TILE_COLUMNS);
+        } else {
+            FOR_EACH_CELL near(y, x) = value.kept[AGE - DZ].at[y][x];
+#pragma unroll
+            for (int i = 0; i < History::kept_count && IS_CAREFUL && folds(plane.mode); i++)
+                FOR_EACH_CELL near(y, x) = age == i ? value.kept[i].at[y][x] : near(y, x);
+        }
+        FOR_EACH_CELL near(y, x) = plane.or_constant(near(y, x), numbers);
+        fetch_rows<FIELD, -ABOVE, 0>(near, slot(value, age), plane);
+        fetch_rows<FIELD, ROWS, ROWS + BELOW>(near, slot(value, age), plane);
+#pragma unroll
+        for (int y = HAS_CORNERS ? -ABOVE : 0; y < ROWS + (HAS_CORNERS ? BELOW : 0); y++)
+            fetch_columns<FIELD, LEFT, RIGHT>(&near(y, 0));
+        return near;
+    }
+
+    template <bool IS_CAREFUL, int FRONT, int BACK, int ABOVE, int BELOW, int LEFT, int RIGHT>
+    __device__ __forceinline__ real held(int lag, int y, int x) const {
+        return (IS_CAREFUL && is_within_margin<FRONT, BACK>(begin + plane_at(lag), job.planes)) |
+               is_within_margin<ABOVE, BELOW>(place.down.first + place.top + y, job.rows) |
+               (x < LEFT && is_left) | (x >= COLUMNS - RIGHT && is_right);
+    }
+
+    __device__ __forceinline__ real position(int axis, int lag, int y, int x) const {
+        return axis == Z ? real(int(true_plane(begin + plane_at(lag), job.planes)))
+                         : real(axis == Y ? place.down.position(place.top + y)
+                                          : place.across.position(place.left + x));
+    }
+
+    __device__ __forceinline__ void store(int field, int lag, const patch &cells) const {
+        const int plane = plane_at(lag);
+        place.store(static_cast<real *>(job.after[field]) + (begin + plane) * plane_cells, cells,
+                    memory.slots[SLOTS_IN_ALL - 1], plane >= 0 && plane < count ? stored : 0);
+    }
+
+    __device__ void mark_points(int turns) {
+        for (int i = thread_number(); i < MOST_TURNS / 32 + 2; i += THREADS)
+            memory.point_bits[i] = 0;
+        meet();
+#pragma unroll 4
+        for (int i = thread_number(); i < (turns + LEAD_OUT) * TILE_ROWS; i += THREADS)
+            if (row_points(job, place.down, place.across, begin + i / TILE_ROWS - LEAD_IN - LEAD_OUT,
+                           i % TILE_ROWS)
+                    .has(0))
+                atomicOr(&memory.point_bits[i / TILE_ROWS / 32], 1U << i / TILE_ROWS % 32);
+        meet();
+    }
+
+    // A bit for each plane in which the tile has points, from the hindmost. Taking one lane's tells the
+    // compiler that the warp agrees.
+    __device__ unsigned planes_with_points() const {
+        const unsigned *words = memory.point_bits + unsigned(turn) / 32;
+        return HAS_POINTS ? __shfl_sync(~0U, __funnelshift_r(words[0], words[1], turn), 0) : 0;
+    }
+
+    // The cells go through shared memory, so that a row's threads can share out its points.
+    __device__ __forceinline__ void visit_points(int field, int step, int lag, patch &cells) const {
+        if (!(point_bits >> (LEAD_OUT - lag) & 1))
+            return;
+        real *shown = memory.slots[SLOTS_IN_ALL - 1];
+        const int plane = plane_at(lag);
+        write_patch(shown + place.own, cells);
+        __syncwarp();
+        visit_rows(job, place.down, place.across, begin + plane, field, step, plane >= 0 && plane < count,
+                   shown);
+        __syncwarp();
+#pragma unroll
+        for (int y = 0; y < ROWS; y++)
+            read_row(cells.at[y], shown + place.own + y * TILE_COLUMNS);
+    }
+};
+
+extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
+    model_kernel(const __grid_constant__ model_launch job, const __grid_constant__ model_numbers numbers) {
+    extern __shared__ block_memory memory[];
+    const int share = HAS_POINTS ? job.share_of(blockIdx.x) : job.chunk_planes;
+    if (job.begin + (long long)blockIdx.y * share < job.end)
+        pipeline(job, numbers, *memory, share).run();
+}
