@@ -1,5 +1,6 @@
 #include "base/paths.h"
 
+#include <fnmatch.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
@@ -48,6 +49,17 @@ path_kind path_kind_of(const char *path) {
 static bool lead_to_one_file(const char *one, const char *other) {
     struct stat facts[2];
     return stat(one, &facts[0]) == 0 && stat(other, &facts[1]) == 0 && is_same_file(&facts[0], &facts[1]);
+}
+
+int path_vertex_files(char names[VERTEX_FILE_NAMES][PATH_MAX], const char *edges) {
+    if (fnmatch("*.e?(.gz|.zst|.zstd|.zip)", edges, FNM_EXTMATCH | FNM_CASEFOLD) != 0)
+        return 0;
+    const char *suffix = path_suffix(edges);
+    const char *letter = suffix[2] ? suffix - 1 : suffix + 1;
+    for (int i = 0; i < VERTEX_FILE_NAMES; i++)
+        snprintf(names[i], PATH_MAX, "%.*s%c%s", (int)(letter - edges), edges, *letter == 'e' ? 'v' : 'V',
+                 i == 0 ? letter + 1 : "");
+    return letter[1] ? 2 : 1;
 }
 
 bool paths_collide(const char *one, const char *other) {

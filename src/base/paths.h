@@ -18,6 +18,10 @@ path_kind path_kind_of(const char *path);
 void path_folder(char folder[PATH_MAX], const char *path);
 /* From the last dot of the file's name, or the empty string at its end. */
 const char *path_suffix(const char *path);
+enum { VERTEX_FILE_NAMES = 2 };
+/* Where LDBC keeps the vertices of NAME.e: in NAME.v, compressed alike or else not at all. Returns how many
+ * names that makes, which is 0 for any other file. */
+int path_vertex_files(char names[VERTEX_FILE_NAMES][PATH_MAX], const char *edges);
 /* Whether writing one path would replace the file at the other, or the one that is to be made there. */
 bool paths_collide(const char *one, const char *other);
 bool path_is_open_as(const char *path, int descriptor);

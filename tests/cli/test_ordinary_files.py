@@ -238,6 +238,20 @@ class Graphs(Files):
         lines = ["bfs g", "bfs g --vertices v", "exec --writes v -- sh -c 'seq 5 > v'", "bfs g --vertices v"]
         self.assertEqual([report.get("vertices") for report in self.batch(lines)], [2, 3, None, 5])
 
+    def test_the_vertices_beside_the_edges_are_an_input(self):
+        def vertices(*lines):
+            reports = self.batch(lines, "--results r.jsonl --resume")
+            return [report.get("vertices", report["status"]) for report in reports]
+
+        self.write("g.e", "1 2\n")
+        self.assertEqual(vertices("bfs g.e") + vertices("bfs g.e"), [2, "skipped"])
+        self.write("g.v", "3\n")
+        self.assertEqual(vertices("bfs g.e") + vertices("bfs g.e"), [3, "skipped"])
+        self.refused("bfs g.e -o g.v", "would replace g.v")
+        self.write("h.e.gz", "1 2\n")
+        lines = ["bfs h.e.gz", "exec --writes h.v -- sh -c 'seq 5 > h.v'", "bfs h.e.gz --source 5"]
+        self.assertEqual(vertices(*lines), [2, "ok", 5])
+
     def test_adjacency_lists(self):
         lists = "1 2\n2 3 7\n3 4\n4 6\n5 1\n7 9\n8 5\n10\n"
         self.refusal("bfs", lists, "--format adjlist")

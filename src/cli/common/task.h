@@ -1,6 +1,7 @@
 /* What the commands share: their table, their common options, a task's team and files, and its report. */
 #pragma once
 
+#include "base/paths.h"
 #include "base/snapshot_names.h"
 #include "cli/common/console.h"
 #include "cli/common/options.h"
@@ -24,6 +25,7 @@ typedef struct file_use {
     snapshot_steps steps;
     bool may_stop_early;
     const char *option; /* for messages, if `path` is not the whole value of one */
+    bool is_implied; /* no argument names it, and it need not exist */
 } file_use;
 
 /* Two tasks with the same origin search the same graph, unless its file changes in between. */
@@ -35,10 +37,11 @@ typedef struct graph_origin {
 /* A model may read each of its fields, and write each as an array and a picture, with their snapshots. */
 enum { MOST_USES = 400 };
 
-/* Its strings point into the task's arguments. */
+/* Its strings point into the task's arguments, or into `implied`. */
 typedef struct task_needs {
     file_use files[MOST_USES];
     int file_count;
+    char implied[VERTEX_FILE_NAMES][PATH_MAX];
     graph_origin graph;
     const char *devices;
     bool wants_json, is_quiet;

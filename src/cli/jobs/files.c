@@ -245,7 +245,7 @@ static void remember(job_file *file, uint64_t signature, uint64_t stamp) {
 uint64_t file_stamp(job_file *file) {
     const uint64_t signature = file->is_stream ? NO_STAMP : path_signature(file->name);
     if (signature == NO_STAMP)
-        return NO_STAMP;
+        return file->is_implied && access(file->name, F_OK) != 0 ? ABSENT_STAMP : NO_STAMP;
     pthread_mutex_lock(&lock);
     uint64_t stamp = signature == file->signature ? file->stamp : NO_STAMP;
     pthread_mutex_unlock(&lock);

@@ -10,6 +10,7 @@ typedef struct job_file {
     const char *name;        /* absolute, with no link among its folders; "-" for stdin */
     struct job_file *target; /* itself, unless it is a link */
     bool is_stream;          /* a pipe or a device, whose contents come only once */
+    bool is_implied;         /* a line reads it only if it exists */
 
     /* A program may name a folder. */
     const struct file_set *set;
@@ -56,7 +57,7 @@ void files_free(file_set *set);
 /* ---- Stamps, which tell whether a file has changed ---- */
 
 /* Of a file that is missing, unreadable or a stream. It matches nothing. */
-enum { NO_STAMP = 0 };
+enum { NO_STAMP = 0, ABSENT_STAMP /* of an implied file */ };
 
 uint64_t hash_bytes(uint64_t state, const void *bytes, size_t count);
 /* Of what stat says: quick, and good within one run. */

@@ -39,7 +39,8 @@ static void find_graph(job_plan *plan, job_line *line) {
     uint32_t version = 0; /* the last line to write the graph's file or its vertices' */
     for (const file_access *access = line->accesses; access; access = access->next) {
         const bool is_graph = needs.graph.path && access->path == needs.graph.path;
-        const bool is_list = needs.graph.reading.vertices && access->path == needs.graph.reading.vertices;
+        const bool is_list = access->file->is_implied ||
+                             (needs.graph.reading.vertices && access->path == needs.graph.reading.vertices);
         const job_line *writer = access->file->is_stream ? NULL : access->file->writer;
         file = is_graph ? access->file : file;
         if ((is_graph || is_list) && writer && writer->number > version)

@@ -144,7 +144,8 @@ static int add_use(void *context, file_use use) {
         return usage_error("%s is the job file itself", is_dash ? "stdin" : use.path);
     if (!file->is_stream && (file == self->results || file == self->trace))
         return usage_error("%s is the run's own %s", use.path, file == self->trace ? "--trace" : "--results");
-    line_add_access(line, file, use.path,
+    file->is_implied |= use.is_implied;
+    line_add_access(line, file, use.is_implied ? file->name : use.path,
                     use.kind == USE_PER_SOURCE ? ACCESS_MAY_WRITE
                     : is_written               ? ACCESS_WRITE
                                                : ACCESS_READ);

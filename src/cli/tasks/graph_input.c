@@ -113,6 +113,9 @@ int graph_input_parse(graph_input *input) {
         return usage_error("%s needs either a graph file or --generate: %s", base->name, generator->takes);
     TRY(parse_reading(input));
     task_declare(base, (file_use){input->reading.vertices, USE_READ});
+    const bool looks_beside = base->input && !input->reading.vertices;
+    for (int i = looks_beside ? path_vertex_files(base->needs->implied, base->input) : 0; i > 0; i--)
+        task_declare(base, (file_use){base->needs->implied[i - 1], USE_READ, .is_implied = true});
     base->needs->graph = (graph_origin){base->input, generator->value, input->reading};
     if (!task_is_planning(base))
         return EXIT_DONE;

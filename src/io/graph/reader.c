@@ -26,7 +26,8 @@ static const struct {
     [EDGES] = {"edges csv tsv snap konect", "an edge list", "csv tsv edges edgelist el e", edge_text_read},
 };
 
-substring graph_suffix_of(const char *path) {
+/* Without the dot, and before any .gz, .zst or .zip. */
+static substring graph_suffix_of(const char *path) {
     substring suffix = {NULL, path + strlen(path)};
     for (;;) {
         const char *dot = memrchr(path, '.', (size_t)(suffix.end - path));

@@ -29,9 +29,6 @@ typedef struct graph_file {
 yoke_status graph_read(edge_list *list, note_list *notes, const char *path, const yoke_graph_options *options,
                        text_sizes sizes, yoke_error *error);
 
-/* Without the dot, and before any .gz, .zst or .zip. */
-substring graph_suffix_of(const char *path);
-
 /* The columns, from 0, that the `columns` option names. Those under `header` lie `shift` to its right. */
 yoke_status graph_wanted_columns(const graph_file *file, const sample_row *header, int shift, int columns[2]);
 

@@ -1,11 +1,10 @@
 #include "io/graph/vertex_text.h"
 
+#include "base/paths.h"
 #include "base/text.h"
 #include "io/shared_input.h"
 #include "io/text/table_sample.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <unistd.h>
 
 /* Marks an end as the offset, in its piece's `extra`, of a name that the table did not have. */
@@ -108,16 +107,12 @@ static yoke_status parse_vertices(vertex_text *text, text_input *lines, tally *t
                         &file->items, total);
 }
 
-/* NAME.v beside NAME.e, compressed alike or not at all. Leaves `path` empty if there is none. */
+/* Leaves `path` alone if there is none. */
 static void find_beside(const char *edges, char path[PATH_MAX]) {
-    const char *suffix = graph_suffix_of(edges).begin;
-    for (int is_plain = 0; is_plain < 2 && substring_is(graph_suffix_of(edges), "e"); is_plain++) {
-        snprintf(path, PATH_MAX, "%.*s%c%s", (int)(suffix - edges), edges, *suffix == 'e' ? 'v' : 'V',
-                 is_plain ? "" : suffix + 1);
-        if (access(path, F_OK) == 0)
-            return;
-    }
-    *path = '\0';
+    char names[VERTEX_FILE_NAMES][PATH_MAX];
+    for (int i = path_vertex_files(names, edges) - 1; i >= 0; i--)
+        if (access(names[i], F_OK) == 0)
+            memcpy(path, names[i], strlen(names[i]) + 1);
 }
 
 static yoke_status add_vertices(vertex_text *text, tally *total) {
