@@ -67,11 +67,14 @@ __device__ lane_tally admit_claims(const bfs_part &part, uint32_t depth, uint32_
             claims[j] = i < share.end ? claim_at(i) : bfs_claim{NO_VERTEX, 0};
         }
 #pragma unroll
+        for (unsigned j = 0; j < LOADS_IN_FLIGHT; j++)
+            is_won[j] = claims[j].vertex - part.graph.begin < part.graph.rows &&
+                        (depth == 0 || !bit_is_set(visited, claims[j].vertex));
+#pragma unroll
         for (unsigned j = 0; j < LOADS_IN_FLIGHT; j++) {
             const uint32_t vertex = claims[j].vertex;
             const uint32_t bit = 1U << vertex % WORD_BITS;
-            is_won[j] = vertex - part.graph.begin < part.graph.rows &&
-                        (!(atomicOr(&visited[vertex / WORD_BITS], bit) & bit) || depth == 0);
+            is_won[j] = is_won[j] && (!(atomicOr(&visited[vertex / WORD_BITS], bit) & bit) || depth == 0);
         }
 #pragma unroll
         for (unsigned j = 0; j < LOADS_IN_FLIGHT; j++) {

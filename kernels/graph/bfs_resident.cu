@@ -88,7 +88,7 @@ class resident_search {
 
     // If they suit the frontier. False if the search is to end.
     __device__ bool run_narrow_levels() {
-        if (space.all.is_wide != 0 || space.walk.cursor.was_up)
+        if (space.all.is_wide != 0)
             return true;
         read_tally(space.block, tally_at(space.walk.cursor.depth));
         const bool has_run =
@@ -209,7 +209,10 @@ class resident_search {
         bfs_note *heard = reinterpret_cast<bfs_note *>(space.block.warps);
         const bool have_met = signals.meet(epoch, space.walk.stage == STAGE_CLAIM || space.walk.stage == STAGE_SHARE, heard, [&](int to) {
             bfs_note note = bfs_compose(&part, &space.walk, work.rule, to);
-            note.is_wide |= note.arcs > narrow_block<false>::most_arcs();
+            // After bottom-up the frontier's arcs are not known, and its rows have to stand for them.
+                const bool is_queued = space.walk.stage == STAGE_QUEUE;
+                note.is_wide |= (is_queued ? bfs_stage_tally(&part, &space.walk)->queued : note.arcs) >
+                                narrow_block<false>::most_arcs();
             return note;
         });
         if (have_met && threadIdx.x < WARP) {
