@@ -67,6 +67,11 @@ TEST(up_to_64_partitions_meet_on_one_device) {
     }
 }
 
+/* Each then has a launch of its own, as on a GPU of its own. They take turns, so the search is a short one. */
+TEST(partitions_meet_across_contexts) {
+    expect_search_by(open_team(3, "contexts"), "uniform:2000,6000", "device");
+}
+
 /* Every partition's frontier is narrow, and all their arcs lead into the last. */
 TEST(more_claims_than_a_block_has_threads_may_converge_on_it) {
     enum { SPOKES = 480, PARTITIONS = 8, VERTICES = PARTITIONS * 960 };
