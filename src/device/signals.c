@@ -140,8 +140,8 @@ static void list_tried(const void *arguments, footprint *used) {
     const signal_trial_arguments *trial = arguments;
     const resident_launch *launch = &trial->launch;
     footprint_add_signals(used, launch);
-    footprint_add(used, READS | WRITES, signal_extra(launch, launch->own[0]),
-                  (uint64_t)launch->partitions * trial->words * sizeof(uint64_t));
+    footprint_add(used, READS | WRITES, launch->boards[launch->own[0]],
+                  sizeof(signal_board) + (uint64_t)launch->partitions * trial->words * sizeof(uint64_t));
 }
 
 DEFINE_OPERATION(signal_trial, "try stores and signals", list_tried, try_pairs);
