@@ -3,6 +3,8 @@
 #include "cli/common/json.h"
 #include "cli/common/launch.h"
 
+#include <yoke/server.h>
+
 #include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -24,8 +26,10 @@ enum {
 };
 
 /* Partitions meet after every level. That costs more than they save on a graph with fewer edges than
- * this, or with fewer to a vertex, which is what makes road networks and meshes deep. */
-#define LARGE_EDGES ((uint64_t)1 << 31)
+ * this, or with fewer to a vertex, which is what makes road networks and meshes deep. docs/scaling.md has the
+ * reckoning. */
+#define LARGE_ON_DEVICE_ROUTE ((uint64_t)1 << 28)
+#define LARGE_ON_HOST_ROUTE ((uint64_t)1 << 31)
 enum { DENSE_EDGES_PER_VERTEX = 6 };
 
 static const option graph_options[GRAPH_OPTIONS] = {
@@ -160,13 +164,34 @@ static int reopen_team(task *base) {
     return task_open_team(base);
 }
 
+static bool has_device_route(const yoke_team *team) {
+    yoke_link_info link = {.size = sizeof link};
+    for (int from = 0; from < yoke_team_size(team); from++)
+        for (int to = 0; to < yoke_team_size(team); to++)
+            if (from != to && (yoke_team_link(team, from, to, &link, NULL) != YOKE_OK || !link.has_signals))
+                return false;
+    return true;
+}
+
+/* Only an open team knows its route. */
+static int suit_team_to_graph(const graph_input *input) {
+    task *base = input->base;
+    const uint64_t edges = input->info.input_edges;
+    if (edges < LARGE_ON_DEVICE_ROUTE || edges < DENSE_EDGES_PER_VERTEX * input->info.vertices ||
+        !can_grow(base, 0))
+        return EXIT_DONE;
+    TRY(reopen_team(base));
+    if (edges >= LARGE_ON_HOST_ROUTE || has_device_route(base->team))
+        return EXIT_DONE;
+    base->most_partitions = 1;
+    return reopen_team(base);
+}
+
 int graph_input_build(graph_input *input) {
     if (input->graph)
         return EXIT_DONE;
     task *base = input->base;
-    const uint64_t edges = input->info.input_edges;
-    if (edges >= LARGE_EDGES && edges >= DENSE_EDGES_PER_VERTEX * input->info.vertices && can_grow(base, 0))
-        TRY(reopen_team(base));
+    TRY(suit_team_to_graph(input));
     yoke_status status = yoke_graph_build(base->team, input->edges, &input->graph, &base->error);
     while (status == YOKE_OUT_OF_MEMORY && can_grow(base, 2 * (size_t)yoke_team_size(base->team))) {
         TRY(reopen_team(base));
