@@ -23,6 +23,9 @@ constexpr double LAUNCH_CLOCKS = 4000;
 constexpr int MOST_OPERATIONS = 1600;
 constexpr int MOST_TAPS = 128;
 constexpr int MOST_COPYING_TURNS = 32;
+constexpr int MOST_BOX_ROWS = 256;
+// CUDA sets a thread's local memory aside for as many threads as the GPU can hold.
+constexpr int MOST_LOCAL_BYTES = 2400;
 
 // Weighs the tilings of one kernel for one length of pass.
 class estimator {
@@ -35,6 +38,8 @@ class estimator {
     const oriented view;
 
     void consider(tiling shape, std::optional<choice> &best) const {
+        if (shape.kind == method::streaming)
+            refine(shape);
         shape.min_blocks = blocks_that_fit(shape);
         if (shape.min_blocks == 0)
             return;
@@ -45,7 +50,7 @@ class estimator {
             double(tile_axis(view, shape, AXIS_Y, slab).tiles) * tile_axis(view, shape, AXIS_X, slab).tiles;
         if (tiles == 0)
             return;
-        double clocks = launch_clocks() + (shape.kind == method::streaming ? streaming_clocks(shape, tiles)
+        double clocks = launch_clocks() + (shape.kind == method::streaming ? streaming_clocks(shape)
                                                                            : resident_clocks(shape, tiles));
         if (place.seed)
             clocks = shape.steps * (1 + double(random_at(place.seed, bits_of_f64(clocks)) % 1024));
@@ -77,37 +82,72 @@ class estimator {
         return bytes / (is_cached ? CACHE_BYTES_A_CLOCK : MEMORY_BYTES_A_CLOCK);
     }
 
+    bool wraps(int axis) const {
+        return view.frame.sides[axis][LOW_END].boundary == YOKE_WRAP;
+    }
+
+    void refine(tiling &shape) const {
+        const bool is_flat = view.width(AXIS_Y) == 0;
+        shape.reads_boxes = place.architecture >= 90 && !is_flat && shape.steps > 1 && !wraps(AXIS_Y) &&
+                            !wraps(AXIS_X) && planes < INT32_MAX / 2 &&
+                            shape.columns * view.cell_bytes == 16 &&
+                            global_pack(view, shape) == shape.columns &&
+                            shape.down * shape.rows + view.width(AXIS_Y) <= MOST_BOX_ROWS;
+        // A short round is the quicker for either of these, and both would take too long to compile.
+        const bool is_short = is_flat && 3 * operations_of(shape) < MOST_OPERATIONS;
+        if (is_short && words == 2 && view.finishes_alone && !wraps(AXIS_X))
+            shape.border_cost = 1.15;
+        else if (is_short && shape.teams > 1)
+            shape.unroll = 2;
+    }
+
+    int operations_of(const tiling &shape) const {
+        const int steps = shape.kind == method::streaming ? shape.steps / shape.teams : 1;
+        return steps * shape.rows * shape.columns * view.frame.tap_count;
+    }
+
+    // What the streaming kernel remembers at an end that folds taps back.
+    int local_bytes_of(const tiling &shape) const {
+        const auto folds = [](yoke_side_rule side) {
+            return side.boundary == YOKE_NEAREST || side.boundary == YOKE_REFLECT ||
+                   side.boundary == YOKE_MIRROR;
+        };
+        const int steps = shape.teams > 1 ? shape.steps / shape.teams : shape.steps - 1;
+        const int window = (shape.rows + view.width(AXIS_Y)) * (shape.columns + view.width(AXIS_X));
+        return std::any_of(view.frame.sides[AXIS_Z], view.frame.sides[AXIS_Z] + ENDS, folds) * steps *
+               (view.width(AXIS_Z) + 1) * window * view.cell_bytes;
+    }
+
     // A patch's neighbours in x.
     int side_cells(const tiling &shape) const {
         return (shape.rows + view.has_corners * view.width(AXIS_Y)) * view.width(AXIS_X);
     }
 
+    // On the safe side, since a spill in the loop costs a fifth of the speed or more.
     int registers_of(const tiling &shape) const {
         const int cells = shape.rows * shape.columns;
         const int neighbours = side_cells(shape) + view.width(AXIS_Y) * shape.columns;
         if (shape.kind == method::resident)
             return ((3 + 2 * view.has_forcing) * cells / 2 + neighbours) * words + 36;
         const int sums = shape.steps / shape.teams * view.width(AXIS_Z) * cells;
-        const int working = std::min(neighbours, 2 * cells) + (2 + 2 * view.has_forcing) * cells;
+        const int kept = sums + (2 + 2 * view.has_forcing) * cells;
         if (view.width(AXIS_Y) == 0)
-            return (sums + working) * words + 30;
-        const bool is_fixed = view.frame.sides[AXIS_Z][LOW_END].boundary == YOKE_FIXED;
-        const bool is_packed = global_pack(view, shape) == shape.columns;
-        return (sums + working) * words + (is_fixed && is_packed ? 54 : 72) - 12 * words;
+            return kept * words + 50;
+        const bool is_lean = shape.reads_boxes || (wraps(AXIS_Y) && wraps(AXIS_X));
+        return (kept + std::min(neighbours, 2 * cells)) * words + (is_lean ? 54 : 68) - 12 * words;
     }
 
     // On one multiprocessor, or 0 if the tiling cannot be used.
     int blocks_that_fit(const tiling &shape) const {
         const int threads = threads_of(shape);
-        const int operations = shape.rows * shape.columns * view.frame.tap_count *
-                               (shape.kind == method::streaming ? shape.steps / shape.teams : 1);
         const int registers = registers_of(shape);
         if (threads % WARP != 0 || shape.rows < view.reach(AXIS_Y) || shape.columns < view.reach(AXIS_X) ||
-            operations > MOST_OPERATIONS || registers > THREAD_REGISTERS)
+            operations_of(shape) > MOST_OPERATIONS || registers > THREAD_REGISTERS)
             return 0;
         const int turns = int(divide_up(shape.down * shape.rows + view.width(AXIS_Y), shape.down)) *
                           shape.columns / global_pack(view, shape);
-        if (shape.kind == method::streaming && turns > MOST_COPYING_TURNS)
+        if (shape.kind == method::streaming &&
+            (turns > MOST_COPYING_TURNS || local_bytes_of(shape) > MOST_LOCAL_BYTES))
             return 0;
         // Each scheduler has its own quarter of the registers. The driver keeps 1 KiB of each block's memory.
         const int warps = REGISTERS / SCHEDULERS / WARP / int(round_up(registers, 8)) * SCHEDULERS;
@@ -122,7 +162,9 @@ class estimator {
             std::max(shape.rows - view.width(AXIS_Y), 0) * std::max(shape.columns - view.width(AXIS_X), 0);
         const double traded = side_cells(shape) + 2 * view.width(AXIS_Y) * shape.columns;
         const int arithmetic = cells * (view.frame.tap_count + view.has_forcing);
-        return (arithmetic + 2 * traded + choices_an_edge * (cells - inner)) * words;
+        const double others = 2 * traded + choices_an_edge * (cells - inner);
+        // Arithmetic in f64 takes two turns, and in 2-D much of the rest fits into the second.
+        return arithmetic * words + others * (view.width(AXIS_Y) == 0 ? 1 : words);
     }
 
     // A scheduler that has fewer than two warps often has none ready.
@@ -130,22 +172,24 @@ class estimator {
         return turns * std::max(std::ceil(blocks * threads_of(shape) / WARP / SCHEDULERS), 1.5);
     }
 
-    double streaming_clocks(const tiling &shape, double tiles) const {
+    double streaming_clocks(const tiling &shape) const {
         const int resident = std::max(int(shape.min_blocks * place.multiprocessors), 1);
-        const int share = chunk_planes_for(view, shape, uint64_t(tiles), planes, resident);
-        const double blocks = tiles * double(divide_up(planes, share));
+        const chunking chunks = chunk_planes(view, shape, {0, planes}, resident);
+        const double blocks = double(chunks.blocks);
         const double together = std::min<double>(shape.min_blocks, std::ceil(blocks / place.multiprocessors));
         const double packs = double(shape.rows * shape.columns) / global_pack(view, shape) / shape.teams;
-        const double turns = shape.steps / shape.teams * step_turns(shape, 2) + 45 + 8 * packs +
+        const double turns = shape.steps / shape.teams * step_turns(shape, 2) + 45 +
+                             (shape.reads_boxes ? 3 : 8) * packs +
                              4.0 * shape.rows * shape.columns / shared_pack(view, shape);
         const double round = issuing_clocks(turns, shape, together) + BARRIER_CLOCKS / together;
-        const double rounds = share + filling_rounds(view, shape);
-        const double computing = std::ceil(blocks / resident) * (rounds + 4) * round;
+        const double rounds = chunks.planes[0] + filling_rounds(view, shape);
+        const double computing = chunks.rounds * round;
         // The cache catches some of what neighbouring tiles read twice.
         const double read = blocks * rounds * (shape.lanes * shape.columns + 2 * view.width(AXIS_X)) *
                             (shape.down * shape.rows + view.width(AXIS_Y)) * view.cell_bytes;
-        const double moving = memory_clocks() * (0.6 + 0.4 * read / slab_bytes);
-        return std::pow(std::pow(computing, 4) + std::pow(moving, 4), 0.25);
+        const double moving = memory_clocks() * (0.9 + 0.1 * read / slab_bytes);
+        const double waiting = shape.stages > 2 ? 1 : 1.25;
+        return waiting * std::pow(std::pow(computing, 4) + std::pow(moving, 4), 0.25);
     }
 
     double resident_clocks(const tiling &shape, double tiles) const {
@@ -197,7 +241,7 @@ void try_streaming(const stencil_pattern &pattern, int steps, const workplace &p
     }
     for (const int columns : {2, 4})
         for (const int lanes : {32, 16, 8})
-            for (const int threads : {256, 384, 128, 64, 32})
+            for (const int threads : {256, 128, 64, 32})
                 for (int rows = 1; rows <= 8; rows++)
                     for (const int stages : {3, 2})
                         guess.consider(

@@ -10,6 +10,7 @@
 struct workplace {
     double multiprocessors; // its share of them
     int shared_bytes;       // the most that a block may have
+    int architecture;       // 90 for sm_90
     int partitions;         // among which the planes are split
     uint64_t seed;          // if not 0, chooses at random, so that tests on small arrays meet every tiling
 };

@@ -16,7 +16,10 @@ const std::string texts[] = {
     common_text +
 #include "text/kernels/stencil/fused/single.cuh"
     , tiled_text +
+#include "text/kernels/stencil/fused/boxes.cuh"
 #include "text/kernels/stencil/fused/planes.cuh"
+#include "text/kernels/stencil/fused/sums.cuh"
+#include "text/kernels/stencil/fused/traffic.cuh"
 #include "text/kernels/stencil/fused/streaming.cuh"
     , tiled_text +
 #include "text/kernels/stencil/fused/resident.cuh"
@@ -61,6 +64,8 @@ kernel_source fused_source(const stencil_pattern &pattern, const tiling &shape) 
     const std::pair<const char *, int> constants[] = {
         {"METHOD", int(shape.kind)},
         {"STEPS", shape.kind == method::resident ? 0 : shape.steps},
+        {"HAS_INNER_TILES", shape.border_cost > 1},
+        {"READS_BOXES", shape.reads_boxes},
         {"TEAMS", shape.teams},
         {"ROWS", shape.rows},
         {"COLUMNS", shape.columns},
@@ -68,7 +73,9 @@ kernel_source fused_source(const stencil_pattern &pattern, const tiling &shape) 
         {"DOWN", shape.down},
         {"STAGES", shape.stages},
         {"MIN_BLOCKS", shape.min_blocks},
-        {"DEFERS", view.can_defer},
+        {"FINISHES_ALONE", view.finishes_alone},
+        {"SPLITS", splits(view, shape)},
+        {"UNROLL", shape.unroll},
         {"PACK", global_pack(view, shape)},
         {"SHARED_PACK", shared_pack(view, shape)},
         {"SHARED_BYTES", shared_bytes}};

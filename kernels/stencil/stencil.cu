@@ -58,7 +58,7 @@ struct stencil_plans {
 };
 
 stencil_plans &plans_of(device *self) {
-    std::shared_ptr<void> &plans = gpu_of(self).stencil_plans;
+    std::shared_ptr<void> &plans = gpu_of(self).launch_plans;
     if (!plans)
         plans = std::make_shared<stencil_plans>();
     return *static_cast<stencil_plans *>(plans.get());
@@ -79,7 +79,7 @@ yoke_status load_stencil(device *self, stencil_arguments &work) {
     const std::string key = work.is_brief ? "" : key_of(work);
     if (plans.key != key)
         plans = {key};
-    const workplace place = {double(own.multiprocessors) / self->sharers, own.shared_bytes,
+    const workplace place = {double(own.multiprocessors) / self->sharers, own.shared_bytes, own.architecture,
                              std::max(work.partitions, 1), work.tiling_seed};
     const auto depth_within = [&](int most) {
         const auto [known, is_new] = plans.depths.emplace(most, 0);
@@ -123,7 +123,10 @@ CUresult launch_fused(device *self, cudaStream_t stream, const stencil_arguments
     const oriented view(*work.pattern, shape.kind);
     fused_launch launch = lay_out(view, shape, work, std::max(plan.kernel->resident / self->sharers, 1));
     fused_numbers numbers(*work.pattern, view);
-    void *arguments[] = {&launch, &numbers};
+    CUtensorMap maps[2] = {};
+    if (const CUresult status = shape.reads_boxes ? map_boxes(maps, view, shape, launch) : CUDA_SUCCESS)
+        return status;
+    void *arguments[] = {&launch, &numbers, maps};
     const yoke_dim3 grid = grid_of(launch, shape);
     CUlaunchAttribute early = {CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
     early.value.programmaticStreamSerializationAllowed = 1;

@@ -1,6 +1,7 @@
 #include "kernels/stencil/tiling.cuh"
 
 #include <algorithm>
+#include <cmath>
 
 namespace {
 
@@ -26,10 +27,12 @@ void add_targets(fused_launch &launch, const oriented &view, const stencil_argum
     launch.unmirrored_end = FAR;
     for (const stencil_mirror &mirror : work.mirrors) {
         const long long first = int64_t(mirror.planes.begin);
-        const destination to = {static_cast<char *>(mirror.target) + (work.origin - first) * plane_bytes,
-                                std::max(begin, first), std::min<long long>(end, int64_t(mirror.planes.end))};
+        destination to = {mirror.target, std::max(begin, first),
+                          std::min<long long>(end, int64_t(mirror.planes.end))};
         if (to.begin >= to.end)
             continue;
+        to.cells =
+            reinterpret_cast<void *>(uintptr_t(to.cells) + uintptr_t((work.origin - first) * plane_bytes));
         launch.targets[launch.target_count++] = to;
         if (to.begin - begin < end - to.end)
             launch.unmirrored_begin = std::max(launch.unmirrored_begin, to.end);
@@ -54,12 +57,12 @@ oriented::oriented(const stencil_pattern &pattern, method kind)
     }
     // A mirror at the low end sends the taps of the oldest plane to the newest.
     const bool is_mirrored = frame.sides[AXIS_Z][LOW_END].boundary == YOKE_MIRROR;
-    can_defer = frame.after[AXIS_Z] > 0;
+    finishes_alone = frame.after[AXIS_Z] > 0;
     for (int t = 0; t < frame.tap_count; t++) {
         const int *shift = pattern.taps[t].shift;
         const int z = is_mirrored ? std::abs(shift[from[AXIS_Z]]) : shift[from[AXIS_Z]];
         has_corners |= shift[from[AXIS_Y]] != 0 && shift[from[AXIS_X]] != 0;
-        can_defer &= z != frame.after[AXIS_Z] || (shift[from[AXIS_Y]] == 0 && shift[from[AXIS_X]] == 0);
+        finishes_alone &= z != frame.after[AXIS_Z] || (shift[from[AXIS_Y]] == 0 && shift[from[AXIS_X]] == 0);
     }
 }
 
@@ -73,6 +76,10 @@ int global_pack(const oriented &view, const tiling &shape) {
     return int(std::min<int64_t>(shared_pack(view, shape), columns & -columns));
 }
 
+bool splits(const oriented &view, const tiling &shape) {
+    return view.width(AXIS_Y) == 0 || (view.finishes_alone && shape.steps > 1);
+}
+
 // The kernels check that this is what they use.
 int shared_bytes_of(const oriented &view, const tiling &shape) {
     const int pack = shared_pack(view, shape);
@@ -82,15 +89,14 @@ int shared_bytes_of(const oriented &view, const tiling &shape) {
     if (shape.kind != method::streaming)
         return shape.kind == method::resident ? shape.down * shape.lanes * slot + 2 * board : 0;
     const bool is_direct = stores_patches(view, shape);
-    const bool splits = view.can_defer && apron_rows > 0 && shape.steps > 1 && shape.teams == 1;
-    const int lag = shape.steps * view.frame.after[AXIS_Z] + shape.teams - (is_direct || splits);
+    const int lag = shape.steps * view.frame.after[AXIS_Z] + shape.teams - (is_direct || splits(view, shape));
     const int finished = is_direct ? 0 : shape.teams == 1 ? 2 : shape.stages;
     const int planes = shape.teams * shape.stages + finished + (view.has_forcing ? shape.stages + lag : 0);
-    const int plane =
-        (shape.down * shape.rows + apron_rows) * (shape.lanes + 2 * has_apron(view, shape)) * slot;
+    const int pitch = (shape.lanes + 2 * has_apron(view, shape)) * slot;
+    const int plane = int(round_up((shape.down * shape.rows + apron_rows) * pitch, 128));
     const int later_steps = shape.steps / shape.teams - 1;
-    return planes * plane +
-           shape.teams * (view.can_defer ? later_steps : std::min(later_steps, 1)) * 2 * board;
+    return shape.reads_boxes * shape.stages * 8 + planes * plane +
+           (splits(view, shape) ? later_steps : std::min(later_steps, 1)) * 2 * board;
 }
 
 int filling_rounds(const oriented &view, const tiling &shape) {
@@ -135,45 +141,92 @@ tiled_axis tile_axis(const oriented &view, const tiling &shape, int axis, range 
 }
 
 // Every chunk pays for filling its pipeline, and the last wave of blocks leaves part of the GPU idle, so
-// there is a best number of chunks.
-int chunk_planes_for(const oriented &view, const tiling &shape, uint64_t tiles, uint64_t planes,
-                     int resident) {
-    const uint64_t fewest = divide_up(planes, 1 << 29);
-    uint64_t least_time = UINT64_MAX;
-    uint64_t best = 0;
+// there is a best number of chunks. Slower tiles get shorter ones.
+chunking chunk_planes(const oriented &view, const tiling &shape, range planes, int resident) {
+    uint64_t tiles = 1;
+    uint64_t inner = 1;
+    for (const int axis : {AXIS_Y, AXIS_X}) {
+        const int count = tile_axis(view, shape, axis, planes).tiles;
+        const bool has_sides =
+            view.frame.sides[axis][LOW_END].boundary != YOKE_WRAP && (axis == AXIS_X || view.width(axis) > 0);
+        tiles *= count;
+        inner *= has_sides ? std::max(count - 2, 0) : count;
+    }
+    const uint64_t length = range_length(planes);
+    const uint64_t outer = tiles - inner;
+    const double fill = filling_rounds(view, shape) + 4;
+    const auto share_of = [&](uint64_t chunks) {
+        return divide_up(length, std::clamp<uint64_t>(chunks, divide_up(length, 1 << 29), MOST_CHUNKS));
+    };
+    double least_time = INFINITY;
+    chunking best{};
     for (uint64_t waves = 1; waves <= 16; waves++) {
-        const uint64_t chunks = std::clamp<uint64_t>(waves * resident / tiles, fewest, MOST_CHUNKS);
-        const uint64_t share = divide_up(planes, chunks);
-        const uint64_t time = divide_up(chunks * tiles, resident) * (share + filling_rounds(view, shape) + 4);
-        if (time < least_time) {
-            least_time = time;
-            best = share;
+        const uint64_t room = waves * resident;
+        const uint64_t even = uint64_t(double(room) / (double(inner) + double(outer) * shape.border_cost));
+        for (uint64_t chunks = std::max<uint64_t>(even, 1); chunks <= even + 1; chunks++) {
+            const uint64_t share = share_of(chunks);
+            const uint64_t rest = outer > 0 ? subtract_capped(room, inner * chunks) / outer : chunks;
+            const uint64_t outer_share = shape.border_cost > 1 ? share_of(min_u64(rest, 2 * chunks)) : share;
+            const uint64_t blocks = inner * divide_up(length, share) + outer * divide_up(length, outer_share);
+            const double time =
+                double(divide_up(blocks, resident)) *
+                std::max(double(share) + fill, (double(outer_share) + fill) * shape.border_cost);
+            if (time < least_time) {
+                least_time = time;
+                best = {{int(share), int(outer_share)}, blocks, time};
+            }
         }
     }
-    return int(best);
+    return best;
 }
 
 fused_launch lay_out(const oriented &view, const tiling &shape, const stencil_arguments &work, int resident) {
     fused_launch launch{work.source, work.forcing};
     add_targets(launch, view, work);
     launch.origin = work.origin;
+    launch.first_read = launch.targets[0].begin - shape.steps * view.frame.before[AXIS_Z];
+    if (has_border(&view.frame, AXIS_Z))
+        launch.first_read = std::max(launch.first_read, 0LL);
     launch.planes = view.frame.extent[AXIS_Z];
     launch.down = tile_axis(view, shape, AXIS_Y, work.planes);
     launch.across = tile_axis(view, shape, AXIS_X, work.planes);
     launch.steps = shape.steps;
-    launch.chunk_planes =
-        shape.kind != method::streaming
-            ? shape.stages
-            : chunk_planes_for(view, shape, uint64_t(launch.down.tiles) * launch.across.tiles,
-                               range_length(work.planes), resident);
+    const chunking chunks = shape.kind == method::streaming ? chunk_planes(view, shape, work.planes, resident)
+                                                            : chunking{{shape.stages, shape.stages}};
+    std::copy_n(chunks.planes, 2, launch.chunk_planes);
     return launch;
+}
+
+CUresult map_boxes(CUtensorMap maps[2], const oriented &view, const tiling &shape,
+                   const fused_launch &launch) {
+    const stencil_frame &frame = view.frame;
+    const long long beyond = launch.targets[0].end + shape.steps * frame.after[AXIS_Z];
+    const long long end = has_border(&frame, AXIS_Z) ? std::min(beyond, launch.planes) : beyond;
+    const cuuint64_t extents[] = {cuuint64_t(frame.extent[AXIS_X]), cuuint64_t(frame.extent[AXIS_Y]),
+                                  cuuint64_t(end - launch.first_read)};
+    const cuuint64_t strides[] = {extents[0] * view.cell_bytes, extents[0] * extents[1] * view.cell_bytes};
+    const cuuint32_t box[] = {cuuint32_t((shape.lanes + 2) * shape.columns),
+                              cuuint32_t(shape.down * shape.rows + view.width(AXIS_Y)), 1};
+    const cuuint32_t dense[] = {1, 1, 1};
+    const void *const slabs[] = {launch.source, launch.forcing};
+    CUresult status = CUDA_SUCCESS;
+    for (int i = 0; i <= view.has_forcing && !status; i++)
+        status = driver().map_tensor(
+            &maps[i],
+            view.cell_bytes == 4 ? CU_TENSOR_MAP_DATA_TYPE_FLOAT32 : CU_TENSOR_MAP_DATA_TYPE_FLOAT64, AXES,
+            const_cast<char *>(static_cast<const char *>(slabs[i])) +
+                (launch.first_read - launch.origin) * int64_t(strides[1]),
+            extents, strides, box, dense, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_NONE,
+            CU_TENSOR_MAP_L2_PROMOTION_NONE, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    return status;
 }
 
 yoke_dim3 grid_of(const fused_launch &launch, const tiling &shape) {
     const uint32_t tiles = launch.down.tiles * launch.across.tiles;
     if (shape.kind == method::resident)
         return {tiles, 1, 1};
-    const uint64_t chunks = divide_up(launch.targets[0].end - launch.targets[0].begin, launch.chunk_planes);
+    const uint64_t chunks = divide_up(launch.targets[0].end - launch.targets[0].begin,
+                                      std::min(launch.chunk_planes[0], launch.chunk_planes[1]));
     // A count past the grid's limit stays past it, so that the launch fails instead of falling short.
     if (shape.kind == method::single)
         return {uint32_t(min_u64(tiles * chunks, UINT32_MAX)), 1, 1};

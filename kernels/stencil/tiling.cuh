@@ -15,6 +15,10 @@ struct tiling {
     int lanes, down;   // a team's threads along x and y
     int stages;        // planes on their way from memory
     int min_blocks;    // per multiprocessor, which bounds the registers
+    int unroll = 1;    // rounds in one turn of the streaming kernel's loop
+    bool reads_boxes;  // see fused/boxes.cuh
+    // The time of a tile on the border over that of an inner one, which has its own code if this is not 1.
+    double border_cost = 1;
 };
 
 // A pattern with the axes that a kernel has: the resident one sees a 1-D or 2-D array as one plane.
@@ -23,8 +27,8 @@ struct oriented {
     int from[AXES]; // the pattern's axis for each of the kernel's
     int cell_bytes;
     bool has_forcing;
-    bool has_corners; // taps that leave both their row and their column
-    bool can_defer;   // the taps in the newest plane need no neighbours
+    bool has_corners;    // taps that leave both their row and their column
+    bool finishes_alone; // the taps in the newest plane need no neighbours
 
     oriented(const stencil_pattern &pattern, method kind);
 
@@ -43,16 +47,27 @@ inline int threads_of(const tiling &shape) {
 // Cells per access of global and of shared memory.
 int global_pack(const oriented &view, const tiling &shape);
 int shared_pack(const oriented &view, const tiling &shape);
+// Whether a round of the streaming kernel has one barrier in its middle; see fused/streaming.cuh.
+bool splits(const oriented &view, const tiling &shape);
 int shared_bytes_of(const oriented &view, const tiling &shape);
 // Rounds that a block of the streaming kernel takes beyond one for each plane that it stores.
 int filling_rounds(const oriented &view, const tiling &shape);
 // The tiles along y or x, for writing `planes`. There are none if they cannot cover the axis.
 tiled_axis tile_axis(const oriented &view, const tiling &shape, int axis, range planes);
-// A streaming block's share of `planes`, on a GPU that runs `resident` blocks at once.
-int chunk_planes_for(const oriented &view, const tiling &shape, uint64_t tiles, uint64_t planes,
-                     int resident);
+// How the streaming kernel cuts its planes into chunks.
+struct chunking {
+    int planes[2]; // as in fused_launch
+    uint64_t blocks;
+    double rounds; // of an inner tile, which the whole pass takes as long as
+};
+
+// For a GPU that runs `resident` blocks at once.
+chunking chunk_planes(const oriented &view, const tiling &shape, range planes, int resident);
 
 fused_launch lay_out(const oriented &view, const tiling &shape, const stencil_arguments &work, int resident);
+// For a kernel that reads boxes: those of the source and of the forcing.
+CUresult map_boxes(CUtensorMap maps[2], const oriented &view, const tiling &shape,
+                   const fused_launch &launch);
 yoke_dim3 grid_of(const fused_launch &launch, const tiling &shape);
 
 // The kernel, behind the macros that specialise it. Weights and constants are arguments, not part of it.

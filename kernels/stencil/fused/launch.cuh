@@ -20,7 +20,9 @@ struct fused_launch {
     int target_count;
     long long unmirrored_begin, unmirrored_end;
     long long origin, planes;
+    long long first_read; // plane
     tiled_axis down, across;
-    int chunk_planes; // a block's share of the planes
+    int chunk_planes[2]; // a block's share of the planes, if its tile is an inner one and if it is on the
+                         // border
     int steps;
 };

@@ -83,3 +83,19 @@ __device__ __forceinline__ void await_previous_kernel() {
     asm volatile("griddepcontrol.wait;\n griddepcontrol.launch_dependents;" ::: "memory");
 #endif
 }
+
+// To global memory. An `if` would become a branch, which no arithmetic can be moved across.
+template <int COUNT, typename Cell>
+__device__ __forceinline__ void store_pack_if(unsigned condition, Cell *global, const Cell *registers) {
+    unsigned w[4];
+    memcpy(w, registers, COUNT * sizeof(Cell));
+#define STORE_IF(what) "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.global" what "; }"
+    if constexpr (COUNT * sizeof(Cell) == 16)
+        asm volatile(STORE_IF(".v4.b32 [%1], {%2, %3, %4, %5}")::"r"(condition), "l"(global), "r"(w[0]),
+                     "r"(w[1]), "r"(w[2]), "r"(w[3]));
+    else if constexpr (COUNT * sizeof(Cell) == 8)
+        asm volatile(STORE_IF(".v2.b32 [%1], {%2, %3}")::"r"(condition), "l"(global), "r"(w[0]), "r"(w[1]));
+    else
+        asm volatile(STORE_IF(".b32 [%1], %2")::"r"(condition), "l"(global), "r"(w[0]));
+#undef STORE_IF
+}

@@ -6,7 +6,8 @@ constexpr int THREADS = LANES * DOWN * TEAMS;
 constexpr bool HAS_APRON = Y_WIDTH > 0;
 
 constexpr int PITCH = SHARED_ROW + 2 * HAS_APRON * SLOT;
-constexpr int PLANE = (TILE_ROWS + Y_WIDTH) * PITCH;
+constexpr int LINE = 128 / sizeof(real);
+constexpr int PLANE = ((TILE_ROWS + Y_WIDTH) * PITCH + LINE - 1) / LINE * LINE;
 constexpr int FIRST_CELL = Y_BEFORE * PITCH + HAS_APRON * SLOT; // of the tile, in such a plane
 
 // A thread's patch in each of a series of planes in shared memory.
@@ -129,16 +130,17 @@ class plane_copier {
     }
 
     // From `cells` if STORES_PATCHES, and else from a plane of shared memory.
-    __device__ void store(real *own, const patch &cells, int plane) const {
+    __device__ void store(bool is_wanted, real *own, const patch &cells, int plane) const {
+        const unsigned turns = is_wanted ? stored : 0;
 #pragma unroll
         for (int i = 0; i < STORING_TURNS; i++) {
             const int down = stored_row(i);
             real *row = down != 0 ? advanced(own, columns, down * sizeof(real)) : own;
             real staged[PACK];
-            if (!STORES_PATCHES && (stored >> i & 1))
+            if (!STORES_PATCHES && (turn_column(i) + TURN_COLUMNS <= TILE_COLUMNS || (turns >> i & 1)))
                 load_pack<PACK>(staged, shared_cell(plane, down, i));
-            if (stored >> i & 1)
-                store_pack<PACK>(row + turn_column(i), STORES_PATCHES ? cells.at[down] : staged);
+            store_pack_if<PACK>(turns & 1 << i, row + turn_column(i),
+                                STORES_PATCHES ? cells.at[down] : staged);
         }
     }
 

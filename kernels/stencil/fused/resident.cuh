@@ -100,13 +100,10 @@ __device__ __forceinline__ void take_step(int step, patch &cells, const patch &f
     }
     near.shuffle_sides();
     near.apply(edge, given);
-#pragma unroll
-    for (int i = 0; i < ROWS * COLUMNS; i++) {
-        const int y = i / COLUMNS;
-        const int x = i % COLUMNS;
-        const real sum = near.add_taps<0>(0, y, x, given);
-        cells.at[y][x] = edge.hold(y, x, cells.at[y][x], HAS_FORCING ? sum + forcing.at[y][x] : sum);
-    }
+    near.add_taps<0>(cells, given);
+    if (HAS_FORCING)
+        cells += forcing;
+    edge.hold(cells, near.own());
 }
 
 extern "C" __global__ void __launch_bounds__(LANES *DOWN, MIN_BLOCKS)

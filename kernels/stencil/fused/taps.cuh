@@ -30,6 +30,12 @@ __device__ Index landing(Index position, Index extent) {
 
 struct patch {
     real at[ROWS][COLUMNS];
+
+    __device__ void operator+=(const patch &other) {
+#pragma unroll
+        for (int i = 0; i < ROWS * COLUMNS; i++)
+            at[i / COLUMNS][i % COLUMNS] += other.at[i / COLUMNS][i % COLUMNS];
+    }
 };
 
 // All ones for true. The compiler turns a choice by a bool into predicated arithmetic, and then needs a
@@ -54,13 +60,19 @@ __device__ __forceinline__ double choose(mask condition, double yes, double no) 
 struct borders {
     mask top, bottom, left, right;
 
-    // `held` if the border keeps cell (y, x) as it is.
-    __device__ real hold(int y, int x, real held, real stepped) const {
-        const bool is_top = y < Y_HELD_LOW, is_bottom = y >= ROWS - Y_HELD_HIGH;
-        const bool is_left = x < X_HELD_LOW, is_right = x >= COLUMNS - X_HELD_HIGH;
-        const mask holds =
-            (is_top ? top : 0) | (is_bottom ? bottom : 0) | (is_left ? left : 0) | (is_right ? right : 0);
-        return is_top || is_bottom || is_left || is_right ? choose(holds, held, stepped) : stepped;
+    // Puts back the cells that a fixed border keeps as they are.
+    __device__ void hold(patch &stepped, const patch &held) const {
+#pragma unroll
+        for (int i = 0; i < ROWS * COLUMNS; i++) {
+            const int y = i / COLUMNS;
+            const int x = i % COLUMNS;
+            const bool is_top = y < Y_HELD_LOW, is_bottom = y >= ROWS - Y_HELD_HIGH;
+            const bool is_left = x < X_HELD_LOW, is_right = x >= COLUMNS - X_HELD_HIGH;
+            const mask holds =
+                (is_top ? top : 0) | (is_bottom ? bottom : 0) | (is_left ? left : 0) | (is_right ? right : 0);
+            if (is_top || is_bottom || is_left || is_right)
+                stepped.at[y][x] = choose(holds, held.at[y][x], stepped.at[y][x]);
+        }
     }
 };
 
@@ -73,6 +85,14 @@ class window {
 
     __device__ real &cell(int y, int x) {
         return at[Y_BEFORE + y][X_BEFORE + x];
+    }
+
+    __device__ patch own() {
+        patch cells;
+#pragma unroll
+        for (int i = 0; i < ROWS * COLUMNS; i++)
+            cells.at[i / COLUMNS][i % COLUMNS] = cell(i / COLUMNS, i % COLUMNS);
+        return cells;
     }
 
     __device__ void set_own(const patch &own) {
@@ -133,6 +153,15 @@ class window {
                             : fma(given.weights[number], cell(y + (dy), x + (dx)), sum);
         FOR_EACH_TAP(ADD_TAP)
         return sum;
+    }
+
+    template <int DZ>
+    __device__ void add_taps(patch &sums, const numbers &given) {
+#pragma unroll
+        for (int i = 0; i < ROWS * COLUMNS; i++) {
+            real &sum = sums.at[i / COLUMNS][i % COLUMNS];
+            sum = add_taps<DZ>(sum, i / COLUMNS, i % COLUMNS, given);
+        }
     }
 
   private:

@@ -38,6 +38,10 @@ struct tile_place {
         : down(job.down, blockIdx.x / job.across.tiles, TILE_ROWS, Y_LOW == WRAP),
           across(job.across, blockIdx.x % job.across.tiles, TILE_COLUMNS, X_LOW == WRAP) {}
 
+    __device__ bool is_outer() const {
+        return (Y_WIDTH > 0 && (down.is_low || down.is_high)) || across.is_low || across.is_high;
+    }
+
     __device__ borders own_borders() const {
         return {pinned(-(down.is_low && threadIdx.y == 0)),
                 pinned(-(down.is_high && threadIdx.y == DOWN - 1)),

@@ -23,10 +23,10 @@ driver_calls look_up_all() {
         look_up("cuModuleGetFunction", calls.get_function) &&
         look_up("cuFuncSetAttribute", calls.set_attribute) &&
         look_up("cuOccupancyMaxActiveBlocksPerMultiprocessor", calls.resident_blocks) &&
-        look_up("cuLaunchKernel", calls.launch) && look_up("cuLaunchKernelEx", calls.launch_with) &&
-        look_up("cuGetErrorString", calls.error_string) && look_up("cuDeviceGet", calls.get_device) &&
-        look_up("cuDeviceGetUuid", calls.get_uuid) && look_up("cuMemcpyPeerAsync", calls.copy_from_peer) &&
-        look_up("cuCtxCreate", calls.create_context);
+        look_up("cuLaunchKernel", calls.launch) && look_up("cuTensorMapEncodeTiled", calls.map_tensor) &&
+        look_up("cuLaunchKernelEx", calls.launch_with) && look_up("cuGetErrorString", calls.error_string) &&
+        look_up("cuDeviceGet", calls.get_device) && look_up("cuDeviceGetUuid", calls.get_uuid) &&
+        look_up("cuMemcpyPeerAsync", calls.copy_from_peer) && look_up("cuCtxCreate", calls.create_context);
     return calls;
 }
 

@@ -21,6 +21,7 @@ struct driver_calls {
     decltype(&cuFuncSetAttribute) set_attribute;
     decltype(&cuOccupancyMaxActiveBlocksPerMultiprocessor) resident_blocks;
     decltype(&cuLaunchKernel) launch;
+    decltype(&cuTensorMapEncodeTiled) map_tensor;
     decltype(&cuLaunchKernelEx) launch_with; // attributes
     decltype(&cuGetErrorString) error_string;
     decltype(&cuDeviceGet) get_device;
@@ -48,7 +49,7 @@ struct gpu {
     int multiprocessors = 0;
     int shared_bytes = 0;                           // the most that a block may ask for
     std::map<std::string, compiled_kernel> kernels; // by their definitions
-    std::shared_ptr<void> stencil_plans;
+    std::shared_ptr<void> launch_plans;
 };
 
 inline gpu &gpu_of(const device *self) {
