@@ -30,7 +30,9 @@ static const foreign binaries[] = {
     {"\x89HDF", "HDF5 or NetCDF-4" NAME_IT, TO_NPY(", h5py", "h5py.File(f)['NAME']")},
     {"CDF\1", "NetCDF" NAME_IT, TO_NPY(", xarray", "xarray.open_dataset(f)['NAME']")},
     {"CDF\2", "NetCDF" NAME_IT, TO_NPY(", xarray", "xarray.open_dataset(f)['NAME']")},
-    {"MATLAB 5.0 MAT", "a MATLAB file" NAME_IT, TO_NPY(", scipy.io", "scipy.io.loadmat(f)['NAME']")},
+    {"MATLAB 5.0 MAT", "a MATLAB file" NAME_IT,
+     "import numpy, scipy.io, scipy.sparse as sp; a = scipy.io.loadmat(f)['NAME']; "
+     "sp.save_npz('out.npz', a) if sp.issparse(a) else numpy.save('out.npy', a)"},
     {"MATLAB 7.3 MAT", "a MATLAB file" NAME_IT, TO_NPY(", h5py", "h5py.File(f)['NAME'][:].T")},
     {"\x89PNG", "a PNG picture", BY_PILLOW},
     {"\xff\xd8\xff", "a JPEG picture", BY_PILLOW},
@@ -48,7 +50,8 @@ static const foreign texts[] = {
     {"\\*@(vertices|network)[ \t\n]*", "Pajek", BY_NETWORKX("nx.read_pajek(f)")},
     {"?(strict )?(di)graph?([ \t]*([!{[\n]))?(\n){[!}']*", "Graphviz",
      BY_NETWORKX("nx.nx_pydot.read_dot(f)")},
-    {"@(graph?( )[[\n]|creator \")*", "GML", BY_NETWORKX("nx.read_gml(f, label='id')")},
+    {"@(graph?( )[[\n]|creator \")*", "GML",
+     BY_NETWORKX("nx.read_gml(f, label='label' if 'label ' in open(f).read() else 'id')")},
     {"nodedef>*", "GDF",
      TO_CSV("io, pandas", "pandas.read_csv(io.StringIO(open(f).read().split('edgedef>')[1]), header=0, "
                           "usecols=[0, 1], names=['source', 'target'])")},
@@ -87,9 +90,19 @@ static const char *archive_kind(const input_file *file) {
     return NULL;
 }
 
+/* The first letters of these could begin a text, so more of their headers must fit. */
+static bool is_other_picture(const input_file *file) {
+    return file->head_size > 12 &&
+           ((input_starts_with(file, "BM", 2) && memcmp(file->head + 6, "\0\0\0\0", 4) == 0) ||
+            (input_starts_with(file, "RIFF", 4) && memcmp(file->head + 8, "WEBPV", 5) == 0) ||
+            input_starts_with(file, "MM\0*", 4));
+}
+
 yoke_status foreign_refuse_binary(const input_file *file, yoke_error *error) {
     if (archive_kind(file))
         return FAIL(error, YOKE_BAD_INPUT, "%s: it is %s", file->name, archive_kind(file));
+    if (is_other_picture(file))
+        return refuse(file->name, &(foreign){NULL, "a BMP, WebP or TIFF picture", BY_PILLOW}, "", error);
     for (size_t i = 0; i < COUNT_OF(binaries); i++)
         if (input_starts_with(file, binaries[i].mark, strlen(binaries[i].mark)))
             return refuse(file->name, &binaries[i], "", error);

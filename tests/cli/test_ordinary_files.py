@@ -141,13 +141,14 @@ class Columns(Files):
             )
         self.refusal("bfs", rows("{A}{n} likes tea{n}"), "--columns 1,3")
 
-    def test_times_before_the_vertices(self):
+    def test_times_and_row_numbers_before_the_vertices(self):
         for header, pattern, right in [
             ("", "160000000{n} {a} 10{b}", "2,3"),
             ("", "160000000{n}000,0,{n}", "2,3"),
             ("id,friend,since\n", "{a},10{b},160000000{n}", "1,2"),
         ]:
             self.refusal("bfs", header + rows(pattern), f"--columns {right}")
+        self.refusal("bfs", rows("{i},{A},{w}"), "--columns 2,3")
         seconds = "".join(f"{20 * (i // 3)} {101 + i % 30} {101 + i * 7 % 30}\n" for i in range(300))
         self.refusal("bfs", seconds, "--columns 2,3")
         self.assertEqual(len(self.depths(rows("160000000{a} 160000000{b} {n}"))), 9)
@@ -299,6 +300,7 @@ class Tables(Files):
             ",10.0,10.25,10.5,10.75\n" + table("4{n}.5,{}"),
             "lat,10.0,10.25,10.5,10.75\n" + table("4{n}.5,{}"),
             "town,2001,2002,2003,2004\n" + table("t{n},{}"),
+            "   0 1 2 3\n" + table("{n} {}", " "),
             ",3,1,7,2\n" + table("{n},{}"),
             ",name,a,b,c,d\n" + table("{n},row{n},{}"),
             'a,b,c,"d\n(K)"\n' + table(),
@@ -403,6 +405,7 @@ class OtherFormats(Files):
             ("stencil", "%%MatrixMarket matrix coordinate real general\n3 3 1\n1 2 0.25\n", "Matrix Market"),
             ("stencil", "P2\n# c\n2 2\n255\n1 2\n3 4\n", "PGM"),
             ("stencil", b"\x89PNG\r\n\x1a\n\0\0", "PNG"),
+            ("stencil", b"BM\x66\4\0\0\0\0\0\0\x36\4\0\0", "BMP"),
             ("stencil", b"\x89HDF\r\n\x1a\n\0\0", "HDF5"),
             ("bfs", b"PAR1\x15\4\x15", "Parquet"),
             ("bfs", self.GDF, "GDF"),

@@ -122,6 +122,9 @@ static bool is_numeric_header(const table_sample *sample, int r) {
         is_evenly_spaced(row, 1))
         return !is_evenly_spaced(next, 1) &&
                (!stands_for_number(label) || is_ordered(row, sample->count - r, false));
+    if (row->width + 1 == next->width && sample->count - r > 3 && counts_columns(row, 0) &&
+        sample_column_counts_rows(sample, r + 1, 0))
+        return true;
     return (is_quoted(row, 0) && is_quoted(row, row->width - 1) && !is_quoted(next, next->width - 1) &&
             !has_mark(sample_cell(row, 0), ',')) ||
            (row->width > 1 && counts_columns(row, 0) && is_all_fractions(next));
@@ -171,7 +174,7 @@ static bool is_index(const table_sample *sample, int top, int column) {
     if (header->width + 1 == row->width)
         return (is_quoted(row, column) && !is_quoted(row, row->width - 1)) ||
                (counts_rows && (is_quoted(row, column) || row->at.separator != BLANKS ||
-                                substring_is(sample_cell(header, 0), "V1")));
+                                substring_is_any(sample_cell(header, 0), "V1 0")));
     const substring heading = sample_cell(header, column);
     return header->width == row->width &&
            (heads_index(heading) || (!stands_for_number(heading) && is_evenly_spaced(header, column + 1)) ||

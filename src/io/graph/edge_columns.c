@@ -181,8 +181,10 @@ static bool can_rival(const column *a, const column *b, const column *from, cons
         2 * MAX(a->distinct, b->distinct) < MIN(from->distinct, to->distinct))
         return false;
     const bool is_triple = 2 * b->distinct > MAX(3 * to->distinct, from->distinct); /* Ed likes tea */
-    if (a->kind != CELL_ID || from->kind != to->kind)
-        return a->kind != CELL_DATE && (shared > 0 || (!b->repeats && (is_triple || from->kind != to->kind)));
+    if (from->kind != to->kind)
+        return a->kind != CELL_DATE && (shared > 0 || !b->repeats || from->counts_rows || from->is_time);
+    if (a->kind != CELL_ID)
+        return a->kind != CELL_DATE && (shared > 0 || (!b->repeats && is_triple));
     if (from->kind != CELL_ID)
         return to->repeats && from->distinct == 1;
     return b == a + 1 && a <= to && (is_in_doubt || MIN(shared, from->distinct) >= FEW);
@@ -271,8 +273,6 @@ yoke_status edge_columns_choose(edge_layout *layout, graph_file *file, bool is_d
         return YOKE_OK;
     ends[0] = ends[0] > ends[1];
     ends[1] = !ends[0];
-    return filled == 2
-               ? YOKE_OK
-               : LINE_FAIL(&layout->heading.at, "the header has more words than the edges have columns; give "
-                                                "--columns with the numbers of the source and the target");
+    const char *doubt = "the header has more words than the edges have columns; give --columns by number";
+    return filled == 2 ? YOKE_OK : LINE_FAIL(&layout->heading.at, "%s", doubt);
 }
