@@ -70,10 +70,11 @@ int task_protect_inputs(const task *job, const option *output) {
         path_kind_of(output->value) == PATH_FILE && would_replace(output->value, job->input))
         return EXIT_DONE;
     for (const file_use *use = job->needs->files; use < job->needs->files + job->needs->file_count; use++) {
+        if (use->kind != USE_READ || !would_replace(output->value, use->path))
+            continue;
         const bool is_main = use->path == job->input || use->is_implied;
-        if (use->kind == USE_READ && would_replace(output->value, use->path))
-            return usage_error("%s would replace %s, which is the input%s%s", output->name, output->value,
-                               is_main ? "" : " of ", is_main ? "" : option_of(job, use->path).name);
+        return usage_error("%s would replace %s, which is the input%s%s", output->name, output->value,
+                           is_main ? "" : " of ", is_main ? "" : option_of(job, use->path).name);
     }
     return EXIT_DONE;
 }
