@@ -10,17 +10,14 @@ __global__ void plant(const __grid_constant__ forest_arguments work) {
         forest_plant(&work, uint32_t(yoke_thread_index()));
 }
 
-// Each thread shows how far it has come, and the others see it past their caches, so a long path halves in
-// every round.
+// Each thread shows how far it has come, so a long path halves in every round.
 __global__ void flatten(const __grid_constant__ forest_arguments work) {
     const uint64_t vertex = yoke_thread_index();
     if (vertex >= work.graph.vertices)
         return;
     uint32_t parent = work.parents[vertex];
-    while (parent < vertex && work.parents[parent] < parent) {
-        parent = __ldcg(&work.parents[parent]);
-        __stcg(&work.parents[vertex], parent);
-    }
+    for (uint32_t above = 0; parent < vertex && (above = work.parents[parent]) < parent; parent = above)
+        __stcg(&work.parents[vertex], above);
 }
 
 __global__ void join_firsts(const __grid_constant__ forest_arguments work) {

@@ -45,8 +45,9 @@ static yoke_status allocate(components_job *job) {
     const uint64_t vertices = job->graph->input.vertices;
     TRY(host_allocate(&job->roots, vertices, sizeof *job->roots, "the components", &team->error));
     TRY(host_allocate(&job->spare, vertices, sizeof *job->spare, "the components", &team->error));
-    for (uint32_t v = 0; v < vertices; v++)
-        job->roots[v] = v;
+#pragma omp parallel for num_threads(ranks_threads(team->ranks)) if (vertices > PARALLEL_ITEMS)
+    for (uint64_t v = 0; v < vertices; v++)
+        job->roots[v] = (uint32_t)v;
     uint64_t bytes[MAX_PARTITIONS];
     for (int p = 0; p < team->size; p++)
         bytes[p] = (vertices + job->graph->parts[p].rows) * sizeof(uint32_t);
@@ -115,14 +116,19 @@ static yoke_status tabulate(const components_job *job, components_table *table,
     const edge_list *input = table->graph = &job->graph->input;
     TRY(host_allocate(&table->component, input->vertices, sizeof *table->component, "the components",
                       &job->graph->team->error));
-    uint32_t *sizes = memset(job->spare, 0, input->vertices * sizeof *job->spare);
+    uint32_t *sizes = job->spare;
+    uint64_t checksum = 0;
+#pragma omp parallel for num_threads(ranks_threads(job->graph->team->ranks)) if (input->vertices > PARALLEL_ITEMS) reduction(+ : checksum)
     for (uint32_t v = 0; v < input->vertices; v++) {
-        const uint32_t root = job->roots[v];
-        table->component[v] = edge_list_id(input, root);
-        result->components += root == v;
-        result->largest = max_u64(result->largest, ++sizes[root]);
-        result->checksum += checksum_term(v, root);
+        table->component[v] = edge_list_id(input, job->roots[v]);
+        checksum += checksum_term(v, job->roots[v]);
+        sizes[v] = 0;
     }
+    for (uint32_t v = 0; v < input->vertices; v++) {
+        result->components += job->roots[v] == v;
+        result->largest = max_u64(result->largest, ++sizes[job->roots[v]]);
+    }
+    result->checksum = checksum;
     result->component = table->component;
     return YOKE_OK;
 }
