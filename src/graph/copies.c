@@ -70,18 +70,25 @@ yoke_status copies_drop(graph_copies *copies, yoke_status status) {
     return status;
 }
 
-/* The rows alone. This spares the ranks from gathering edges for copies that cannot fit. */
-static uint64_t least_bytes(const yoke_graph *graph) {
+/* Lets the ranks agree, before they gather the edges, that there is no room for the rows or on a host. */
+static yoke_status find_lack_of_room(const yoke_graph *graph, uint64_t *lacks_room) {
+    yoke_team *team = graph->team;
+    uint64_t available = UINT64_MAX;
+    TRY(team_free_share(team, &available));
     const uint64_t one_side = graph->arcs * sizeof(uint32_t) + graph->input.vertices * sizeof(uint64_t);
-    return graph->is_symmetric ? one_side : 2 * one_side;
+    *lacks_room = (graph->is_symmetric ? one_side : 2 * one_side) > available;
+    if (team->ranks && graph->input.rule.kind == GENERATOR_NONE)
+        *lacks_room |=
+            graph->input.total * sizeof(edge) > host_free_memory() / 2 / (uint64_t)team->ranks->host_size;
+    return ranks_combine(team->ranks, COMBINE_OR, lacks_room, 1, &team->error);
 }
 
 yoke_status copies_make(graph_copies *copies, yoke_graph *original, yoke_status (*equip)(yoke_graph *copy)) {
     yoke_team *team = original->team;
     copies->original = original;
-    uint64_t available = UINT64_MAX;
-    TRY(team_free_share(team, &available));
-    if (least_bytes(original) > available)
+    uint64_t lacks_room = 0;
+    TRY(find_lack_of_room(original, &lacks_room));
+    if (lacks_room)
         return YOKE_OK;
     recipe from = {{.info = original->info}, equip};
     const yoke_status gathered = graph_whole_edges(original, &from.edges.list);
@@ -91,7 +98,6 @@ yoke_status copies_make(graph_copies *copies, yoke_graph *original, yoke_status 
     }
     edge_list_free(&from.edges.list);
     TRY(gathered);
-    uint64_t lacks_room = 0;
     for (const graph_copy *own = copies->of; own < copies->of + copies->count; own++) {
         lacks_room |= own->status == YOKE_OUT_OF_MEMORY;
         TRY(own->status == YOKE_OUT_OF_MEMORY ? YOKE_OK : pass_on(copies, own));

@@ -1,5 +1,5 @@
-/* Checks a search on the devices, where reading two labels for every edge takes a fiftieth of the host's
- * time. Each rank's first partition gets all the labels, and the rank's edges stream past it. */
+/* Checks a search on the devices, since the host is slow to read two labels for every edge. Each rank's first
+ * partition gets all the labels, and the rank's edges stream past it. */
 #include "graph/bfs/audit.h"
 
 #include "graph/bfs/search.h"

@@ -22,6 +22,7 @@ static void mark_sources(const sweep_arguments *work) {
         const uint32_t vertex = work->batch.sources[search];
         work->fresh[(uint64_t)vertex * work->words + search / 64] |= (uint64_t)1 << search % 64;
         mark_fresh(work, vertex);
+        work->report->searches[search] = (uint16_t)search;
     }
 }
 
@@ -61,7 +62,7 @@ SPECIALISED void pull_row(const sweep_arguments *work, uint64_t row, uint64_t wo
                 work->seen + rows.neighbours[min_u64(arc + ARCS_AHEAD, rows.arcs - 1)] * words;
             __builtin_prefetch(later);
             __builtin_prefetch(later + words - 1);
-            if (!bit_is_set(work->has_news, rows.neighbours[arc]))
+            if (!work->is_all_news && !bit_is_set(work->has_news, rows.neighbours[arc]))
                 continue;
             const uint64_t *offered = work->seen + rows.neighbours[arc] * words;
 #pragma GCC unroll 16
@@ -95,32 +96,35 @@ static void empty_planes(search_counts *counts) {
     counts->held = 0;
 }
 
-static void write_depths(const sweep_arguments *work, uint64_t row) {
+static void write_depths(const sweep_arguments *work, uint64_t row, const uint64_t *found) {
     for (uint64_t w = 0; w < work->words; w++)
-        for (uint64_t bits = work->fresh[row * work->words + w]; bits; bits &= bits - 1)
-            work->batch
-                .depths[(64 * w + (uint64_t)__builtin_ctzll(bits)) * work->batch.graph.vertices + row] =
-                (int32_t)work->depth;
+        for (uint64_t bits = found[w]; bits; bits &= bits - 1) {
+            const uint64_t search = 64 * w + (uint64_t)__builtin_ctzll(bits);
+            work->batch.depths[search * work->batch.graph.vertices + row] = (int32_t)work->depth;
+        }
 }
 
 SPECIALISED void settle_row(const sweep_arguments *work, uint64_t row, uint64_t words,
                             search_counts *counts) {
-    if (work->batch.depths)
-        write_depths(work, row);
-    uint64_t carry[MOST_WORDS];
-    memcpy(carry, work->fresh + row * words, words * sizeof *carry);
-    memset(work->fresh + row * words, 0, words * sizeof *carry);
     uint64_t *seen = work->seen + row * words;
-#pragma omp simd
+    const uint64_t *fresh = work->fresh + row * words;
+    uint64_t found[MOST_WORDS];
+    uint64_t missing = 0;
+#pragma omp simd reduction(| : missing)
     for (uint64_t w = 0; w < words; w++) {
-        seen[w] |= carry[w];
+        uint64_t carry = found[w] = fresh[w] & ~seen[w];
+        seen[w] |= carry;
+        missing |= work->live[w] & ~seen[w];
 #pragma GCC unroll 8
         for (int k = 0; k < COUNT_PLANES; k++) {
-            const uint64_t both = counts->planes[k][w] & carry[w];
-            counts->planes[k][w] ^= carry[w];
-            carry[w] = both;
+            const uint64_t both = counts->planes[k][w] & carry;
+            counts->planes[k][w] ^= carry;
+            carry = both;
         }
     }
+    work->is_full[row / WORD_BITS] |= (uint32_t)!missing << row % WORD_BITS;
+    if (work->batch.depths)
+        write_depths(work, row, found);
     counts->totals.arcs += row_length(work->out.rows, row);
     if (++counts->held == (1 << COUNT_PLANES) - 1)
         empty_planes(counts);
@@ -131,7 +135,7 @@ SPECIALISED void share_level(const sweep_arguments *work, uint64_t words) {
     const uint64_t vertices = work->batch.graph.vertices;
 #pragma omp for schedule(dynamic, 256)
     for (uint64_t row = 0; row < (work->depth > 0 ? vertices : 0); row++) {
-        if (!work->pushes && row_length(work->in.rows, row) > 0)
+        if (!work->pushes && !bit_is_set(work->is_full, (uint32_t)row) && row_length(work->in.rows, row) > 0)
             pull_row(work, row, words);
         else if (work->pushes && bit_is_set(work->has_news, (uint32_t)row))
             push_row(work, row);
@@ -244,6 +248,7 @@ static void list_swept(const void *arguments, footprint *used) {
     footprint_add(used, READS | WRITES, work->fresh, vertices * work->words * sizeof(uint64_t));
     footprint_add(used, READS | WRITES, work->has_news, divide_up(vertices, WORD_BITS) * sizeof(uint32_t));
     footprint_add(used, READS | WRITES, work->is_fresh, divide_up(vertices, WORD_BITS) * sizeof(uint32_t));
+    footprint_add(used, READS | WRITES, work->is_full, divide_up(vertices, WORD_BITS) * sizeof(uint32_t));
     /* A fault in every level would keep a search alive for ever. */
     footprint_add(used, READS | WRITES | (work->depth == 0 ? IS_RESULT : 0), work->report,
                   sizeof *work->report);

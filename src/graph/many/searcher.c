@@ -7,11 +7,12 @@
 
 enum {
     FEW_SEARCHES = 24,    /* fewer are quicker one by one */
-    PUSH_COST = 16,       /* of an arc, in arcs that are pulled */
-    DEEP_LEVEL = 16,      /* from here on, a graph is deep if a level still finds... */
-    DEEP_SHARE = 100,     /* ...one part in so many of all that has been found */
+    DEEP_LEVEL = 16,      /* a sweep goes at least this far */
     SEARCHES_A_THREAD = 8 /* side by side on the CPU, between reports of progress */
 };
+
+/* Rough costs in a sweep, where 1 is what an arc costs one search side by side. */
+enum { PULL_COST = 4, PUSH_COST = 64, GPU_LEVEL_COST = 3 << 20, CPU_LEVEL_COST = 1 << 14 };
 
 /* ---- Memory ---- */
 
@@ -48,7 +49,7 @@ static yoke_status equip_sweep(searcher *self, partition *part, uint64_t room) {
     sweep_arguments *work = &self->sweep;
     *work = (sweep_arguments){.out = {graph->out, graph->rows}, .in = {graph->in, graph->rows}};
     const uint64_t sides = self->graph->is_symmetric ? 1 : 2;
-    room = subtract_capped(room, sides * piece_bytes(part, &work->out) + 2 * bitmap_bytes(self));
+    room = subtract_capped(room, sides * piece_bytes(part, &work->out) + 3 * bitmap_bytes(self));
     for (uint64_t width = LANE_SEARCHES; width <= MOST_SEARCHES && self->capacity < self->part.count;
          width *= 2) {
         const uint64_t searches = min_u64(width, self->part.count);
@@ -64,6 +65,7 @@ static yoke_status equip_sweep(searcher *self, partition *part, uint64_t room) {
     TRY(take(self, part, bits_bytes, &work->fresh));
     TRY(take(self, part, bitmap_bytes(self), &work->has_news));
     TRY(take(self, part, bitmap_bytes(self), &work->is_fresh));
+    TRY(take(self, part, bitmap_bytes(self), &work->is_full));
     TRY(take(self, part, sizeof *work->report, &work->report));
     TRY(pool_allocate(&self->buffers, &part->device, MEMORY_HOST, sizeof *self->report, &self->report));
     TRY(take_pieces(self, part, &work->out));
@@ -134,11 +136,12 @@ static yoke_status reset_sweep(searcher *self, device *own) {
     const sweep_arguments *work = &self->sweep;
     const uint64_t bits_bytes = (uint64_t)work->batch.graph.vertices * work->words * sizeof(uint64_t);
     TRY(device_zero(own, work->seen, bits_bytes));
+    TRY(device_zero(own, work->fresh, bits_bytes));
+    TRY(device_zero(own, work->is_fresh, bitmap_bytes(self)));
+    TRY(device_zero(own, work->is_full, bitmap_bytes(self)));
     if (self->has_pieces)
         return YOKE_OK;
     self->has_pieces = true;
-    TRY(device_zero(own, work->fresh, bits_bytes));
-    TRY(device_zero(own, work->is_fresh, bitmap_bytes(self)));
     TRY(submit_list_pieces(own, QUEUE_MAIN, &work->out));
     return self->graph->is_symmetric ? YOKE_OK : submit_list_pieces(own, QUEUE_MAIN, &work->in);
 }
@@ -146,7 +149,7 @@ static yoke_status reset_sweep(searcher *self, device *own) {
 static yoke_status sweep_level(partition *part, void *context) {
     searcher *self = context;
     TRY(self->sweep.depth == 0 ? reset_sweep(self, &part->device) : YOKE_OK);
-    TRY(device_zero(&part->device, self->sweep.report, sizeof *self->report));
+    TRY(device_zero(&part->device, self->sweep.report, offsetof(sweep_report, searches)));
     TRY(submit_sweep(&part->device, QUEUE_MAIN, &self->sweep));
     return device_read(&part->device, self->report, self->sweep.report, sizeof *self->report);
 }
@@ -156,14 +159,17 @@ static uint64_t note_level(searcher *self) {
     sweep_arguments *work = &self->sweep;
     uint64_t found = 0;
     memset(work->live, 0, sizeof work->live);
-    for (uint32_t search = 0; search < self->part.count; search++) {
-        if (self->report->vertices[search] == 0)
+    const sweep_report *report = self->report;
+    for (uint32_t bit = 0; bit < self->part.count; bit++) {
+        if (report->vertices[bit] == 0)
             continue;
-        search_sums_add(&self->part.sums[search], work->depth, self->report->vertices[search]);
-        work->live[search / 64] |= (uint64_t)1 << search % 64;
-        found += self->report->vertices[search];
+        search_sums_add(&self->part.sums[report->searches[bit] % self->part.count], work->depth,
+                        report->vertices[bit]);
+        work->live[bit / 64] |= (uint64_t)1 << bit % 64;
+        found += report->vertices[bit];
     }
-    work->pushes = self->report->arcs * PUSH_COST < work->batch.graph.out.arcs;
+    work->pushes = report->arcs * PUSH_COST < work->batch.graph.out.arcs * PULL_COST;
+    work->is_all_news = report->arcs > work->batch.graph.out.arcs / 4 * 3;
     return found;
 }
 
@@ -172,17 +178,29 @@ static yoke_status report_progress(const searcher *self) {
                          self->part.total);
 }
 
-/* Gives up, and changes the method, on a graph that proves to be deep. */
+static uint64_t next_level_cost(const searcher *self) {
+    const graph_part *graph = &self->batch.graph;
+    const bool is_cpu = self->graph->team->parts[0].device.ordinal == CPU_ORDINAL;
+    return (is_cpu ? CPU_LEVEL_COST : GPU_LEVEL_COST) + (uint64_t)graph->vertices +
+           (self->sweep.pushes ? self->report->arcs * PUSH_COST : graph->out.arcs * PULL_COST);
+}
+
+/* Gives up, and changes the method, once the sweep has cost more than finding as much side by side would
+ * have. But while the frontiers still grow by a third a level, the searches will soon overlap. */
 static yoke_status run_sweep(searcher *self) {
     memset(self->part.sums, 0, self->part.count * sizeof *self->part.sums);
+    memset(self->sweep.live, 0xff, sizeof self->sweep.live);
+    const uint64_t degree = self->batch.graph.out.arcs / self->batch.graph.vertices + 1;
     uint64_t total = 0;
+    uint64_t cost = 0;
     for (self->sweep.depth = 0;; self->sweep.depth++) {
         TRY(team_run(self->graph->team, sweep_level, self));
         const uint64_t found = note_level(self);
-        total += found;
         if (found == 0)
             return YOKE_OK;
-        if (self->sweep.depth >= DEEP_LEVEL && found * DEEP_SHARE > total) {
+        total += found;
+        cost += next_level_cost(self);
+        if (self->sweep.depth >= DEEP_LEVEL && cost / degree > total && found < total / 4) {
             self->method = ABREAST;
             self->capacity = 0;
             return YOKE_OK;

@@ -41,7 +41,9 @@ typedef struct search_batch {
 
 typedef struct __attribute__((aligned(16))) row_piece {
     uint64_t begin;
-    uint32_t row, length;
+    uint32_t row;
+    uint16_t length;
+    bool is_first, is_last; /* of its row */
 } row_piece;
 
 /* Only a GPU has pieces. Those of like length lie together, so that a warp's lanes finish together. */
@@ -58,23 +60,26 @@ YOKE_INLINE uint64_t piece_capacity(const piece_list *list) {
     return min_u64(list->row_count, list->rows.arcs) + list->rows.arcs / LONGEST_PIECE;
 }
 
-/* What a level of a sweep has found. */
+/* What a level of a sweep has found, and which search has which bit. */
 typedef struct sweep_report {
-    uint32_t vertices[MOST_SEARCHES]; /* for each search */
+    uint32_t vertices[MOST_SEARCHES]; /* for each bit */
     uint64_t arcs;                    /* that leave the vertices with news */
+    uint16_t searches[MOST_SEARCHES]; /* for each bit; level 0 chooses */
 } sweep_report;
 
 typedef struct sweep_arguments {
     search_batch batch;
     uint32_t words;     /* of 64 searches, at each vertex */
     uint64_t *seen;     /* the searches that have reached each vertex */
-    uint64_t *fresh;    /* those that reach it in this level; zero between levels */
+    uint64_t *fresh;    /* those that reach it in this level, among some of `seen` */
     uint32_t *has_news; /* a bit for each vertex that a search reached in the level before */
-    uint32_t *is_fresh; /* and one for each that has bits in `fresh` */
+    uint32_t *is_fresh; /* one for each that a search reaches in this level; zero between levels */
+    uint32_t *is_full;  /* and one for each that all live searches have reached */
     piece_list out, in;
     sweep_report *report;
-    uint32_t depth; /* that this level gives */
-    bool pushes;    /* along the arcs of the vertices with news; otherwise every vertex pulls */
+    uint32_t depth;   /* that this level gives */
+    bool pushes;      /* along the arcs of the vertices with news; otherwise every vertex pulls */
+    bool is_all_news; /* or so nearly all that `has_news` is not worth reading */
     uint64_t live[MOST_SEARCHES / 64]; /* the searches that found something in the level before */
 } sweep_arguments;
 
@@ -88,7 +93,7 @@ typedef struct abreast_arguments {
 
 /* Preparing it prepares the sweep too. */
 DECLARE_OPERATION(list_pieces, piece_list);
-/* Runs one level, and adds to the report. Level 0 marks the sources, and needs `seen` to be zero. */
+/* Runs one level, and adds to the report. Level 0 marks the sources, and needs all the bits to be zero. */
 DECLARE_OPERATION(sweep, sweep_arguments);
 /* Runs whole searches side by side. */
 DECLARE_OPERATION(abreast, abreast_arguments);
