@@ -6,6 +6,8 @@
 #include "graph/many/many.h"
 #include "harness.h"
 
+#include <stdio.h>
+
 enum { FAR = 1 << 20, MOST_EDGES = 4000 };
 
 typedef struct sample {
@@ -107,7 +109,8 @@ static void expect_closeness(const sample *made) {
         EXPECT(found.eccentricity[v] == depth - 1 && found.depth_sum[v] == depth_sum);
         EXPECT(found.harmonic[v] == harmonic);
         const double others = (double)reached - 1;
-        EXPECT(found.closeness[v] == (reached > 1 ? others / (double)depth_sum * (others / (double)(n - 1)) : 0));
+        EXPECT(found.closeness[v] ==
+               (reached > 1 ? others / (double)depth_sum * (others / (double)(n - 1)) : 0));
     }
 }
 
@@ -186,6 +189,43 @@ TEST(batches_shrink_to_fit_and_a_graph_too_large_to_copy_stays_partitioned) {
     EXPECT(!strstr(notices, "does not fit"));
     EXPECT(closeness_checksum(3, "memory=5900000", "kron:14", 6) == whole);
     EXPECT(strstr(notices, "does not fit on every device"));
+}
+
+static int ignore_rows(void *context, size_t first_row, size_t rows, const int32_t *depths) {
+    (void)context, (void)first_row, (void)rows, (void)depths;
+    return 0;
+}
+
+static yoke_status run_everything(yoke_team *team) {
+    yoke_graph *graph = NULL;
+    yoke_status status = yoke_graph_generate(team, "grid:2x25", NULL, &graph, &last_error);
+    status = status ? status : yoke_distances(graph, NULL, ignore_rows, NULL, NULL, &last_error);
+    status = status ? status : yoke_components(graph, NULL, NULL, &last_error);
+    const yoke_bfs_options search = {
+        .size = sizeof search, .max_levels = 2, .verify = YOKE_VERIFY_ON_DEVICES};
+    status = status ? status : yoke_bfs(graph, &search, NULL, &last_error);
+    yoke_graph_destroy(graph);
+    return status;
+}
+
+TEST_CASES(any_call_may_fail_without_a_leak_or_a_silence, 2) {
+    SKIP_IF(on_gpu(), "does not depend on the device");
+    for (int call = 1;; call += 3) {
+        char check[64];
+        snprintf(check, sizeof check, "seed=1,fail=0:%d", call);
+        describe("%s", check);
+        yoke_team *team = NULL;
+        const yoke_team_options options = team_options(repeated_device(1 + case_number), check);
+        yoke_status status = yoke_team_open(&options, &team, &last_error);
+        status = status ? status : run_everything(team);
+        const yoke_status closed = yoke_team_close(team, status ? NULL : &last_error);
+        EXPECT(closed != YOKE_WRONG_RESULT);
+        if (status == YOKE_OK && closed == YOKE_OK) {
+            EXPECT(call > 200);
+            return;
+        }
+        EXPECT(last_error.status == YOKE_DEVICE_FAILED && strstr(last_error.message, "injected"));
+    }
 }
 
 static int stop_searches(void *context, const char *stage, uint64_t done, uint64_t total) {
