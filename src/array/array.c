@@ -190,8 +190,10 @@ yoke_status yoke_array_create(yoke_team *team, const yoke_array_spec *spec, yoke
 void yoke_array_destroy(yoke_array *array) {
     if (!array)
         return;
-    team_release(array->team, array->pools);
-    array_release_home(array);
+    if (array->home)
+        array_release_home(array);
+    else
+        team_release(array->team, array->pools);
     team_let_go(array->team);
     free(array);
 }

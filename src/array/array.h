@@ -31,6 +31,7 @@ yoke_status array_open(yoke_team *team, const yoke_array_spec *spec, slab_suppli
 /* Checks the spec, and fills in what follows from it. */
 yoke_status array_measure(yoke_array *array, yoke_error *error);
 yoke_slab array_describe_slab(const yoke_array *array, int p);
+/* Between calls, an array that has a home holds no other buffers. */
 void array_release_home(yoke_array *array);
 
 /* Failing through the team's error too. The first fetches this rank's rows, to the start of `host`. */

@@ -70,8 +70,6 @@ static yoke_status await_all_streams(partition *part, void *unused) {
 
 void array_release_home(yoke_array *array) {
     array_home *home = array->home;
-    if (!home)
-        return;
     team_loan **link = &array->team->loans;
     while (*link != &home->loan)
         link = &(*link)->next;

@@ -229,18 +229,13 @@ yoke_status passes_wait(passes *run) {
 static yoke_status queue_some(passes *run, uint64_t left) {
     pass_state *state = run->state;
     const uint64_t depth = (uint64_t)run->depth;
-    /* A caller's memory has no halo. The host's route computes the interior, which needs none, by itself. */
-    const bool splits = starts_elsewhere(state, state->passes_done) && state->halo > 0;
-    const bool runs_schedules = state->runs_schedules && !splits;
-    const bool fits_schedule = runs_schedules && state->passes.batch >= schedule_passes(run);
+    const bool fits_schedule = state->runs_schedules && state->passes.batch >= schedule_passes(run);
     const uint64_t steps = min_u64(left, fits_schedule ? schedule_passes(run) * depth : depth);
     const bool repeats = fits_schedule && !starts_elsewhere(state, state->passes_done);
     TRY(prepare_lengths(run, steps));
     pace_add(&state->passes, divide_up(steps, depth));
-    TRY(runs_schedules ? queue_on_device_route(run, steps, repeats ? left / steps : 1)
-                       : queue_on_host_route(run, (int)steps));
-    if (splits)
-        TRY(finish_queued(run));
+    TRY(state->runs_schedules ? queue_on_device_route(run, steps, repeats ? left / steps : 1)
+                              : queue_on_host_route(run, (int)steps));
     count_steps(run, steps);
     run->setup_seconds += state->schedules.recording_seconds;
     state->schedules.recording_seconds = 0;

@@ -167,6 +167,15 @@ static event_id event_after(uint64_t pass_number) {
     return pass_number % 2 ? EVENT_PASSED_1 : EVENT_PASSED_0;
 }
 
+/* A caller's memory has no halo, so only the interior can be read from there. */
+static yoke_status queue_in_three(const queued_pass *job, partition *part) {
+    const range interior = interior_of(job->run, part->index);
+    TRY(submit_planes(job, part, QUEUE_MAIN, (range){part->share.begin, interior.begin}));
+    TRY(submit_planes(job, part, QUEUE_MAIN, (range){interior.end, part->share.end}));
+    TRY(submit_planes(job, part, QUEUE_MAIN, interior));
+    return exchange_push(part, &job->run->state->outgoing);
+}
+
 static yoke_status queue_whole_slab(partition *part, void *context) {
     const queued_pass *job = context;
     const passes *run = job->run;
@@ -175,6 +184,8 @@ static yoke_status queue_whole_slab(partition *part, void *context) {
         return YOKE_OK;
     if (job->number > 0)
         TRY(exchange_follow_partners(part, plan, event_after(job->number - 1)));
+    if (run->state->halo > 0 && starts_elsewhere(run->state, run->state->passes_done + job->number))
+        return queue_in_three(job, part);
     pass work = describe_pass(job, part, part->share);
     if (run->method.stores_mirrors)
         add_mirrors(run, part, &work);

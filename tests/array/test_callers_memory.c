@@ -95,6 +95,35 @@ TEST_CASES(a_wrapped_array_has_its_results_in_the_callers_memory, 16) {
     free_block(theirs);
 }
 
+TEST_CASES(a_stencil_may_start_from_the_callers_memory, 12) {
+    yoke_team *team = case_number < 8 ? open_team(1, "seed=2") : open_alike();
+    const uint64_t shape[] = {draw(4, 90), 4 * draw(10, 30)};
+    const uint64_t bytes = shape[0] * shape[1] * sizeof(float);
+    const void *given = random_floats(shape[0] * shape[1]);
+    const block theirs = allocate_block(test_device, given, bytes);
+    yoke_stencil_options options = {sizeof options,
+                                    YOKE_HEAT,
+                                    .steps = (uint64_t)case_number / 2,
+                                    .fuse = on_gpu() ? 0 : 2,
+                                    .boundary = case_number % 2 ? YOKE_WRAP : YOKE_FIXED,
+                                    .has_tolerance = case_number / 2 == 1};
+    yoke_stencil_result results[2] = {{sizeof *results}, {sizeof *results}};
+    for (int i = 0; i < 2; i++) {
+        yoke_array *array = make_array(team, YOKE_F32, 2, shape);
+        options.start = i ? theirs.memory : NULL;
+        options.verify = case_number == 6;
+        if (!options.start)
+            EXPECT_OK(yoke_array_scatter(array, given, bytes, &last_error));
+        EXPECT_OK(yoke_stencil(array, &options, &results[i], &last_error));
+        yoke_array_destroy(array);
+    }
+    EXPECT(results[0].checksum == results[1].checksum);
+    EXPECT(!options.has_tolerance || results[0].residual == results[1].residual);
+    EXPECT(memcmp(read_block(theirs), given, bytes) == 0);
+    close_team(team);
+    free_block(theirs);
+}
+
 TEST(a_shown_array_stays_where_it_was_shown) {
     yoke_team *team = open_team(2, "seed=1");
     const uint64_t shape[] = {20, 8};
