@@ -1,0 +1,96 @@
+"""What the Python package costs beyond the C calls. Needs CuPy, SciPy and a GPU.
+
+PYTHONPATH=build/python python3 bench/from_python.py
+"""
+
+from __future__ import annotations
+
+import ctypes
+import statistics
+import time
+from functools import partial
+from typing import Any, Callable, Sequence
+
+import cupy
+import numpy as np
+import scipy.sparse
+
+import yoke
+from yoke import _capi as capi
+
+F32, HEAT, RANDOM = 1, 2, 2
+
+
+def seconds_of(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def medians(measures: Sequence[Callable[[], float]], repeats: int) -> list[float]:
+    """They take turns, so that a change of clocks affects all alike. The first round warms up."""
+    rounds = [[measure() for measure in measures] for _ in range(1 + repeats)]
+    return [statistics.median(column) for column in zip(*rounds[1:])]
+
+
+def bare_stencil(shape: tuple[int, int], steps: int, boundary: int = 0) -> tuple[Callable[[], object], Any]:
+    """yoke_stencil alone, on a resident array, with no callbacks and its arguments made beforehand."""
+    library = capi.library
+    team, array = ctypes.c_void_p(), ctypes.c_void_p()
+    opening = capi.TeamOptions(b"0", most_kept_bytes=4 << 30)
+    assert library.yoke_team_open(ctypes.byref(opening), ctypes.byref(team), None) == 0
+    capi.call(library.yoke_array_create, team, capi.ArraySpec(F32, 2, 0, shape), ctypes.byref(array))
+    capi.call(library.yoke_fill, array, capi.FillOptions(RANDOM, seed=1), None)
+    options, result = capi.StencilOptions(HEAT, steps=steps, boundary=boundary), capi.StencilResult()
+    capi.call(library.yoke_stencil, array, options, result)
+    return partial(library.yoke_stencil, array, ctypes.byref(options), ctypes.byref(result), None), result
+
+
+def small_calls() -> None:
+    host = np.ones((64, 64), np.float32)
+    resident = yoke.Array(host, devices=0)
+    bare = bare_stencil((64, 64), 1)[0]
+    for name, u in {"CuPy": cupy.asarray(host), "NumPy": host, "resident": resident}.items():
+        call = partial(yoke.stencil, u, preset="heat", steps=1, devices=0, in_place=u is resident)
+        in_c, ours = (
+            1e6 * each for each in medians([partial(seconds_of, bare), partial(seconds_of, call)], 500)
+        )
+        print(f"64x64, 1 step, {name}: {ours:.0f} us, {ours - in_c:.0f} more than C's {in_c:.0f}", flush=True)
+
+
+def large_call(boundary: str, code: int) -> None:
+    bare, result = bare_stencil((16384, 16384), 100, code)
+
+    def compute_seconds() -> float:
+        bare()
+        return float(result.compute_seconds)
+
+    u = cupy.from_dlpack(yoke.fill((16384, 16384), random=1, devices=0))
+    call = partial(yoke.stencil, u, preset="heat", steps=100, boundary=boundary)
+    compute, seconds = medians([compute_seconds, partial(seconds_of, call)], 15)
+    print(
+        f"16384x16384 f32, 100 steps, {boundary}: compute {1e3 * compute:.2f} ms, "
+        f"CuPy {1e3 * seconds:.2f} ms, ratio {seconds / compute:.3f}",
+        flush=True,
+    )
+
+
+def large_matrix() -> None:
+    vertices, degree = 5_000_000, 20
+    indices = cupy.asnumpy(
+        cupy.from_dlpack(yoke.fill(vertices * degree, random=1, dtype="i32", devices=0)) % vertices
+    )
+    offsets = np.arange(0, len(indices) + 1, degree, dtype=np.int32)
+    matrix = scipy.sparse.csr_array((np.ones(len(indices), bool), indices, offsets), (vertices, vertices))
+    for directed in (False, True, False):
+        started = time.perf_counter()
+        graph = yoke.Graph(matrix, directed, devices=0)
+        print(f"CSR of {matrix.nnz} entries: {time.perf_counter() - started:.3f} s to {graph}", flush=True)
+        graph.close()
+
+
+if __name__ == "__main__":
+    small_calls()
+    large_call("fixed", 0)
+    large_call("wrap", 1)
+    large_matrix()

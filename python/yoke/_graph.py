@@ -1,0 +1,334 @@
+"""Graphs that stay on the devices."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import threading
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _capi as capi
+from . import _kinds as kinds
+from ._array import Path, deliver_from_host
+from ._capi import library
+from ._edges import find_edges
+from ._errors import ArgumentError, text, whole
+from ._listener import Progress
+from ._team import Devices, Handle, Team, team_for
+
+_DIRECTIONS = {None: 0, True: 1, False: 2}
+_HEADERS = {None: 0, True: 1, False: 2}
+_CLOSENESS_COLUMNS = {
+    "reached": np.int64,
+    "eccentricity": np.int64,
+    "depth_sum": np.int64,
+    "closeness": np.float64,
+    "harmonic": np.float64,
+}
+
+
+def _maybe(flag: bool | None) -> bool | None:
+    return None if flag is None else bool(flag)
+
+
+def _copy_of(address: int, count: int, dtype: type) -> NDArray[Any]:
+    values: NDArray[Any] = np.empty(count, dtype)
+    ctypes.memmove(values.ctypes.data, address, values.nbytes)
+    return values
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """What a breadth-first search found. Its arrays are in the order of the graph's `vertices`."""
+
+    depths: Any
+    """From the nearest source, or -1 for a vertex that was not reached."""
+    parents: Any
+    """A source is its own. An unreached vertex has -1, or None among names."""
+    source: Any
+    """The first that was given, or the one that was chosen."""
+    reached: int
+    max_depth: int
+    level_sizes: NDArray[np.int64]
+    path: list[Any] | None
+    """From a source to `target`, if that was given and reached."""
+    compute_seconds: float
+
+
+class Graph:
+    """A graph, built once on the devices and searched many times. Loops and repeated edges are dropped.
+
+    Args:
+        data: An array of shape (edges, 2) or (2, edges), a sparse matrix, a DataFrame, a NetworkX graph, or a
+            file's path. Each stored entry of a matrix is an edge from its row to its column.
+        directed: By default, as a file or a NetworkX graph says, and otherwise False.
+        vertices: For an array or a DataFrame: the ids are 0 up to this count, not just those that appear.
+            For a file: the path of a list of further vertices.
+        columns: The source's and the target's, of a DataFrame or a file. A DataFrame needs none if it has
+            only two, or has source and target, src and dst, or from and to.
+        format, header, names, separator: For a file, as the command's options.
+        devices: A Team or a device list. By default the data's GPU, else `YOKE_DEVICES` or "all".
+        progress: As for `stencil`.
+    """
+
+    team: Team
+    directed: bool
+    edge_count: int
+    """Distinct edges. An undirected one counts once."""
+
+    def __init__(
+        self,
+        data: Any,
+        directed: bool | None = None,
+        *,
+        vertices: int | Path | None = None,
+        columns: Sequence[Any] | str | None = None,
+        format: str | None = None,
+        header: bool | None = None,
+        names: bool = False,
+        separator: str | None = None,
+        devices: Devices = None,
+        progress: Progress = None,
+    ) -> None:
+        self._kind, self._labels = kinds.NUMPY, None
+        if isinstance(data, (str, os.PathLike)):
+            listed = columns if columns is None or isinstance(columns, str) else ",".join(map(str, columns))
+            options = capi.GraphOptions(
+                _DIRECTIONS[_maybe(directed)],
+                format=text("format", format),
+                columns=text("columns", listed),
+                header=_HEADERS[_maybe(header)],
+                names=bool(names),
+                separator=text("separator", separator),
+                vertices=text("vertices", vertices),
+            )
+            self._open(team_for(devices), progress, library.yoke_graph_load, text("the path", data), options)
+            return
+        if (format, header, separator) != (None, None, None) or names:
+            raise ArgumentError("format, header, names and separator go with a file")
+        edges = find_edges(
+            data, directed, None if vertices is None else whole("vertices", vertices, 1), columns
+        )
+        options = capi.GraphOptions(_DIRECTIONS[edges.is_directed if directed is None else bool(directed)])
+        self._kind, self._labels = edges.kind, edges.labels
+        self._open(
+            team_for(devices, edges.kind.gpu), progress, library.yoke_graph_from_arrays, edges.arrays, options
+        )
+
+    @classmethod
+    def generate(
+        cls,
+        recipe: str,
+        directed: bool = False,
+        *,
+        seed: int = 0,
+        devices: Devices = None,
+        progress: Progress = None,
+    ) -> Graph:
+        """From "kron:SCALE", "uniform:VERTICES,EDGES" or "grid:ROWSxCOLS"."""
+        graph = cls.__new__(cls)
+        graph._kind, graph._labels = kinds.NUMPY, None
+        options = capi.GraphOptions(_DIRECTIONS[bool(directed)], seed=whole("seed", seed, 0, 2**64 - 1))
+        graph._open(
+            team_for(devices), progress, library.yoke_graph_generate, text("the recipe", recipe), options
+        )
+        return graph
+
+    def _open(self, team: Team, progress: Progress, function: Any, *arguments: Any) -> None:
+        self.team = team
+        self._call = team._gate.call
+        self._lock = threading.RLock()  # from a call until its results have been copied
+        self._handle = Handle(team._gate, "graph", library.yoke_graph_destroy)
+        self._call(function, team._handle, *arguments, self._handle.target, progress=progress)
+        info = capi.GraphInfo()
+        self._call(library.yoke_graph_describe, self._handle, info)
+        self._count: int = info.vertices
+        self.edge_count, self.directed = info.edges, bool(info.directed)
+        if info.has_names:
+            graph = self._handle.pointer
+            found = (
+                library.yoke_graph_name(graph, v).decode(errors="surrogateescape") for v in range(len(self))
+            )
+            self._labels = np.fromiter(found, object, len(self))
+
+    def close(self) -> None:
+        """Frees its memory. Results stay valid."""
+        with self._lock:
+            self._handle.close()
+
+    def __enter__(self) -> Graph:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __repr__(self) -> str:
+        edges = f"{self.edge_count} {'directed' if self.directed else 'undirected'} edges"
+        return f"<yoke.Graph of {len(self)} vertices and {edges}, on {','.join(self.team.devices)}>"
+
+    # ---- Between the caller's vertices and C's ids ----
+
+    @cached_property
+    def vertices(self) -> Any:
+        """The ids or names, in the order of all results. That is ascending, if they can be compared."""
+        ids = np.empty(len(self), np.int64)
+        self._call(library.yoke_graph_ids, self._handle, ids.ctypes.data, len(ids))
+        return self._deliver(self._label(ids))
+
+    @cached_property
+    def _positions(self) -> dict[Any, int]:
+        assert self._labels is not None
+        return {label: position for position, label in enumerate(self._labels.tolist())}
+
+    def _id_of(self, vertex: Any) -> int:
+        if self._labels is None:
+            return whole("a vertex", vertex)
+        if self._labels.dtype == object:
+            position = self._positions.get(vertex, len(self))
+        else:
+            position = int(np.searchsorted(self._labels, whole("a vertex", vertex)))
+        if position == len(self) or self._labels[position] != vertex:
+            raise ArgumentError(f"the graph has no vertex {vertex!r}")
+        return position
+
+    def _ids_of(self, sources: Any) -> NDArray[np.int64]:
+        """Of one vertex or many. None gives none, which C takes as its default."""
+        if sources is None:
+            return np.empty(0, np.int64)
+        if hasattr(sources, "__dlpack__") or hasattr(sources, "__array__"):
+            sources = kinds.on_host(sources).tolist()
+        has_names = self._labels is not None and self._labels.dtype == object
+        is_one = isinstance(sources, (str, bytes)) or not hasattr(sources, "__iter__")
+        is_one = is_one or (
+            has_names and isinstance(sources, (tuple, frozenset)) and sources in self._positions
+        )
+        ids = np.array([self._id_of(each) for each in ([sources] if is_one else sources)], np.int64)
+        if len(ids) == 0:
+            raise ArgumentError("the list of sources is empty")
+        return ids
+
+    def _label(self, ids: NDArray[Any]) -> NDArray[Any]:
+        if self._labels is None:
+            return ids
+        labelled: NDArray[Any] = self._labels[ids]
+        labelled[ids < 0] = None if labelled.dtype == object else -1
+        return labelled
+
+    def _deliver(self, values: NDArray[Any]) -> Any:
+        return deliver_from_host(values, self._kind)
+
+    def _facing(self, reverse: bool) -> Any:
+        if not reverse:
+            return self._handle
+        turned = ctypes.c_void_p()
+        self._call(library.yoke_graph_reverse, self._handle, ctypes.byref(turned))
+        return turned
+
+    # ---- Tasks ----
+
+    def bfs(
+        self,
+        source: Any = None,
+        *,
+        target: Any = None,
+        max_depth: int | None = None,
+        reverse: bool = False,
+        verify: bool = False,
+        progress: Progress = None,
+    ) -> Search:
+        """One breadth-first search.
+
+        Args:
+            source: A vertex, or a list of them. By default, the vertex with the most outgoing edges.
+            target: Stops after this vertex's level, and gives the `path` to it.
+            max_depth: Stops at this depth.
+            reverse: Follows edges backwards.
+            verify: Checks the result on the host.
+        """
+        sources = self._ids_of(source)
+        options = capi.BfsOptions(
+            sources.ctypes.data if len(sources) else None, len(sources), verify=bool(verify)
+        )
+        options.max_levels = 0 if max_depth is None else whole("max_depth", max_depth) + 1
+        goal = None if target is None else ctypes.c_int64(self._id_of(target))
+        options.target = None if goal is None else ctypes.addressof(goal)
+        result = capi.BfsResult()
+        depths, parents = np.empty(len(self), np.int64), np.empty(len(self), np.int64)
+        with self._lock:
+            graph = self._facing(reverse)
+            self._call(library.yoke_bfs, graph, options, result, progress=progress)
+            self._call(
+                library.yoke_bfs_gather, graph, None, depths.ctypes.data, parents.ctypes.data, len(self)
+            )
+            level_sizes = _copy_of(result.level_sizes, result.max_depth + 1, np.int64)
+            path = None if goal is None else self._path(graph, goal.value, len(level_sizes))
+        return Search(
+            self._deliver(depths),
+            self._deliver(self._label(parents)),
+            self._label(np.array([result.source])).item(),
+            result.reached,
+            result.max_depth,
+            level_sizes,
+            path,
+            result.compute_seconds,
+        )
+
+    def _path(self, graph: Any, target: int, most: int) -> list[Any] | None:
+        ids, length = np.empty(most, np.int64), ctypes.c_size_t()
+        self._call(library.yoke_bfs_path, graph, target, ids.ctypes.data, most, ctypes.byref(length))
+        return list(self._label(ids[: length.value]).tolist()) or None
+
+    def distances(
+        self, sources: Any = None, *, reverse: bool = False, verify: bool = False, progress: Progress = None
+    ) -> Any:
+        """The int32 matrix of depths, or -1, with a row for each source. By default every vertex is one."""
+        ids = self._ids_of(sources)
+        options = capi.DistancesOptions(ids.ctypes.data if len(ids) else None, len(ids), verify=bool(verify))
+        depths = np.empty((len(ids) or len(self), len(self)), np.int32)
+        matrix = (ctypes.c_size_t * 2)(depths.ctypes.data, len(self))
+        with self._lock:
+            take_rows = library.yoke_python_take_rows
+            self._call(
+                library.yoke_distances,
+                self._facing(reverse),
+                options,
+                take_rows,
+                matrix,
+                None,
+                progress=progress,
+            )
+        return self._deliver(depths)
+
+    def closeness(
+        self, sources: Any = None, *, reverse: bool = False, verify: bool = False, progress: Progress = None
+    ) -> dict[str, Any]:
+        """How near each vertex, or each of `sources`, is to those that it can reach.
+
+        Returns the columns vertex, reached, eccentricity, depth_sum, closeness and harmonic, in the order of
+        `vertices`. NetworkX measures towards a vertex, which on a directed graph is `reverse=True` here.
+        """
+        ids = self._ids_of(sources)
+        options = capi.ClosenessOptions(ids.ctypes.data if len(ids) else None, len(ids), bool(verify))
+        result = capi.ClosenessResult()
+        with self._lock:
+            self._call(library.yoke_closeness, self._facing(reverse), options, result, progress=progress)
+            columns = {"vertex": self._label(_copy_of(result.vertex, result.source_count, np.int64))}
+            for name, dtype in _CLOSENESS_COLUMNS.items():
+                columns[name] = _copy_of(getattr(result, name), result.source_count, dtype)
+        return {name: self._deliver(column) for name, column in columns.items()}
+
+    def components(self, *, verify: bool = False, progress: Progress = None) -> Any:
+        """For each vertex, the least vertex of its connected component. Direction is ignored."""
+        result = capi.ComponentsResult()
+        with self._lock:
+            options = capi.ComponentsOptions(bool(verify))
+            self._call(library.yoke_components, self._handle, options, result, progress=progress)
+            return self._deliver(self._label(_copy_of(result.component, len(self), np.int64)))
