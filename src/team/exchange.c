@@ -230,7 +230,8 @@ yoke_status exchange_push(partition *part, const exchange *plan) {
 
 yoke_status exchange_follow_partners(partition *part, const exchange *plan, event_id event) {
     bool is_partner[MAX_PARTITIONS] = {false};
-    for (const transfer *move = plan->transfers; move < plan->transfers + plan->count; move++) {
+    for (int i = 0; i < plan->count; i++) {
+        const transfer *move = &plan->transfers[i];
         is_partner[move->to] |= move->from == part->index;
         is_partner[move->from] |= move->to == part->index;
     }
