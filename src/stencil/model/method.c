@@ -7,7 +7,8 @@
 _Static_assert((int)MODEL_FIELDS <= (int)MOST_FIELDS, "passes must hold a model's fields");
 
 /* The host waits for the devices once a window, so it is as long as its tables can be while staying small. */
-enum { LONGEST_WINDOW = 4096 };
+enum { SHORTEST_WINDOW = 2 * MOST_MODEL_STEPS, LONGEST_WINDOW = 4096 };
+_Static_assert((SHORTEST_WINDOW & (SHORTEST_WINDOW - 1)) == 0, "a window is a power of 2");
 #define WINDOW_BYTES (16 * MIB)
 
 static struct partition_tables *tables_on(model_method *self, const device *owner) {
@@ -94,7 +95,7 @@ yoke_status model_method_open(model_method *self, uint64_t steps, pass_method *m
     yoke_error *error = &self->layout->team->error;
     TRY(points_arrange(self, error));
     const uint64_t width = host->input_width + host->receiver_count;
-    for (host->window = DEEPEST_PASS;
+    for (host->window = SHORTEST_WINDOW;
          host->window < min_u64(steps, LONGEST_WINDOW) && 2 * width * window_bytes(self) <= WINDOW_BYTES;)
         host->window *= 2;
     TRY(allocate_table(&host->inputs, host->input_width, self, error));
