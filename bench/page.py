@@ -69,7 +69,7 @@ def memory(stored: Record) -> str:
 
 
 def stencil(stored: Record) -> str:
-    chosen = of_kind(stored["runs"]["device"], "stencil")
+    chosen = of_kind(stored["runs"]["device"], "stencil", "evolve")
     rows = [[*measured(x), beside_limit(x), str(x["steps_per_pass"])] for x in chosen]
     return table([*HEADING, "Steps a pass"], rows)
 

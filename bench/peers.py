@@ -24,6 +24,16 @@ FILL_VALUE = 1.7
 COEFFICIENTS = (0.11, 0.13, 0.17)  # x, y, z
 # Orders of summing differ by rounding. One step too few changes some cell by ten times this.
 TOLERANCE = 5e-6
+# Waves keep their rounding errors, where diffusion damps them. One step too few changes some cell by far more.
+TOLERANCES = {"stencil": TOLERANCE, "evolve": 1e-3}
+# The updated fields, and then the coefficient if there is one.
+MODEL_FIELDS = {
+    "gray-scott": ("u", "v"),
+    "wave-2d": ("u", "old", "c"),
+    "conduction-3d": ("u", "k"),
+    "wave-3d": ("u", "old", "c"),
+}
+EIGHTH_ORDER = (-205 / 72, 8 / 5, -1 / 5, 8 / 315, -1 / 560)
 
 
 @dataclass
@@ -62,12 +72,66 @@ def heat_step(shape: tuple[int, ...]) -> Callable[[Any], Any]:
     return step
 
 
+def field_file(path: str, field: str) -> str:
+    return f"{path[: -len('.npy')]}.{field}.npy"
+
+
+def neighbours(xp: Any, field: Any, radius: int, mode: str) -> Iterator[tuple[int, Any]]:
+    """Each distance, with the field as it is that far away along one axis."""
+    padded = xp.pad(field, radius, mode)
+    for axis in range(field.ndim):
+        for shift in (*range(-radius, 0), *range(1, radius + 1)):
+            starts = [radius + shift * (other == axis) for other in range(field.ndim)]
+            yield abs(shift), padded[tuple(slice(i, i + n) for i, n in zip(starts, field.shape))]
+
+
+def model_step(xp: Any, name: str) -> Callable[..., tuple[Any, ...]]:
+    """From the fields of one of the benchmark's models to the updated ones, in any array library."""
+
+    def laplace(field: Any, mode: str, weights: tuple[float, ...] = (-2, 1)) -> Any:
+        around = neighbours(xp, field, len(weights) - 1, mode)
+        return sum((weights[far] * cells for far, cells in around), field.ndim * weights[0] * field)
+
+    def gray_scott(u: Any, v: Any) -> tuple[Any, ...]:
+        r = u * v * v
+        return u + 0.16 * laplace(u, "wrap") - r + 0.035 * (1 - u), v + 0.08 * laplace(
+            v, "wrap"
+        ) + r - 0.1 * v
+
+    def wave(u: Any, old: Any, c: Any) -> tuple[Any, ...]:
+        return 2 * u - old + c * laplace(u, "constant", EIGHTH_ORDER if u.ndim == 3 else (-2, 1)), u
+
+    def conduction(u: Any, k: Any) -> tuple[Any, ...]:
+        faces = zip(neighbours(xp, u, 1, "symmetric"), neighbours(xp, k, 1, "symmetric"))
+        return (u + 0.04 * sum((k + far_k) * (far_u - u) for (_, far_u), (_, far_k) in faces),)
+
+    return gray_scott if name == "gray-scott" else conduction if name == "conduction-3d" else wave
+
+
+def evolve_with_jax(jax: Any, device: Any, contest: Record) -> Entrant:
+    step = model_step(jax.numpy, contest["name"])
+    names = MODEL_FIELDS[contest["name"]]
+    start = tuple(jax.device_put(np.load(field_file(contest["start"], name)), device) for name in names)
+    updated = len(jax.eval_shape(step, *start))
+
+    def run(*fields: Any) -> Any:
+        def two_steps(_: Any, state: Any) -> Any:
+            return step(*jax.lax.optimization_barrier(step(*state, *fields[updated:])), *fields[updated:])
+
+        return jax.lax.fori_loop(0, contest["steps"] // 2, two_steps, fields[:updated])
+
+    compiled = jax.jit(run)
+    return Entrant(lambda: jax.block_until_ready(compiled(*start)), lambda x: [np.asarray(x[0])])
+
+
 def with_jax(contest: Record) -> Entrant:
     name = contest["devices"][0]
     os.environ["JAX_PLATFORMS"] = "cpu" if name == "cpu" else "cuda"
     import jax
 
     device = jax.devices()[0 if name == "cpu" else int(name)]
+    if contest["benchmark"] == "evolve":
+        return evolve_with_jax(jax, device, contest)
     shape = tuple(contest["shape"])
     if contest["benchmark"] == "fill":
         value = jax.device_put(np.float32(FILL_VALUE), device)
@@ -182,7 +246,8 @@ def difference(contest: Record, theirs: list[Any]) -> float:
     if contest["benchmark"] == "fill":
         gaps = [abs(extreme - float(np.float32(FILL_VALUE))) for extreme in theirs]
     else:
-        ours = [np.load(path, mmap_mode="r") for path in contest["answers"]]
+        paths = [field_file(x, "u") if contest["benchmark"] == "evolve" else x for x in contest["answers"]]
+        ours = [np.load(path, mmap_mode="r") for path in paths]
         if contest["benchmark"] == "bfs":
             pairs = [(table[:, 1], depths) for table, depths in zip(ours, theirs)]
         else:
@@ -222,7 +287,7 @@ def enter(library: str, contest: Record, lock: int | None) -> Record:
         **{name: contest[name] for name in ("benchmark", "name", "devices", "work", "unit")},
         **{"peer": library, "version": sys.modules[library].__version__, **summary(samples)},
         "difference": gap if gap < float("inf") else None,
-        "agrees": gap <= (TOLERANCE if contest["benchmark"] == "stencil" else 0),
+        "agrees": gap <= TOLERANCES.get(contest["benchmark"], 0),
     }
 
 

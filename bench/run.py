@@ -34,7 +34,10 @@ PEER_REPEATS = 3
 SCALING_CASES = "fill,2d-5pt-f32,3d-7pt-f32,2d-small,kron,lattice"
 # For each peer, the run whose device it uses, and the cases that it can do.
 CONTESTS = {
-    "jax": ("device", ["fill", "2d-5pt-f32", "3d-7pt-f32"]),
+    "jax": (
+        "device",
+        ["fill", "2d-5pt-f32", "3d-7pt-f32", "gray-scott", "wave-2d", "conduction-3d", "wave-3d"],
+    ),
     "torch": ("device", ["fill", "2d-5pt-f32", "3d-7pt-f32"]),
     "scipy": ("cpu", ["2d-5pt-f32", "3d-7pt-f32", "kron"]),
 }
@@ -87,7 +90,7 @@ def measure_yoke(options: argparse.Namespace, stored: Record) -> None:
 
 def prepare_contest(options: argparse.Namespace, report: Record, result: Record, folder: Path) -> Record:
     """Has yoke write the input and the answers of one of its cases, which must be the verified ones."""
-    from peers import COEFFICIENTS
+    from peers import COEFFICIENTS, MODEL_FIELDS
 
     seed, device = report["seed"], result["devices"][0]
     stem = folder / f"{result['name']}-{device}"
@@ -98,6 +101,19 @@ def prepare_contest(options: argparse.Namespace, report: Record, result: Record,
         tasks = [
             ["bfs", "--generate", result["graph"], "--seed", seed, "--source", x] for x in result["sources"]
         ]
+    elif result["benchmark"] == "evolve":
+        model = [
+            "evolve",
+            "-e",
+            result["model"],
+            "--shape",
+            "x".join(map(str, result["shape"])),
+            "--seed",
+            seed,
+        ]
+        fields = ",".join(MODEL_FIELDS[result["name"]])
+        yoke(options, *model, "--steps", 0, "--save", fields, "--devices", device, "-o", contest["start"])
+        tasks = [[*model, "--steps", result["steps"], "--save", "u"]]
     else:
         shape = "x".join(map(str, result["shape"]))
         yoke(options, "fill", "--shape", shape, "--random", seed, "--devices", device, "-o", contest["start"])

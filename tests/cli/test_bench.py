@@ -28,7 +28,9 @@ class Results(Case):
     def expect_samples_their_summary_and_a_check(self, report):
         self.assertEqual((report["schema"], report["task"], report["verified"]), (1, "bench", True))
         kinds = dict.fromkeys(x["benchmark"] for x in report["results"])
-        self.assertEqual(list(kinds), ["limit", "fill", "stencil", "bfs", "closeness", "components", "copy"])
+        self.assertEqual(
+            list(kinds), ["limit", "fill", "stencil", "evolve", "bfs", "closeness", "components", "copy"]
+        )
         for result in report["results"]:
             self.assertEqual(len(result["samples"]), 4)
             low, median, high = statistics.quantiles(result["samples"], n=4, method="inclusive")
@@ -200,7 +202,7 @@ class Faults(Case):
     @cpu_only
     def test_bad_arguments(self):
         for arguments, *phrases in [
-            ("limit", "fill, stencil, bfs, closeness, components, copy or graph500", "'limit'"),
+            ("limit", "fill, stencil, evolve, bfs, closeness, components, copy or graph500", "'limit'"),
             ("--only kron,", "no case ''"),
             ("fill --only kron", "no case 'kron'", ": fill"),
             ("--only 2d", "no case '2d'", "2d-5pt-f32"),

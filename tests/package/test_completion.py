@@ -58,7 +58,7 @@ class Completion(Case):
             "stencil --boundary": "fixed wrap nearest reflect mirror constant",
             "bfs --format": "mtx edges dimacs metis npy",
             "bfs --separator": "tab space",
-            "bench": "fill stencil bfs closeness components graph500 copy",
+            "bench": "fill stencil evolve bfs closeness components graph500 copy",
         }.items():
             with self.subTest(line):
                 self.assert_offers(f"yoke {line} ", choices.split())

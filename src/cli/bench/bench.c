@@ -126,7 +126,7 @@ static int run(const command *self, char **arguments) {
 const command bench_command = {
     .name = "bench",
     .summary = "Measure the tasks and the copies, verified, beside the devices' own limits.",
-    .usage = "  yoke bench [fill|stencil|bfs|closeness|components|copy] [--quick] [--all]\n"
+    .usage = "  yoke bench [fill|stencil|evolve|bfs|closeness|components|copy] [--quick] [--all]\n"
              "             [--only CASES] [--repeats N] [--graph FILE] [--baseline FILE] [--junit FILE]\n"
              "  yoke bench graph500 [--scale N | --quick] [--seed N]\n"
              "  yoke bench --baseline FILE --replay FILE\n",

@@ -60,6 +60,8 @@ static void json_details(const measurement *result) {
         json_count("steps", result->steps);
         json_count("steps_per_pass", result->steps_per_pass);
     }
+    if (result->model)
+        json_text("model", result->model);
     if (*result->graph)
         json_word("graph", result->graph);
     if (result->searches > 0) {

@@ -47,6 +47,7 @@ typedef struct measurement {
     bool is_staged;       /* a copy between partitions went through the host */
     yoke_array_spec spec; /* with no axes if there is no array */
     uint64_t steps, steps_per_pass;
+    const char *model; /* its text, or NULL */
     char graph[48];
     uint64_t sources[MOST_SOURCES];
     int source_count;
@@ -85,6 +86,7 @@ typedef struct benchmark {
     X(limit)                                                                                                 \
     X(fill)                                                                                                  \
     X(stencil)                                                                                               \
+    X(evolve)                                                                                                \
     X(bfs)                                                                                                   \
     X(closeness)                                                                                             \
     X(components)                                                                                            \
