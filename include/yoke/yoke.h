@@ -292,7 +292,7 @@ enum { YOKE_CPU = -1 };
 /* A partition's rows of one array. They may move between calls, so do not keep the pointer. */
 typedef struct yoke_slab {
     size_t size;
-    void *cells; /* its first cell, in the device's memory, aligned to 256 bytes; NULL if it has none */
+    void *cells; /* its first cell, or NULL; in the device's memory, aligned to 256 bytes unless wrapped */
     uint64_t offset, count; /* that cell's index in the whole array, and the number of cells */
     uint64_t first_row, rows, row_cells;
     uint64_t halo; /* rows that lie in front of `cells`, and behind the last */
