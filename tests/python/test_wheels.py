@@ -72,7 +72,7 @@ class Wheels(Case):
         self.assert_installed(has_cuda=False)
         if HAS_MPI:
             launch = [CACHE["MPIEXEC_EXECUTABLE"], "-n", "2", self.bin / "yoke"]
-            self.assertIn('"ranks":2', run(*launch, "fill", "--shape", "9", "--devices", "cpu", "--json"))
+            self.assertIn('"rank":1', run(*launch, "fill", "--shape", "9", "--devices", "cpu", "--json"))
 
     def test_a_git_url(self):
         self.pip("install", f"git+{self.copy.as_uri()}", env=self.without_cuda())
