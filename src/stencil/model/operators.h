@@ -19,8 +19,8 @@
     DO(LESS_EQUAL, 2, a <= b ? 1 : 0)                                                                        \
     DO(EQUAL, 2, a == b ? 1 : 0)                                                                             \
     DO(UNEQUAL, 2, a != b ? 1 : 0)                                                                           \
-    DO(AND, 2, (a != 0) & (b != 0) ? 1 : 0)                                                                  \
-    DO(OR, 2, (a != 0) | (b != 0) ? 1 : 0)                                                                   \
+    DO(AND, 2, ((a != 0) & (b != 0)) ? 1 : 0)                                                                \
+    DO(OR, 2, ((a != 0) | (b != 0)) ? 1 : 0)                                                                 \
     DO(SELECT, 3, a != 0 ? b : c)                                                                            \
     DO(POWER_OF_TWO, 1, power_of_two(a)) /* of a whole number that gives a normal one */                     \
     DO(EXPONENT, 1, exponent_of(a))      /* of a positive normal number */
