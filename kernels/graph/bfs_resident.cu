@@ -207,14 +207,15 @@ class resident_search {
 
     __device__ bool meet() {
         bfs_note *heard = reinterpret_cast<bfs_note *>(space.block.warps);
-        const bool have_met = signals.meet(epoch, space.walk.stage == STAGE_CLAIM || space.walk.stage == STAGE_SHARE, heard, [&](int to) {
-            bfs_note note = bfs_compose(&part, &space.walk, work.rule, to);
-            // After bottom-up the frontier's arcs are not known, and its rows have to stand for them.
+        const bool have_met = signals.meet(
+            epoch, space.walk.stage == STAGE_CLAIM || space.walk.stage == STAGE_SHARE, heard, [&](int to) {
+                bfs_note note = bfs_compose(&part, &space.walk, work.rule, to);
+                // After bottom-up the frontier's arcs are not known, and its rows have to stand for them.
                 const bool is_queued = space.walk.stage == STAGE_QUEUE;
                 note.is_wide |= (is_queued ? bfs_stage_tally(&part, &space.walk)->queued : note.arcs) >
                                 narrow_block<false>::most_arcs();
-            return note;
-        });
+                return note;
+            });
         if (have_met && threadIdx.x < WARP) {
             add_up_notes(heard);
             __syncwarp();

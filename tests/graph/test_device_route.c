@@ -67,7 +67,8 @@ TEST(up_to_64_partitions_meet_on_one_device) {
     }
 }
 
-/* Each then has a launch of its own, as on a GPU of its own. They take turns, so the search is a short one. */
+/* Each then has a launch of its own, as on a GPU of its own. They take turns, so the search is a short one.
+ */
 TEST(partitions_meet_across_contexts) {
     expect_search_by(open_team(3, "contexts"), "uniform:2000,6000", "device");
 }
