@@ -24,7 +24,7 @@ FILL_VALUE = 1.7
 COEFFICIENTS = (0.11, 0.13, 0.17)  # x, y, z
 # Orders of summing differ by rounding. One step too few changes some cell by ten times this.
 TOLERANCE = 5e-6
-# Waves keep their rounding errors, where diffusion damps them. One step too few changes some cell by far more.
+# Waves keep their rounding errors, where diffusion damps them. A missing step changes a cell by far more.
 TOLERANCES = {"stencil": TOLERANCE, "evolve": 1e-3}
 # The updated fields, and then the coefficient if there is one.
 MODEL_FIELDS = {

@@ -7,7 +7,7 @@
 
 namespace {
 
-constexpr int MOST_SPLITS = 8;
+constexpr int MOST_SPLITS = 16;
 constexpr int MOST_CHUNKS = 65535 / MOST_SPLITS / 2;
 constexpr int MOST_REGISTERS = 255;
 constexpr int RESIDENT_THREADS = 256; // of a multiprocessor, at least
@@ -259,7 +259,7 @@ double estimate_cost(const model_form &form, const model_pipeline &plan, const p
     const double neighbours = (is_flat(form) ? 12.0 : 16 + 48.0 / shape.rows) / shape.columns;
     const double renaming = shape.unroll < counts.longest ? double(counts.kept) / plan.steps : 0;
     const double accesses = 8.0 * (counts.loaded + counts.stored) / shape.pack / plan.steps;
-    const double crowding = !is_flat(form) ? 1.45 : counts.registers(form, shape) > 200 ? 1.3 : 1.1;
+    const double crowding = !is_flat(form) ? 1.45 : counts.registers(form, shape) > 190 ? 1.3 : 1.1;
     const double computing =
         overlap * crowding * (operations_of(form) * bytes / 4 + neighbours + renaming + accesses);
     const double seams = 1 + (LINE_BYTES - unit * bytes) / double(plan.stride[AXIS_X] * bytes);
@@ -380,7 +380,7 @@ int chunk_planes(const model_pipeline &plan, uint64_t tiles, uint64_t planes, in
     return int(best);
 }
 
-// A careful turn takes about twice as long as another, and a visit to a plane's points half a turn.
+// A careful turn takes about twice as long as another, and a visit to a plane's points a turn and a half.
 std::vector<unsigned char> split_tiles(const model_form &form, const model_pipeline &plan,
                                        const model_tables &tables, int entries) {
     const int64_t *extent = form.frame.extent;
@@ -406,7 +406,7 @@ std::vector<unsigned char> split_tiles(const model_form &form, const model_pipel
                 const uint64_t entry = (y * plan.tiles[AXIS_X] + x) % entries;
                 const int64_t gap = at[AXIS_Z] - std::exchange(latest[entry], at[AXIS_Z]);
                 extra_turns[entry] += double(std::min<int64_t>(gap, plan.lead_out + plan.shape.unroll)) +
-                                      (gap > 0 ? 0.5 * plan.steps : 0);
+                                      (gap > 0 ? 1.5 * plan.steps : 0);
             }
     }
     std::vector<unsigned char> splits;

@@ -59,6 +59,16 @@ class Ranks(Case):
 
 
 class Results(Ranks):
+    @cpu_only
+    def test_a_model_gives_one_process_s_fields_and_records(self):
+        self.write("model.txt", "start u = random(); v' = u[1,0]*sin(t); u' = u - v'[-1,1]; boundary: wrap")
+        self.write("cells.txt", "0 0\n20 5\n9 9\n")
+        line = "evolve model.txt --shape 21x10 --steps 40 --fuse 3 --record u=cells.txt"
+        self.report(line, "-o lone.npy")
+        self.assertTrue(self.wide_report(SEVERAL, f"{line} --verify -o wide.npy")["verified"])
+        for name in ("u", "v", "u.record"):
+            self.assertEqual(self.content(f"wide.{name}.npy"), self.content(f"lone.{name}.npy"))
+
     def test_each_task_gives_one_process_s_result(self):
         lines = [
             "fill --shape 77x31 --random 5 --dtype i64",

@@ -7,8 +7,10 @@
 _Static_assert((int)MODEL_FIELDS <= (int)MOST_FIELDS, "passes must hold a model's fields");
 
 /* The host waits for the devices once a window, so it is as long as its tables can be while staying small. */
-enum { SHORTEST_WINDOW = 2 * MOST_MODEL_STEPS, LONGEST_WINDOW = 4096 };
-_Static_assert((SHORTEST_WINDOW & (SHORTEST_WINDOW - 1)) == 0, "a window is a power of 2");
+enum { SHORTEST_WINDOW = 32, LONGEST_WINDOW = 4096 };
+_Static_assert((SHORTEST_WINDOW & (SHORTEST_WINDOW - 1)) == 0 &&
+                   (int)SHORTEST_WINDOW >= (int)MOST_MODEL_STEPS,
+               "a window is a power of 2 that holds a pass");
 #define WINDOW_BYTES (16 * MIB)
 
 static struct partition_tables *tables_on(model_method *self, const device *owner) {

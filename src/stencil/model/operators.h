@@ -13,8 +13,8 @@
     DO(ABS, 1, fabs(a))                                                                                      \
     DO(FLOOR, 1, floor(a))                                                                                   \
     DO(SQRT, 1, sqrt(a))                                                                                     \
-    DO(MIN, 2, (a < b) | (a != a) ? a : b)                                                                   \
-    DO(MAX, 2, (a > b) | (a != a) ? a : b)                                                                   \
+    DO(MIN, 2, ((a < b) | (a != a)) ? a : b)                                                                 \
+    DO(MAX, 2, ((a > b) | (a != a)) ? a : b)                                                                 \
     DO(LESS, 2, a < b ? 1 : 0)                                                                               \
     DO(LESS_EQUAL, 2, a <= b ? 1 : 0)                                                                        \
     DO(EQUAL, 2, a == b ? 1 : 0)                                                                             \

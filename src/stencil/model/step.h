@@ -3,7 +3,7 @@
 
 #include "stencil/model/form.h"
 
-enum { MOST_MODEL_STEPS = 16 };
+enum { MOST_MODEL_STEPS = 12 }; /* more would take over 3 s to compile */
 
 /* Points are sorted by cell, with sources before receivers, and then in the user's order. */
 typedef struct model_point {
