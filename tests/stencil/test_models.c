@@ -19,6 +19,7 @@ __attribute__((format(printf, 2, 3))) static void put(writer *model, const char 
     va_end(arguments);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it */
 static void put_expression(writer *model, int depth) {
     static const char *const leaves[] = {"0.3", "x/nx", "sin(t)", "0.1*laplace(a)"};
     static const char *const shapes[][3] = {{"(", " + 0.5*", ")"},

@@ -165,7 +165,7 @@ static int read_cells(evolve_job *job, point_files *files) {
     const int code = read_table(&job->run.base, files->cells, rank, "axis", &numbers, &files->points.count);
     files->points.cells = (void *)numbers;
     TRY(code);
-    for (uint64_t i = 0; i < files->points.count * rank; i++) {
+    for (uint64_t i = 0; numbers && i < files->points.count * rank; i++) {
         const uint64_t extent = spec->shape[i % rank];
         if (!(numbers[i] >= 0 && numbers[i] < (double)extent && numbers[i] == floor(numbers[i])))
             return usage_error(

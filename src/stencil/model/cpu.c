@@ -131,14 +131,13 @@ static const char *line_read_by(const interpreter *job, const model_instruction 
                      : land(&form->frame, &form->rules[leaf->index], axis, position, leaf->shift[axis],
                             &outside));
     }
-    return outside ? NULL
-                   : (const char *)((uintptr_t)field_read_by(job, leaf) + (uint64_t)index * job->cell_bytes);
+    return outside ? NULL : address_from(field_read_by(job, leaf), (uint64_t)index * job->cell_bytes);
 }
 
 /* The strip's middle is read in place or copied, and only its ends go through the rules. */
 static operand load_leaf(const interpreter *job, const model_instruction *leaf, char *slot) {
     const int along = job->along;
-    const int shift = leaf->shift[along];
+    const int shift = (int)leaf->shift[along];
     const int64_t start = job->at[along];
     const int64_t extent = job->work->form->frame.extent[along];
     const int64_t low = clamp((shift < 0 ? -shift : leaf->margins[along][LOW_END]) - start, 0, job->count);
@@ -173,7 +172,7 @@ static void store_strip(const interpreter *job, int field, operand values) {
     const int64_t *extent = job->work->form->frame.extent;
     const int64_t index =
         (job->at[AXIS_Z] * extent[AXIS_Y] + job->at[AXIS_Y]) * extent[AXIS_X] + job->at[AXIS_X];
-    char *target = (char *)((uintptr_t)job->sweep->after[field] + (uint64_t)index * job->cell_bytes);
+    char *target = address_from(job->sweep->after[field], (uint64_t)index * job->cell_bytes);
     const size_t bytes = (size_t)job->count * job->cell_bytes;
     const size_t piece = values.stride ? bytes : BLOCK_BYTES;
     for (size_t done = 0; done < bytes; done += piece)
@@ -255,7 +254,7 @@ static yoke_status visit_points(void *context, const model_sweep *sweep, range t
         const model_point *end = first_point_from(tables, (first + planes) * cells);
         for (const model_point *point = first_point_from(tables, first * cells); point < end; point++) {
             const int64_t index = point->cell + (z - first) * cells;
-            char *cell = (char *)((uintptr_t)sweep->after[point->field] + (uint64_t)index * job->cell_bytes);
+            char *cell = address_from(sweep->after[point->field], (uint64_t)index * job->cell_bytes);
             const double value = cell_at(form->dtype, cell, 0);
             if (!point->is_receiver)
                 put(job, cell, 0, value + input_at(job->work, sweep, point->column));
@@ -282,7 +281,7 @@ static uint64_t cached_planes(const model_form *form) {
 yoke_status model_limit_on_cpu(device *self, void *arguments) {
     (void)self;
     model_arguments *work = arguments;
-    const uint64_t reach = max_u64((uint64_t)(work->form->before + work->form->after), 1);
+    const uint64_t reach = max_u64((uint64_t)work->form->before + (uint64_t)work->form->after, 1);
     work->steps =
         (int)min_u64((uint64_t)work->steps, min_u64(1 + cached_planes(work->form) / (4 * reach), DEEPEST));
     return YOKE_OK;
@@ -292,9 +291,11 @@ yoke_status model_on_cpu(device *self, const void *arguments) {
     const model_arguments *work = arguments;
     const model_form *form = work->form;
     const uint64_t count = range_length(work->planes);
-    const uint64_t work_items = count * form_plane_bytes(form) * (uint64_t)(work->steps * form->length) / 64;
+    const uint64_t work_items =
+        count * form_plane_bytes(form) * (uint64_t)work->steps * (uint64_t)form->length / 64;
     const uint64_t shares = min_u64(min_u64(count, (uint64_t)self->threads), 1 + work_items / PARALLEL_ITEMS);
-    const uint64_t planes = max_u64(cached_planes(form), 1 + 4 * (uint64_t)(form->before + form->after));
+    const uint64_t planes =
+        max_u64(cached_planes(form), 1 + 4 * ((uint64_t)form->before + (uint64_t)form->after));
     const size_t slot_bytes = (size_t)form->slot_count * STRIP_BYTES;
     const size_t block_bytes = (size_t)form->length * BLOCK_BYTES;
     const size_t own_bytes =

@@ -157,6 +157,7 @@ int node_power(node_graph *graph, int x, int y) {
     return WHERE(y, WHERE(BINARY(LESS, x, zero), if_negative, result), one);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): the exponent halves each time */
 int node_whole_power(node_graph *graph, int x, int exponent) {
     if (exponent < 0) {
         const int power = node_whole_power(graph, x, -exponent);

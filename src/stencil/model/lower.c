@@ -67,6 +67,7 @@ static int lower_laplace(lowering *job, const term *read, int order) {
 }
 
 /* A number that is written out, with or without a minus sign; NaN for any other term. */
+/* NOLINTNEXTLINE(misc-no-recursion): DEEPEST_NESTING bounds it */
 static double written_number(const lowering *job, int term_index) {
     const term *part = &job->model->terms[term_index];
     if (part->kind == TERM_OPERATOR && part->index == OP_NEGATE)
@@ -161,6 +162,7 @@ static int lower_term(lowering *job, const term *part) {
 
 static yoke_status lower_formula(lowering *job, formula line, int *root);
 
+/* NOLINTNEXTLINE(misc-no-recursion): MOST_NAMES bounds it */
 static yoke_status lower_name(lowering *job, const term *read, int *made) {
     const symbol *name = &job->model->symbols[read->index];
     if (name->field == NONE && !name->has_number)
@@ -177,6 +179,7 @@ static yoke_status lower_name(lowering *job, const term *read, int *made) {
     return YOKE_OK;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): MOST_NAMES bounds it */
 static yoke_status lower_formula(lowering *job, formula line, int *root) {
     for (int i = line.first; i < line.end && node_of(job, line.end - 1) == NO_NODE; i++) {
         const term *part = &job->model->terms[i];
@@ -282,10 +285,10 @@ static yoke_status lower_updates(lowering *job, linear_model *linear) {
         int root = NO_NODE;
         TRY(lower_formula(job, model_field(job->model, field)->update, &root));
         if (job->model->updated_count == 1) {
-            double *weights = calloc((size_t)root + 1, sizeof(double) + sizeof(bool));
+            double *weights = calloc(MOST_NODES, sizeof(double) + sizeof(bool));
             if (!weights)
-                return FAIL_HOST_MEMORY(job->error, (size_t)root * sizeof(double));
-            root = as_taps(job, root, linear, weights, (bool *)(weights + root + 1));
+                return FAIL_HOST_MEMORY(job->error, MOST_NODES * sizeof(double));
+            root = as_taps(job, root, linear, weights, (bool *)(weights + MOST_NODES));
             free(weights);
         }
         job->roots[field] = hold(&job->graph, root, read_field(job, field, false, (const int[AXES]){0}));
@@ -366,5 +369,5 @@ yoke_status model_lower(const yoke_model *model, const yoke_array_spec *spec, mo
 
 yoke_status model_lower_start(const yoke_model *model, const yoke_array_spec *spec, int field,
                               uint64_t first_step, model_form *form, yoke_error *error) {
-    return lower(model, spec, field, &first_step, form, NULL, error);
+    return lower(model, spec, field, &first_step, form, &(linear_model){0}, error);
 }

@@ -123,6 +123,7 @@ static yoke_status refuse_unknown(const resolver *job, const symbol *name, int a
 
 static yoke_status find_uses(const resolver *job, formula line, uses *found);
 
+/* NOLINTNEXTLINE(misc-no-recursion): MOST_NAMES bounds it */
 static yoke_status use_value(const resolver *job, int index, int at, uses *found) {
     const symbol *name = &job->model->symbols[index];
     uses *own = &job->of_values[index];
@@ -142,6 +143,7 @@ static yoke_status use_value(const resolver *job, int index, int at, uses *found
     return YOKE_OK;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): MOST_NAMES bounds it */
 static yoke_status use_name(const resolver *job, const term *read, bool is_at_offset, uses *found) {
     const yoke_model *model = job->model;
     const symbol *name = &model->symbols[read->index];
@@ -164,6 +166,7 @@ static yoke_status use_name(const resolver *job, const term *read, bool is_at_of
     return YOKE_OK;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): MOST_NAMES bounds it */
 static yoke_status find_uses(const resolver *job, formula line, uses *found) {
     for (int i = line.first; i < line.end; i++) {
         const term *read = &job->model->terms[i];
@@ -226,7 +229,7 @@ static yoke_status order_starts(const resolver *job, const uint64_t needs[]) {
 
 static yoke_status check_lines(const resolver *job) {
     const yoke_model *model = job->model;
-    uint64_t needs[MODEL_FIELDS];
+    uint64_t needs[MODEL_FIELDS] = {0};
     for (int field = 0; field < model->field_count; field++)
         TRY(check_field(job, field, &needs[field]));
     for (int i = 0; i < model->symbol_count; i++) {

@@ -68,9 +68,14 @@ YOKE_INLINE uint64_t form_plane_bytes(const model_form *form) {
     return (uint64_t)(form->frame.extent[AXIS_Y] * form->frame.extent[AXIS_X]) * dtype_size(form->dtype);
 }
 
+/* An address that may lie outside its buffer, where pointer arithmetic would be undefined. */
+YOKE_INLINE char *address_from(const void *cells, uint64_t bytes) {
+    return (char *)((uintptr_t)cells + bytes); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 /* Where plane 0 would be, in a buffer that holds plane `origin` at `cells`. NULL stays NULL. */
 YOKE_INLINE void *plane_zero(const model_form *form, const void *cells, int64_t origin) {
-    return cells ? (void *)((uintptr_t)cells - (uint64_t)origin * form_plane_bytes(form)) : NULL;
+    return cells ? address_from(cells, (uint64_t)-origin * form_plane_bytes(form)) : NULL;
 }
 
 /* What model_sweep_tile needs for so many planes. */
