@@ -21,8 +21,8 @@ typedef enum event_id {
     EVENT_PASSED_1,
     EVENT_FREE,   /* a schedule has no more use for what its halos hold */
     EVENT_PUSHED, /* and has stored into its neighbours' */
-    EVENT_JOINED, /* all of a partition's queues have come to the end of a schedule */
-    EVENT_FORKED, /* and all of the team's */
+    EVENT_JOINED, /* a partition has come to the end of a schedule */
+    EVENT_FORKED, /* and so have all */
     EVENT_COUNT
 } event_id;
 

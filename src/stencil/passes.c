@@ -7,7 +7,7 @@
 /* The multiply-adds that a core does in a fraction of a second. */
 #define SLICE_WORK GIB
 /* More in a pass, and a schedule of them might keep a GPU from being cancelled for a second. */
-#define SLOW_PASS_WORK (16 * GIB)
+#define SLOW_PASS_WORK (4 * GIB)
 
 /* Most rotations of buffers come full circle in so many passes, so one recording serves for all. */
 enum { SCHEDULE_PASSES = 24 };
@@ -157,7 +157,7 @@ yoke_status passes_set_up(passes *run) {
 yoke_status passes_start(passes *run) {
     pass_state *state = run->state;
     state->team->took_device_route = state->runs_schedules && state->team->has_device_route;
-    state->incoming.queue = QUEUE_BORDER;
+    state->incoming.queue = state->runs_schedules ? QUEUE_MAIN : QUEUE_BORDER;
     for (const pass_field *field = run->fields; field < run->fields + run->field_count; field++)
         if (!field->is_constant)
             TRY(halos_plan(field->array, field->array->slabs, state->reach, &state->incoming));

@@ -8,14 +8,11 @@ static device *lead_of(const yoke_team *team) {
     return (device *)&team->parts[0].device;
 }
 
-/* ---- Joining all queues into one, and forking them from it ---- */
+/* ---- Joining all main queues into one, and forking them from it ---- */
 
-static yoke_status join_queues(partition *part, void *unused) {
+static yoke_status mark_join(partition *part, void *unused) {
     (void)unused;
-    device *self = &part->device;
-    TRY(device_record(self, QUEUE_BORDER, EVENT_JOINED));
-    TRY(device_wait(self, QUEUE_MAIN, self, EVENT_JOINED));
-    return device_record(self, QUEUE_MAIN, EVENT_JOINED);
+    return device_record(&part->device, QUEUE_MAIN, EVENT_JOINED);
 }
 
 static yoke_status join_partitions(partition *part, void *unused) {
@@ -26,7 +23,9 @@ static yoke_status join_partitions(partition *part, void *unused) {
 }
 
 static yoke_status join(yoke_team *team) {
-    TRY(team_run(team, join_queues, NULL));
+    if (team->size == 1)
+        return YOKE_OK;
+    TRY(team_run(team, mark_join, NULL));
     return team_run(team, join_partitions, NULL);
 }
 
@@ -37,11 +36,12 @@ static yoke_status mark_fork(partition *part, void *unused) {
 
 static yoke_status follow_fork(partition *part, void *unused) {
     (void)unused;
-    TRY(device_wait(&part->device, QUEUE_MAIN, lead_of(part->team), EVENT_FORKED));
-    return device_wait(&part->device, QUEUE_BORDER, lead_of(part->team), EVENT_FORKED);
+    return device_wait(&part->device, QUEUE_MAIN, lead_of(part->team), EVENT_FORKED);
 }
 
 static yoke_status fork_queues(yoke_team *team) {
+    if (team->size == 1)
+        return YOKE_OK;
     TRY(team_run(team, mark_fork, NULL));
     return team_run(team, follow_fork, NULL);
 }

@@ -1,7 +1,8 @@
 /* Schedules: stretches of work on all partitions that are recorded once and then run without the host.
  *
- * A schedule starts when all earlier work of the team has ended, and within it events give the order. It
- * needs a team in which every device can wait for every other's events: see team_runs_schedules. */
+ * A schedule starts when all earlier work on the team's main queues has ended, and within it events give the
+ * order. What it puts on a border queue must lie between two points of the main one. It needs a team in which
+ * every device can wait for every other's events: see team_runs_schedules. */
 #pragma once
 
 #include "team/team.h"
