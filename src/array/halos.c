@@ -95,10 +95,11 @@ static yoke_status compare_received(partition *part, void *context) {
         if (move->to == part->index)
             TRY(sum_rows(part, job, move->target, move->bytes, &received));
         if (received != job->sent[i])
-            return DEVICE_FAIL(&part->device, "check a halo",
-                               "what device %s (partition %d) stored here did not arrive; run yoke check, and "
-                               "meanwhile force the host route",
-                               part->team->parts[move->from].device.name, move->from);
+            return DEVICE_FAIL(
+                &part->device, "check a halo",
+                "what device %s (partition %d) stored here did not arrive; run yoke check, and "
+                "meanwhile force the host route",
+                part->team->parts[move->from].device.name, move->from);
     }
     return YOKE_OK;
 }
@@ -110,7 +111,8 @@ yoke_status halos_audit(const yoke_array *array, halo_reach reach) {
     job.summing.list_extents = list_audited;
     yoke_status status = halos_plan(array, array->slabs, reach, &job.plan);
     if (status == YOKE_OK)
-        status = host_allocate(&job.sent, (uint64_t)job.plan.count, sizeof *job.sent, "the halos", &team->error);
+        status =
+            host_allocate(&job.sent, (uint64_t)job.plan.count, sizeof *job.sent, "the halos", &team->error);
     status = status ? status : team_run(team, sum_sent, &job);
     status = status ? status : team_run(team, compare_received, &job);
     free(job.sent);

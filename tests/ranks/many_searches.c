@@ -23,7 +23,8 @@ static graph_sums sum_results(yoke_team *team, const char *recipe, size_t count)
     yoke_graph *reversed = NULL;
     yoke_graph_info info = {.size = sizeof info};
     int64_t *sources = scratch(count, sizeof *sources);
-    EXPECT_OK(yoke_graph_generate(team, recipe, &(yoke_graph_options){sizeof(yoke_graph_options), YOKE_DIRECTED}, &graph, &last_error));
+    EXPECT_OK(yoke_graph_generate(
+        team, recipe, &(yoke_graph_options){sizeof(yoke_graph_options), YOKE_DIRECTED}, &graph, &last_error));
     EXPECT_OK(yoke_graph_reverse(graph, &reversed, &last_error));
     EXPECT_OK(yoke_graph_describe(reversed, &info, &last_error));
     EXPECT_OK(yoke_graph_sample(reversed, 1, sources, count, &last_error));
@@ -39,7 +40,8 @@ static graph_sums sum_results(yoke_team *team, const char *recipe, size_t count)
     EXPECT_OK(yoke_bfs(reversed, &one, &found, &last_error));
     yoke_graph_destroy(graph);
     close_team(team);
-    return (graph_sums){info.vertices, sums.matrix, searched.checksum, pieces.checksum, found.reached_input_edges};
+    return (graph_sums){info.vertices, sums.matrix, searched.checksum, pieces.checksum,
+                        found.reached_input_edges};
 }
 
 TEST(every_rank_gets_one_process_s_distances_and_components) {
