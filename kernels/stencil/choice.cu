@@ -189,7 +189,10 @@ class estimator {
                             (shape.down * shape.rows + view.width(AXIS_Y)) * view.cell_bytes;
         const double moving = memory_clocks() * (0.9 + 0.1 * read / slab_bytes);
         const double waiting = shape.stages > 2 ? 1 : 1.25;
-        return waiting * std::pow(std::pow(computing, 4) + std::pow(moving, 4), 0.25);
+        // Measured on partitions in 2-D: blocks of one or two warps fall short of this estimate.
+        const double narrowness =
+            view.width(AXIS_Y) == 0 && shape.teams < 4 && place.partitions > 1 ? 1.1 : 1;
+        return waiting * narrowness * std::pow(std::pow(computing, 4) + std::pow(moving, 4), 0.25);
     }
 
     double resident_clocks(const tiling &shape, double tiles) const {
