@@ -223,7 +223,7 @@ static int run(const command *self, char **arguments, task_host *host) {
                   "in x,y,z order, or one for all (default: upwind 0.25, heat 0.125)"},
         [BOUNDARY] = {"--boundary", "RULES",
                       "fixed, wrap (or periodic), nearest, reflect, mirror or constant",
-                      "fixed (default), wrap, nearest, reflect, mirror, constant; y=wrap,x-=constant:9"},
+                      "fixed (default), wrap, nearest, reflect, mirror, constant (or as y=wrap,x-=constant:9)"},
         [CVAL] = {"--cval", "V", "a number that the field's type can hold",
                   "the value outside a constant border (default 0)"},
         [FORCING] = {"--forcing", "F.npy", "an array of the field's shape",
