@@ -93,12 +93,11 @@ class estimator {
                             shape.columns * view.cell_bytes == 16 &&
                             global_pack(view, shape) == shape.columns &&
                             shape.down * shape.rows + view.width(AXIS_Y) <= MOST_BOX_ROWS;
-        // A short round is the quicker for either of these, and both would take too long to compile.
-        const bool is_short = is_flat && 3 * operations_of(shape) < MOST_OPERATIONS;
-        if (is_short && words == 2 && view.finishes_alone && !wraps(AXIS_X))
-            shape.border_cost = 1.15;
-        else if (is_short && shape.teams > 1)
-            shape.unroll = 2;
+        // Both of these pay only in a short round, and add to the time of compiling.
+        const bool is_short = is_flat && shape.teams > 1 && 3 * operations_of(shape) < MOST_OPERATIONS;
+        shape.unroll = is_short ? 2 : 1;
+        if (is_short && words == 2 && !wraps(AXIS_X))
+            shape.border_cost = 1 + 0.5 / view.frame.tap_count;
     }
 
     int operations_of(const tiling &shape) const {
@@ -132,7 +131,7 @@ class estimator {
         const int sums = shape.steps / shape.teams * view.width(AXIS_Z) * cells;
         const int kept = sums + (2 + 2 * view.has_forcing) * cells;
         if (view.width(AXIS_Y) == 0)
-            return kept * words + 50;
+            return kept * words + 54 - 4 * words;
         const bool is_lean = shape.reads_boxes || (wraps(AXIS_Y) && wraps(AXIS_X));
         return (kept + std::min(neighbours, 2 * cells)) * words + (is_lean ? 54 : 68) - 12 * words;
     }
@@ -180,8 +179,10 @@ class estimator {
         const double packs = double(shape.rows * shape.columns) / global_pack(view, shape) / shape.teams;
         const double turns = shape.steps / shape.teams * step_turns(shape, 2) + 45 +
                              (shape.reads_boxes ? 3 : 8) * packs +
-                             4.0 * shape.rows * shape.columns / shared_pack(view, shape);
-        const double round = issuing_clocks(turns, shape, together) + BARRIER_CLOCKS / together;
+                             4.0 * shape.rows * shape.columns / std::max(shared_pack(view, shape), words);
+        // In 2-D and f64, the arithmetic on both sides of the barrier hides it.
+        const double barrier = view.width(AXIS_Y) == 0 && words == 2 ? 0 : BARRIER_CLOCKS / together;
+        const double round = issuing_clocks(turns, shape, together) + barrier;
         const double rounds = chunks.planes[0] + filling_rounds(view, shape);
         const double computing = chunks.rounds * round;
         // The cache catches some of what neighbouring tiles read twice.

@@ -109,16 +109,33 @@ TEST_CASES(small_fields_give_the_same_bits_on_any_team, 300) {
     close_team(team);
 }
 
+/* A rule for each side, in place of the one for all. */
+static yoke_stencil_options with_sides(yoke_stencil_options options, int rank) {
+    yoke_side_rule *sides = scratch(2 * (size_t)rank, sizeof *sides);
+    for (int i = 0; i < 2 * rank; i++) {
+        sides[i] = (yoke_side_rule){(yoke_boundary)draw(0, YOKE_CONSTANT), (double)draw(1, 9)};
+        if (i % 2 == 1 && (sides[i].boundary == YOKE_WRAP || sides[i - 1].boundary == YOKE_WRAP))
+            sides[i].boundary = sides[i - 1].boundary = YOKE_WRAP;
+    }
+    options.sides = sides;
+    options.boundary = YOKE_FIXED;
+    options.cval = 0;
+    return options;
+}
+
 /* From part of a tile to several, in every alignment, with a short last pass. Returns whether it fused. */
 static bool expect_tuned_bits(int rank) {
-    const uint64_t columns =
-        draw(0, 1) ? 4 * draw(8, 300 / (uint64_t)(rank - 1) / (uint64_t)(rank - 1)) : draw(32, 400);
+    const uint64_t columns = draw(0, 1) ? 4 * draw(8, rank == 3 ? 75 : 300) : draw(32, 400);
     field shape = {case_number / 6 % 2 ? YOKE_F32 : YOKE_F64, 2, {draw(1, 150), columns}, draw(0, 2) == 0};
     if (rank == 3)
         shape = (field){shape.dtype, 3, {draw(1, 24), draw(8, 90), columns}, shape.is_forced};
+    if (rank == 1)
+        shape = (field){shape.dtype, 1, {draw(200, 9000)}, shape.is_forced};
     yoke_stencil_options options = draw_stencil(rank, case_number % 6);
+    if (case_number >= 24 && shape.shape[0] > MAX_RADIUS)
+        options = with_sides(options, rank);
     options.fuse = draw(0, 2) ? 64 : (int)draw(2, 7);
-    options.steps = rank == 2 ? draw(12, 27) : draw(4, 9);
+    options.steps = rank < 3 ? draw(12, 27) : draw(4, 9);
     yoke_team *team = open_any_team();
     team->tiling_seed = draw(0, 3) ? draw(1, 1000000) : 0;
     const uint64_t steps_per_pass = expect_same_bits(team, shape, options);
@@ -132,6 +149,10 @@ static bool expect_tuned_bits(int rank) {
 static void expect_fused_bits(int rank) {
     for (int tries = 1; !expect_tuned_bits(rank); tries++)
         EXPECT(tries < 40);
+}
+
+TEST_CASES(fused_passes_in_1d_give_the_same_bits_on_any_team, 12) {
+    expect_fused_bits(1);
 }
 
 TEST_CASES(fused_passes_in_2d_give_the_same_bits_on_any_team, 48) {
