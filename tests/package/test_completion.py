@@ -56,7 +56,7 @@ class Completion(Case):
             "stencil --init": "pulse random",
             "stencil --preset": "upwind heat jacobi box",
             "stencil --boundary": "fixed wrap nearest reflect mirror constant",
-            "bfs --format": "mtx edges dimacs metis npy",
+            "bfs --format": "mtx edges adjlist dimacs metis npy",
             "bfs --separator": "tab space",
             "bench": "fill stencil evolve bfs closeness components graph500 copy",
         }.items():
