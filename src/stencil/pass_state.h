@@ -26,7 +26,7 @@ typedef struct pass_state {
     uint64_t passes_done;
     scheduler schedules;
     pace passes;
-    double audited; /* when the halos last were */
+    double audited;          /* when the halos last were */
     arrangement before, now; /* the latest pass, and after it */
     pool pools[MAX_PARTITIONS];
     uint64_t *clocks[MAX_PARTITIONS];

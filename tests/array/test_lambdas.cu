@@ -208,20 +208,6 @@ TEST(thrust_works_and_its_exceptions_stop) {
                    YOKE_OUT_OF_MEMORY, "out of memory");
 }
 
-// Last, because it spoils CUDA for the rest of the process.
-TEST(a_kernels_fault_ends_the_team) {
-    yoke_team *team = open_team(3, nullptr);
-    const auto write_far_away = [](yoke_worker part) {
-        if (part.index == 1)
-            store<<<1, 1, 0, part.stream>>>(reinterpret_cast<int64_t *>(part.counter) + (uint64_t(1) << 44));
-    };
-    EXPECT_FAILURE(yoke_for_each(team, {}, &last_error, write_far_away), YOKE_DEVICE_FAILED, "illegal");
-    const yoke_error first = last_error;
-    EXPECT_FAILURE(yoke_for_each(team, {}, &last_error, [](yoke_worker) {}), YOKE_DEVICE_FAILED,
-                   first.message);
-    EXPECT_FAILURE(yoke_team_close(team, &last_error), YOKE_DEVICE_FAILED, first.message);
-}
-
 namespace {
 
 __global__ void add(numbers cells, int64_t amount) {
@@ -250,4 +236,18 @@ TEST(a_scheduled_lambda_is_recorded_unless_it_waits) {
         yoke_schedule_destroy(steps);
         EXPECT(calls.use_count() == 1);
     }
+}
+
+// Last, because it spoils CUDA for the rest of the process.
+TEST(a_kernels_fault_ends_the_team) {
+    yoke_team *team = open_team(3, nullptr);
+    const auto write_far_away = [](yoke_worker part) {
+        if (part.index == 1)
+            store<<<1, 1, 0, part.stream>>>(reinterpret_cast<int64_t *>(part.counter) + (uint64_t(1) << 44));
+    };
+    EXPECT_FAILURE(yoke_for_each(team, {}, &last_error, write_far_away), YOKE_DEVICE_FAILED, "illegal");
+    const yoke_error first = last_error;
+    EXPECT_FAILURE(yoke_for_each(team, {}, &last_error, [](yoke_worker) {}), YOKE_DEVICE_FAILED,
+                   first.message);
+    EXPECT_FAILURE(yoke_team_close(team, &last_error), YOKE_DEVICE_FAILED, first.message);
 }

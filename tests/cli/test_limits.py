@@ -1,5 +1,6 @@
 """What the host allows: memory, threads and cores. ctest: cpu=1"""
 
+import contextlib
 import os
 import resource
 import subprocess
@@ -10,6 +11,14 @@ from support import YOKE, Case, environment, main
 
 DEFAULT_WAITING = {"OMP_WAIT_POLICY": None, "GOMP_SPINCOUNT": None}
 LONG = "stencil --shape 64x64 --preset heat --steps 1000000000000"
+
+
+def has_children(pid):
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            if path.read_text().rpartition(")")[2].split()[1:2] == [str(pid)]:
+                return True
+    return False
 
 
 class Limits(Case):
@@ -69,11 +78,12 @@ class Limits(Case):
                 stderr=subprocess.DEVNULL,
             )
             try:
-                while len(threads := os.listdir(f"/proc/{process.pid}/task")) < 3:
+                # `run` starts threads, and `check` starts processes.
+                while len(os.listdir(f"/proc/{process.pid}/task")) < 3 and not has_children(process.pid):
                     self.assertIsNone(process.poll())
                     time.sleep(0.001)
                 # Workers come and go, and inherit the first thread's cores.
-                self.assertEqual(os.sched_getaffinity(int(threads[0])), cores)
+                self.assertEqual(os.sched_getaffinity(process.pid), cores)
                 variables = Path(f"/proc/{process.pid}/environ").read_bytes().split(b"\0")
                 self.assertNotIn(b"OMP_PROC_BIND=true", variables)
             finally:

@@ -49,7 +49,7 @@ class Syntax(JobCase):
         wrong = {
             "fill --shape 'x": "quote",
             "fill --shape 1 \\": "backslash",
-            "run jobs": "fill, stencil or bfs",
+            "run jobs": "not 'run'",
             "fill --help": "not a task",
             "fill --shape 0": "--shape",
             "fill --shape 4000000000x4000000000": "overflows",

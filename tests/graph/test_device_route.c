@@ -68,9 +68,10 @@ TEST(up_to_64_partitions_meet_on_one_device) {
 }
 
 /* Each then has a launch of its own, as on a GPU of its own. They take turns, so the search is a short one.
- */
+ * Launches that block cannot be under way together, which leaves the host route. */
 TEST(partitions_meet_across_contexts) {
-    expect_search_by(open_team(3, "contexts"), "uniform:2000,6000", "device");
+    const char *route = getenv("CUDA_LAUNCH_BLOCKING") && on_gpu() ? "host" : "device";
+    expect_search_by(open_team(3, "contexts"), "uniform:2000,6000", route);
 }
 
 /* Every partition's frontier is narrow, and all their arcs lead into the last. */

@@ -15,10 +15,19 @@ set(below_probe team)
 set(below_cli base)
 set(below_any_other array)
 
-file(GLOB rooms RELATIVE ${root}/src ${root}/src/*)
-file(GLOB algorithms RELATIVE ${root}/src/graph ${root}/src/graph/*)
+# Gives the folders in `parent` that hold a C file. An empty one may be left from an older checkout.
+function(find_folders parent result)
+  file(GLOB_RECURSE folders RELATIVE ${parent} ${parent}/*.c)
+  list(FILTER folders INCLUDE REGEX /)
+  list(TRANSFORM folders REPLACE "/.*" "")
+  list(REMOVE_DUPLICATES folders)
+  set(${result} ${folders} PARENT_SCOPE)
+endfunction()
+
+find_folders(${root}/src rooms)
+find_folders(${root}/src/graph algorithms)
 set(tasks ${rooms} ${algorithms} fill reduce)
-list(FILTER tasks EXCLUDE REGEX "[.]|^(base|ranks|device|team|io|cli)$")
+list(FILTER tasks EXCLUDE REGEX "^(base|ranks|device|team|io|cli)$")
 list(JOIN tasks | tasks)
 list(JOIN rooms | rooms)
 # Most tasks' names are ordinary words too, so they count only within the names of handles and operations.

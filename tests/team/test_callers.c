@@ -65,16 +65,20 @@ TEST(a_forked_child_can_use_the_cpu_and_is_told_that_it_cannot_use_a_gpu) {
 }
 
 /* As -ffast-math does, and worse. */
-static void set_mode_of_all_threads(bool is_odd) {
-#pragma omp parallel num_threads(4)
-    {
-        fesetenv(FE_DFL_ENV);
-        fesetround(is_odd ? FE_UPWARD : FE_TONEAREST);
+static void set_mode(bool is_odd) {
+    fesetenv(FE_DFL_ENV);
+    fesetround(is_odd ? FE_UPWARD : FE_TONEAREST);
 #ifdef __SSE__
-        const unsigned flushes_subnormals = 0x8040;
-        _mm_setcsr(_mm_getcsr() | (is_odd ? flushes_subnormals : 0));
+    const unsigned flushes_subnormals = 0x8040;
+    _mm_setcsr(_mm_getcsr() | (is_odd ? flushes_subnormals : 0));
 #endif
-    }
+}
+
+static void set_mode_of_all_threads(bool is_odd) {
+    /* LLVM's OpenMP gives the first thread its earlier mode back when a region ends. */
+    set_mode(is_odd);
+#pragma omp parallel num_threads(4)
+    set_mode(is_odd);
 }
 
 typedef struct outcome {

@@ -25,7 +25,7 @@ typedef struct file_use {
     snapshot_steps steps;
     bool may_stop_early;
     const char *option; /* for messages, if `path` is not the whole value of one */
-    bool is_implied; /* no argument names it, and it need not exist */
+    bool is_implied;    /* no argument names it, and it need not exist */
 } file_use;
 
 /* Two tasks with the same origin search the same graph, unless its file changes in between. */

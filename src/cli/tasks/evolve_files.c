@@ -80,8 +80,10 @@ static int upload(task *base, const yoke_array_spec *spec, yoke_dtype from, char
         const size_t index = width > dtype_size(from) ? count - 1 - i : i;
         const double wide = number_at(from, cells, index);
         const float narrow = (float)wide;
-        memcpy(cells + index * width, spec->dtype == YOKE_F32 ? (const void *)&narrow : (const void *)&wide,
-               width);
+        if (spec->dtype == YOKE_F32)
+            memcpy(cells + index * width, &narrow, sizeof narrow);
+        else
+            memcpy(cells + index * width, &wide, sizeof wide);
     }
     TRY(task_call(base, yoke_array_create(base->team, spec, array, &base->error), NULL));
     return task_call(base, yoke_array_scatter(*array, cells, count * width, &base->error), NULL);

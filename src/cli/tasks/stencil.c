@@ -221,9 +221,9 @@ static int run(const command *self, char **arguments, task_host *host) {
                      "your own, as .npy or text: odd sides up to 9"},
         [COEF] = {"--coef", "A[,B[,C]]", "1 to 3 finite numbers, in x,y,z order",
                   "in x,y,z order, or one for all (default: upwind 0.25, heat 0.125)"},
-        [BOUNDARY] = {"--boundary", "RULES",
-                      "fixed, wrap (or periodic), nearest, reflect, mirror or constant",
-                      "fixed (default), wrap, nearest, reflect, mirror, constant (or as y=wrap,x-=constant:9)"},
+        [BOUNDARY] =
+            {"--boundary", "RULES", "fixed, wrap (or periodic), nearest, reflect, mirror or constant",
+             "fixed (default), wrap, nearest, reflect, mirror, constant (or as y=wrap,x-=constant:9)"},
         [CVAL] = {"--cval", "V", "a number that the field's type can hold",
                   "the value outside a constant border (default 0)"},
         [FORCING] = {"--forcing", "F.npy", "an array of the field's shape",
