@@ -381,6 +381,7 @@ typedef enum yoke_direction {
 
 typedef enum yoke_header { YOKE_GUESS_HEADER = 0, YOKE_HAS_HEADER = 1, YOKE_NO_HEADER = 2 } yoke_header;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): fields are only ever added at the end */
 typedef struct yoke_graph_options {
     size_t size;
     yoke_direction direction;
