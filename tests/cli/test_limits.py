@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import resource
 import subprocess
 import time
@@ -23,7 +24,7 @@ def has_children(pid):
 
 class Limits(Case):
     def test_a_refusal_names_the_ulimit(self):
-        if b"san.so" in subprocess.check_output(["ldd", YOKE]) or b"__tsan_init" in Path(YOKE).read_bytes():
+        if re.search(rb"__[at]san_init", Path(YOKE).read_bytes()):
             self.skipTest("a sanitizer maps terabytes")
         for flag, kind in (("-v", resource.RLIMIT_AS), ("-d", resource.RLIMIT_DATA)):
             self.refused(

@@ -1,5 +1,5 @@
 // Recordings as CUDA graphs. One graph holds every partition's work, and its edges are the waits between
-// them. Nothing on a GPU spins, so no sharing or serialising of queues can make it deadlock.
+// them. Nothing on a GPU spins, so kernels need not run side by side.
 #include "device/cuda/gpu.cuh"
 
 #include <cstdio>
