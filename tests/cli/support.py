@@ -2,6 +2,7 @@
 
 import array
 import ast
+import contextlib
 import json
 import os
 import subprocess
@@ -42,6 +43,21 @@ def environment(**changes):
 def words(arguments):
     """Strings are split at blanks, and paths are kept whole."""
     return [word for item in arguments for word in (item.split() if isinstance(item, str) else [str(item)])]
+
+
+def processes(parent, name=None):
+    """The ids of the living children of `parent` that have that name. None stands for any, in both."""
+    found = set()
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError, ValueError):
+            pid, own_name, state, own_parent = path.read_text().split()[:4]
+            if (
+                (name is None or own_name == f"({name})")
+                and state != "Z"
+                and parent in (None, int(own_parent))
+            ):
+                found.add(pid)
+    return found
 
 
 class Case(unittest.TestCase):

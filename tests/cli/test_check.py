@@ -2,7 +2,6 @@
 
 # ctest: cpu=3 gpu=3
 
-import contextlib
 import json
 import os
 import signal
@@ -13,7 +12,7 @@ import unittest
 from pathlib import Path
 from xml.etree import ElementTree
 
-from support import DEVICE, ON_GPU, THREE, YOKE, Case, cpu_only, environment, main
+from support import DEVICE, ON_GPU, THREE, YOKE, Case, cpu_only, environment, main, processes
 
 MOCK = Path(YOKE).parent / "tests/probe/mock"
 TWO = f"{DEVICE},{DEVICE}"
@@ -344,17 +343,6 @@ class Endings(Case):
             self.refused(f"check --memory={percent}", "--memory takes", percent)
         self.refused("check --timeout 0", "--timeout takes")
         self.refused("check", "YOKE_CHECK", env={"YOKE_CHECK": "slow"})
-
-
-def processes(parent, name):
-    """Those of that name that are not dead, and are children of `parent` unless that is None."""
-    found = set()
-    for path in Path("/proc").glob("[0-9]*/stat"):
-        with contextlib.suppress(OSError, ValueError):
-            pid, own_name, state, own_parent = path.read_text().split()[:4]
-            if own_name == f"({name})" and state != "Z" and parent in (None, int(own_parent)):
-                found.add(pid)
-    return found
 
 
 def catches(pid, number):

@@ -1,6 +1,5 @@
 """What the host allows: memory, threads and cores. ctest: cpu=1"""
 
-import contextlib
 import os
 import re
 import resource
@@ -8,18 +7,10 @@ import subprocess
 import time
 from pathlib import Path
 
-from support import YOKE, Case, environment, main
+from support import YOKE, Case, environment, main, processes
 
 DEFAULT_WAITING = {"OMP_WAIT_POLICY": None, "GOMP_SPINCOUNT": None}
 LONG = "stencil --shape 64x64 --preset heat --steps 1000000000000"
-
-
-def has_children(pid):
-    for path in Path("/proc").glob("[0-9]*/stat"):
-        with contextlib.suppress(OSError):
-            if path.read_text().rpartition(")")[2].split()[1:2] == [str(pid)]:
-                return True
-    return False
 
 
 class Limits(Case):
@@ -80,7 +71,7 @@ class Limits(Case):
             )
             try:
                 # `run` starts threads, and `check` starts processes.
-                while len(os.listdir(f"/proc/{process.pid}/task")) < 3 and not has_children(process.pid):
+                while len(os.listdir(f"/proc/{process.pid}/task")) < 3 and not processes(process.pid):
                     self.assertIsNone(process.poll())
                     time.sleep(0.001)
                 # Workers come and go, and inherit the first thread's cores.
