@@ -53,6 +53,15 @@ TEST(recordings_serve_any_number_of_partitions) {
     }
 }
 
+/* This is the shape of graph whose first launch can hang, if it was uploaded ahead and the GPU is shared. */
+TEST(a_fresh_recording_can_be_launched_at_once) {
+    SKIP_IF(!on_gpu(), "needs a GPU");
+    yoke_team *team = open_with_short_recordings(5, NULL);
+    for (int round = 0; round < 10; round++)
+        EXPECT_OK(run_shuttle(team, long_shuttle));
+    close_team(team);
+}
+
 TEST(sixty_four_partitions_share_a_gpu) {
     SKIP_IF(!on_gpu(), "needs a GPU");
     yoke_team *team = open_with_short_recordings(64, NULL);

@@ -26,12 +26,14 @@ cudaError_t instantiate(device *lead, cudaGraphExec_t *runnable) {
     return status;
 }
 
+// The first launch uploads the graph. After cudaGraphUpload, that launch often never ended on an H100 with
+// CUDA 13.0 while other processes used the GPU.
 yoke_status end(device *lead, void **recording, bool *is_refused) {
     cudaGraphExec_t runnable = nullptr;
     const cudaError_t status = instantiate(lead, &runnable);
     *recording = runnable;
     if (status == cudaSuccess)
-        return checked(lead, "record a schedule", cudaGraphUpload(runnable, main_stream(lead)));
+        return YOKE_OK;
     cudaGetLastError();
     *is_refused = status != cudaErrorStreamCaptureUnjoined;
     if (*is_refused)
