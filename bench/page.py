@@ -16,6 +16,7 @@ NAME = "performance.md"
 WIDTH = 120
 STEADY = 0.05  # a spread
 HEADING = ["Case", "Work", "Rate", "Spread", "Beside its limit"]
+COMPARISON = ["yoke's rate over it", "Greatest difference"]
 
 
 def percent(share: float) -> str:
@@ -34,6 +35,13 @@ def measured(result: Record) -> list[str]:
 def beside_limit(result: Record) -> str:
     limit = result["limit"]
     return f"{percent(result['median'] / limit['rate'])} of {limit['name']}" if limit else ""
+
+
+def comparison(stored: Record, peer: Record) -> list[str]:
+    return [
+        f"{figure(results.ours_for(stored, peer)['median'] / peer['median'])}×",
+        f"{peer['difference']:.1g}",
+    ]
 
 
 def of_kind(report: Record, *benchmarks: str) -> list[Record]:
@@ -69,9 +77,19 @@ def memory(stored: Record) -> str:
 
 
 def stencil(stored: Record) -> str:
-    chosen = of_kind(stored["runs"]["device"], "stencil", "evolve")
+    chosen = of_kind(stored["runs"]["device"], "stencil")
     rows = [[*measured(x), beside_limit(x), str(x["steps_per_pass"])] for x in chosen]
     return table([*HEADING, "Steps a pass"], rows)
+
+
+def models(stored: Record) -> str:
+    rows = []
+    for ours in of_kind(stored["runs"]["device"], "evolve"):
+        peer = next((x for x in stored["peers"] if x["name"] == ours["name"]), None)
+        beside = [f"{figure(peer['median'])} {peer['unit']}", *comparison(stored, peer)] if peer else [""] * 3
+        rows.append([*measured(ours), str(ours["steps_per_pass"]), *beside])
+    heading = [*HEADING[:-1], "Steps a pass", "JAX's rate", *COMPARISON]
+    return table(heading, rows) if rows else "The stored run has no models."
 
 
 def bfs(stored: Record) -> str:
@@ -98,12 +116,12 @@ def peers(stored: Record) -> str:
             "CPU" if x["devices"] == ["cpu"] else "GPU",
             f"{PEER_NAMES[x['peer']]} {x['version']}",
             *measured(x)[2:],
-            f"{figure(results.ours_for(stored, x)['median'] / x['median'])}×",
-            f"{x['difference']:.1g}",
+            *comparison(stored, x),
         ]
         for x in stored["peers"]
+        if x["benchmark"] != "evolve"
     ]
-    heading = ["Case", "On", "Peer", "Its rate", "Spread", "yoke's rate over it", "Greatest difference"]
+    heading = ["Case", "On", "Peer", "Its rate", "Spread", *COMPARISON]
     unmeasured = {
         name: "not measured" for name in PEER_NAMES if all(x["peer"] != name for x in stored["peers"])
     }
@@ -128,7 +146,7 @@ def scaling(stored: Record) -> str:
 
 
 SECTIONS: dict[str, Callable[[Record], str]] = {
-    **{section.__name__: section for section in (setting, memory, stencil, bfs, cpu, peers, scaling)},
+    **{section.__name__: section for section in (setting, memory, stencil, models, bfs, cpu, peers, scaling)},
     "projection": lambda stored: project.as_markdown(project.project(stored)),
 }
 

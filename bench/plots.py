@@ -17,6 +17,10 @@ TITLES = {
     "2d-5pt-f32": "2-D heat",
     "3d-7pt-f32": "3-D heat",
     "2d-small": "Small 2-D heat",
+    "gray-scott": "Gray-Scott",
+    "wave-2d": "2-D wave",
+    "conduction-3d": "3-D conduction",
+    "wave-3d": "Order-8 wave",
     "kron": "Kronecker BFS",
     "lattice": "Lattice BFS",
 }
@@ -32,22 +36,30 @@ def draw_contest(axes: Any, ours: Record, peers: list[Record]) -> None:
     bars = axes.barh(names, rates, color=[OURS] + [THEIRS] * len(peers), height=0.7)
     axes.bar_label(bars, [figure(rate) for rate in rates], padding=4)
     axes.set_title(f"{TITLES[ours['name']]}, {ours['unit']}", loc="left", fontsize=11, pad=17)
-    axes.text(0, 1.04, ours["work"], transform=axes.transAxes, fontsize=8.5, color=FAINT)
+    axes.text(
+        0,
+        1.04,
+        ours["work"].replace(f"{ours['name']}, ", ""),
+        transform=axes.transAxes,
+        fontsize=8.5,
+        color=FAINT,
+    )
     axes.set(xlim=(0, 1.25 * max(rates)), ylim=(len(names) - 0.5, -0.5), xticks=[])
     axes.tick_params(length=0)
     axes.spines[["top", "right", "bottom"]].set_visible(False)
 
 
 def draw_peers(stored: Record, path: Path) -> None:
-    """A row of panels for each device, each on a scale of its own that starts at zero."""
+    """A row of panels for each device, and one for the models. Each has its own scale, from zero."""
     rows = []
     for report in (stored["runs"][purpose] for purpose in ("device", "cpu") if purpose in stored["runs"]):
         contests: dict[str, list[Record]] = {}
         for peer in stored["peers"]:
             if peer["devices"] == report["devices"]:
                 contests.setdefault(peer["name"], []).append(peer)
-        if contests:
-            rows.append((report, list(contests.values())))
+        for are_models in (False, True):
+            panels = [x for x in contests.values() if (x[0]["benchmark"] == "evolve") == are_models]
+            rows += [(report, panels)] if panels else []
     canvas = Figure(figsize=(9.6, 2.1 * max(len(rows), 1)), layout="constrained")
     strips: Any = canvas.subfigures(max(len(rows), 1), 1, squeeze=False)[:, 0]
     if not rows:

@@ -19,7 +19,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Iterator
 
@@ -162,8 +162,9 @@ def run_peers(
 
 def enter_peers(options: argparse.Namespace, stored: Record, folder: Path) -> dict[str, list[Record]]:
     """The contests of each peer that is installed, wanted and not yet measured."""
-    prepared: dict[str, Record] = {}
+    prepared: dict[str, Future[Record]] = {}
     entries = {}
+    threads = ThreadPoolExecutor(None if options.overlap else 1)
     for library, (purpose, names) in CONTESTS.items():
         if library not in stored["unavailable"] and any(x["peer"] == library for x in stored["peers"]):
             continue
@@ -178,9 +179,10 @@ def enter_peers(options: argparse.Namespace, stored: Record, folder: Path) -> di
             report = stored["runs"].get(purpose, stored["runs"]["device"])
             chosen = {results.title(x): x for x in report["results"] if x["name"] in names}
             for title in chosen.keys() - prepared.keys():
-                prepared[title] = prepare_contest(options, report, chosen[title], folder)
+                prepared[title] = threads.submit(prepare_contest, options, report, chosen[title], folder)
             entries[library] = [prepared[title] for title in chosen]
-    return entries
+    threads.shutdown()
+    return {library: [x.result() for x in contests] for library, contests in entries.items()}
 
 
 def measure_peers(options: argparse.Namespace, stored: Record, folder: Path) -> None:
