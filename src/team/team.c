@@ -234,10 +234,11 @@ static yoke_status require_host_memory(yoke_team *team, const uint64_t bytes[], 
 }
 
 yoke_status team_require_memory(yoke_team *team, const uint64_t bytes[], const char *job) {
-    /* Asking takes longer than so small a task, whose allocation can still fail by itself. */
+    /* Asking takes longer than so small a task, whose allocation can still fail by itself. What a device has
+     * kept is there without asking. */
     bool is_slight = !team->ranks && !team->checker;
     for (int p = team->first; p < team->end; p++)
-        is_slight &= bytes[p] < MIB;
+        is_slight &= bytes[p] < MIB || bytes[p] <= team->parts[p].device.kept_bytes;
     if (is_slight)
         return YOKE_OK;
     uint64_t available[MAX_PARTITIONS] = {0};
