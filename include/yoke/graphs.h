@@ -38,6 +38,7 @@ typedef struct yoke_distances_options {
     size_t source_count;
     size_t most_rows; /* in a batch; by default, as many as fit in 1 GiB */
     int verify;
+    int32_t *depths; /* your memory for the whole matrix, on the host or a GPU; see memory.h */
 } yoke_distances_options;
 
 typedef struct yoke_distances_result {
@@ -51,7 +52,8 @@ typedef struct yoke_distances_result {
  * thread, and to every rank. It must not use the graph's team. A non-zero return is YOKE_CANCELLED. */
 typedef int (*yoke_distances_receiver)(void *context, size_t first_row, size_t rows, const int32_t *depths);
 
-/* The matrix of depths from sources to vertices, batch by batch. */
+/* The matrix of depths from sources to vertices. It goes batch by batch to `receive`, or else into the
+ * options' `depths`; the other must be NULL. */
 YOKE_API yoke_status yoke_distances(yoke_graph *graph, const yoke_distances_options *options,
                                     yoke_distances_receiver receive, void *context,
                                     yoke_distances_result *result, yoke_error *error);
@@ -87,6 +89,7 @@ YOKE_API yoke_status yoke_closeness_save(yoke_graph *graph, const char *path, yo
 typedef struct yoke_components_options {
     size_t size;
     int verify;
+    int64_t *component; /* your memory for the result's column, on the host or a GPU; see memory.h */
 } yoke_components_options;
 
 typedef struct yoke_components_result {
@@ -95,7 +98,7 @@ typedef struct yoke_components_result {
     double setup_seconds, compute_seconds;
     uint64_t components, largest; /* their number, and the vertices in the largest */
     /* For each vertex in id order, the least id in its component. It belongs to the graph, until the next
-     * call. */
+     * call. It is NULL if the options gave memory for it, and the graph then has nothing to save. */
     const int64_t *component;
 } yoke_components_result;
 

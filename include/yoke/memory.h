@@ -3,6 +3,8 @@
  * Pointers. yoke finds out where each one lies. GPU memory must be on one of the team's GPUs, and goes from
  *           there to the partitions as halos do. Any other pointer that the host cannot read, or one that is
  *           not aligned for its type, is YOKE_BAD_ARGUMENT, and nothing has been launched by then.
+ * Results.  yoke_graph_ids, yoke_bfs_gather, yoke_distances and yoke_components take such pointers too, and
+ *           write to a GPU's without going through the host. In a yoke_bfs_receiver, give host memory.
  * Streams.  A call that uses your GPU memory first waits for the default stream. Other streams are yours to
  *           wait for. It returns with its own work finished, so any stream may then use the memory.
  */
@@ -53,13 +55,13 @@ typedef struct yoke_edge_arrays {
     yoke_dtype dtype, offset_dtype; /* YOKE_I32 or YOKE_I64; the offsets' is by default the ids' */
 } yoke_edge_arrays;
 
-/* The edges are copied. A GPU's stay on it, at 8 bytes each, until `verify`, yoke_graph_reverse or a copy of
- * the graph needs them on the host. An id or an offset that is out of range is YOKE_BAD_ARGUMENT, with its
+/* The edges are copied. A GPU's stay on it, at 8 bytes each, and only `verify` copies them to the
+ * host. An id or an offset that is out of range is YOKE_BAD_ARGUMENT, with its
  * position. Otherwise it fails as yoke_graph_build does. */
 YOKE_API yoke_status yoke_graph_from_arrays(yoke_team *team, const yoke_edge_arrays *arrays,
                                             const yoke_graph_options *options, yoke_graph **graph,
                                             yoke_error *error);
-/* Copies the vertices' ids, in order, to your host memory. `vertices` must be the graph's count. */
+/* Copies the vertices' ids, in order, to your memory. `vertices` must be the graph's count. */
 YOKE_API yoke_status yoke_graph_ids(const yoke_graph *graph, int64_t *ids, size_t vertices,
                                     yoke_error *error);
 

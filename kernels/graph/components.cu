@@ -64,6 +64,41 @@ __global__ void join_rest(const __grid_constant__ forest_arguments work) {
         join_rows(work, work.graph.in, row, has_row);
 }
 
+__global__ void merge(const __grid_constant__ merger_arguments work) {
+    if (yoke_thread_index() < work.vertices)
+        forest_merge(&work, uint32_t(yoke_thread_index()));
+}
+
+// Most of a warp's vertices have one root, so a single lane adds them to its size.
+__global__ void tally(const __grid_constant__ merger_arguments work) {
+    forest_tally own = {};
+    for (uint64_t vertex = yoke_thread_index(); vertex - lane_id() < work.vertices;
+         vertex += yoke_thread_count()) {
+        const bool exists = vertex < work.vertices;
+        const uint32_t root =
+            exists ? forest_sound_root(work.parents, uint32_t(vertex), work.tally) : NO_VERTEX;
+        const unsigned alike = __match_any_sync(ALL_LANES, root);
+        if (!exists)
+            continue;
+        own.checksum += checksum_term(vertex, root);
+        own.components += root == vertex;
+        if (lanes_before(alike) == 0)
+            own.largest = max_u64(own.largest, atomicAdd(&work.spare[root], __popc(alike)) + __popc(alike));
+    }
+    warp_add(&work.tally->checksum, own.checksum);
+    warp_add(&work.tally->components, own.components);
+    if (own.largest > __ldcg(&work.tally->largest))
+        atomicMax(reinterpret_cast<unsigned long long *>(&work.tally->largest), own.largest);
+}
+
+cudaError_t launch_merge(device *, cudaStream_t stream, const merger_arguments &work) {
+    return yoke_launch(merge, yoke_geometry_for(work.vertices), stream, work);
+}
+
+cudaError_t launch_tally(device *self, cudaStream_t stream, const merger_arguments &work) {
+    return yoke_launch(tally, resident_geometry(self, work.vertices), stream, work);
+}
+
 cudaError_t launch_forest(device *, cudaStream_t stream, const forest_arguments &work) {
     const yoke_geometry vertices = yoke_geometry_for(work.graph.vertices);
     const yoke_geometry rows = yoke_geometry_for(work.graph.rows);
@@ -87,10 +122,12 @@ cudaError_t launch_flatten(device *, cudaStream_t stream, const forest_arguments
 }
 
 cudaError_t load_forest(device *, forest_arguments &) {
-    return preload(plant, flatten, join_firsts, find_giant, join_rest);
+    return preload(plant, flatten, join_firsts, find_giant, join_rest, merge);
 }
 
 } // namespace
 
 const gpu_code grow_forest_on_gpu = gpu_code_of<launch_forest, load_forest>();
 const gpu_code flatten_forest_on_gpu = gpu_code_of<launch_flatten>();
+const gpu_code merge_forest_on_gpu = gpu_code_of<launch_merge>();
+const gpu_code tally_forest_on_gpu = gpu_code_of<launch_tally>();

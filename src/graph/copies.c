@@ -1,12 +1,17 @@
 #include "graph/copies.h"
 
 #include "device/traced/tracer.h"
+#include "graph/resident_edges.h"
+#include "team/callers_memory.h"
 
 #include <omp.h>
 
 typedef struct recipe {
     yoke_edges edges;
     yoke_status (*equip)(yoke_graph *copy);
+    /* If the edges lie on a device: each partition's copy of them. */
+    edge *at_hand[MAX_DEVICES];
+    pool pools[MAX_DEVICES];
 } recipe;
 
 typedef struct errand {
@@ -44,11 +49,50 @@ static yoke_status open_team(yoke_team *whole, int index, graph_copy *own) {
     return YOKE_OK;
 }
 
+static yoke_status make_room_for_edges(partition *part, void *context) {
+    recipe *from = context;
+    const resident_edges *resident = resident_edges_of(&from->edges.list);
+    from->at_hand[part->index] = resident->edges;
+    return part->index == resident->holder
+               ? YOKE_OK
+               : pool_allocate(&from->pools[part->index], &part->device, MEMORY_DEVICE,
+                               from->edges.list.count * sizeof(edge), &from->at_hand[part->index]);
+}
+
+/* Brings all the edges within reach of every copy's team. */
+static yoke_status provide_edges(yoke_graph *original, recipe *from) {
+    const resident_edges *resident = resident_edges_of(&original->input);
+    if (!resident)
+        return graph_whole_edges(original, &from->edges.list);
+    from->edges.list = original->input;
+    TRY(team_run(original->team, make_room_for_edges, from));
+    transfer moves[MAX_DEVICES];
+    for (int p = 0; p < original->team->size; p++)
+        moves[p] = (transfer){resident->holder, p, resident->edges, from->at_hand[p],
+                              p == resident->holder ? 0 : original->input.count * sizeof(edge)};
+    return team_transfer(original->team, moves, original->team->size);
+}
+
+/* The copy does not keep these edges, so a caller that will verify must fetch the original's first. */
+static yoke_status build_from_device(const recipe *from, edge *at_hand, graph_copy *own) {
+    resident_edges lent = {.team = own->team, .holder = 0, .edges = at_hand};
+    yoke_edges edges = from->edges;
+    edges.list.store = &lent.store;
+    const callers_memory memory = {"the edges", at_hand, edges.list.count * sizeof(edge)};
+    yoke_status status =
+        team_conclude(own->team, memory_borrow(own->team, &memory, 0, lent.pools), &own->error);
+    status = status ? status : yoke_graph_build(own->team, &edges, &own->graph, &own->error);
+    team_release(own->team, lent.pools);
+    if (own->graph)
+        own->graph->input.store = NULL;
+    return status;
+}
+
 static yoke_status build_copy(const yoke_graph *original, int index, const recipe *from, graph_copy *own) {
     TRY(open_team(original->team, index, own));
-    yoke_graph *built = NULL;
-    TRY(yoke_graph_build(own->team, &from->edges, &built, &own->error));
-    own->graph = built;
+    TRY(from->at_hand[index] ? build_from_device(from, from->at_hand[index], own)
+                             : yoke_graph_build(own->team, &from->edges, &own->graph, &own->error));
+    yoke_graph *built = own->graph;
     if (original->is_reversed)
         TRY(yoke_graph_reverse(built, &built, &own->error));
     own->graph = built;
@@ -76,7 +120,8 @@ static yoke_status find_lack_of_room(const yoke_graph *graph, uint64_t *lacks_ro
     uint64_t available = UINT64_MAX;
     TRY(team_free_share(team, &available));
     const uint64_t one_side = graph->arcs * sizeof(uint32_t) + graph->input.vertices * sizeof(uint64_t);
-    *lacks_room = (graph->is_symmetric ? one_side : 2 * one_side) > available;
+    const uint64_t edges = resident_edges_of(&graph->input) ? graph->input.count * sizeof(edge) : 0;
+    *lacks_room = (graph->is_symmetric ? one_side : 2 * one_side) + edges > available;
     if (team->ranks && graph->input.rule.kind == GENERATOR_NONE)
         *lacks_room |=
             graph->input.total * sizeof(edge) > host_free_memory() / 2 / (uint64_t)team->ranks->host_size;
@@ -91,11 +136,13 @@ yoke_status copies_make(graph_copies *copies, yoke_graph *original, yoke_status 
     if (lacks_room)
         return YOKE_OK;
     recipe from = {{.info = original->info}, equip};
-    const yoke_status gathered = graph_whole_edges(original, &from.edges.list);
+    const yoke_status gathered = provide_edges(original, &from);
     if (gathered == YOKE_OK) {
         copies->count = team->end - team->first;
         on_each_device(copies, make_copy, &from);
     }
+    if (resident_edges_of(&from.edges.list))
+        team_release(team, from.pools);
     edge_list_free(&from.edges.list);
     TRY(gathered);
     for (const graph_copy *own = copies->of; own < copies->of + copies->count; own++) {

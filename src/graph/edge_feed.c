@@ -52,7 +52,7 @@ static void take_own(edge_feed *feed, uint64_t first, uint64_t most) {
 
 /* A partition cannot fetch from another's device by itself, so this comes before the phase. */
 static yoke_status spread_resident(edge_feed *feed) {
-    const resident_edges *resident = (const resident_edges *)feed->input->store;
+    const resident_edges *resident = resident_edges_of(feed->input);
     transfer moves[MAX_DEVICES];
     int count = 0;
     for (int p = 0; p < feed->team->size; p++) {
@@ -67,7 +67,7 @@ static yoke_status spread_resident(edge_feed *feed) {
 yoke_status feed_own(edge_feed *feed, phase work, void *context, const char *stage) {
     for (uint64_t first = 0; first < feed->input->count; first += feed->capacity) {
         take_own(feed, first, feed->capacity);
-        if (feed->input->store && !feed->input->edges)
+        if (resident_edges_of(feed->input))
             TRY(spread_resident(feed));
         TRY(team_run(feed->team, work, context));
         TRY(team_progress(feed->team, stage, feed->own.end, feed->input->count));

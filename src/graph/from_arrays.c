@@ -127,8 +127,6 @@ static yoke_status number_appearing_ids(intake *job) {
 static yoke_status narrow_in_place(partition *part, void *context) {
     intake *job = context;
     device *self = &part->device;
-    if (part->index != job->resident.holder)
-        return YOKE_OK;
     TRY(pool_allocate(&job->resident.pools[part->index], self, MEMORY_DEVICE,
                       multiply_capped(job->work.given.edges, sizeof(edge)), &job->resident.edges));
     job->work.edges = job->resident.edges;
@@ -144,7 +142,7 @@ static yoke_status narrow_on_holder(intake *job) {
     for (const callers_memory *each = job->arrays; each < job->arrays + ARRAYS; each++)
         if (each->bytes > 0 && status == YOKE_OK)
             status = memory_borrow(job->team, each, job->resident.holder, borrowed);
-    status = status ? status : team_run(job->team, narrow_in_place, job);
+    status = status ? status : team_run_on(job->team, job->resident.holder, narrow_in_place, job);
     team_release(job->team, borrowed);
     job->edges.list.store = &job->resident.store;
     return status;
@@ -152,16 +150,15 @@ static yoke_status narrow_on_holder(intake *job) {
 
 static yoke_status download(partition *part, void *context) {
     const edge_list *list = context;
-    const resident_edges *resident = (const resident_edges *)list->store;
-    return part->index == resident->holder
-               ? ring_read(part, list->edges, resident->edges, list->count * sizeof(edge))
-               : YOKE_OK;
+    return ring_read(part, list->edges, ((const resident_edges *)list->store)->edges,
+                     list->count * sizeof(edge));
 }
 
 static yoke_status fetch_resident(edge_list *list, yoke_error *error) {
-    yoke_team *team = ((const resident_edges *)list->store)->team;
+    const resident_edges *resident = (const resident_edges *)list->store;
+    yoke_team *team = resident->team;
     TRY(allocate_list(&list->edges, list->count, sizeof(edge), error));
-    const yoke_status status = team_run(team, download, list);
+    const yoke_status status = team_run_on(team, resident->holder, download, list);
     if (status != YOKE_OK) {
         *error = team->error;
         free(list->edges);
@@ -293,15 +290,4 @@ yoke_status yoke_graph_from_csr(yoke_team *team, uint64_t vertices, const int64_
     if (rows.edges > 0 && !neighbours)
         return FAIL(error, YOKE_BAD_ARGUMENT, "the graph's neighbours are NULL");
     return open_graph(team, &rows, takes_only_host, options, graph, error);
-}
-
-yoke_status yoke_graph_ids(const yoke_graph *graph, int64_t *ids, size_t vertices, yoke_error *error) {
-    REQUIRE(graph, error);
-    REQUIRE(ids, error);
-    if (vertices != graph->input.vertices)
-        return FAIL(error, YOKE_BAD_ARGUMENT, "the graph has %u vertices, not %zu", graph->input.vertices,
-                    vertices);
-    for (size_t v = 0; v < vertices; v++)
-        ids[v] = edge_list_id(&graph->input, v);
-    return YOKE_OK;
 }

@@ -3,6 +3,7 @@
 
 #include "base/abi.h"
 #include "base/host.h"
+#include "graph/resident_edges.h"
 #include "io/text/numbers.h"
 #include "team/ring.h"
 
@@ -125,7 +126,9 @@ void yoke_graph_destroy(yoke_graph *graph) {
 }
 
 static yoke_status make_reverse(yoke_graph *graph) {
-    TRY(edge_list_allow_sharing(&graph->input, &graph->team->error));
+    /* Edges on a device stay there, and the reverse would fetch a copy of its own. */
+    if (!resident_edges_of(&graph->input))
+        TRY(edge_list_allow_sharing(&graph->input, &graph->team->error));
     yoke_graph *made = malloc(sizeof *made);
     if (!made)
         return FAIL_HOST_MEMORY(&graph->team->error, sizeof *made);

@@ -11,3 +11,8 @@ typedef struct resident_edges {
     edge *edges;
     pool pools[MAX_DEVICES];
 } resident_edges;
+
+/* NULL unless the list's edges are on a device and nowhere else. */
+static inline const resident_edges *resident_edges_of(const edge_list *list) {
+    return list->edges ? NULL : (const resident_edges *)list->store;
+}

@@ -80,6 +80,24 @@ yoke_status memory_find_holder(yoke_team *team, const callers_memory *memory, in
     return YOKE_OK;
 }
 
+typedef struct lone_phase {
+    phase work;
+    void *context;
+    int holder;
+} lone_phase;
+
+static yoke_status run_if_holder(partition *part, void *context) {
+    const lone_phase *job = context;
+    if (part->index != job->holder)
+        return YOKE_OK;
+    TRY(job->work(part, job->context));
+    return device_drain(&part->device, QUEUE_MAIN);
+}
+
+yoke_status team_run_on(yoke_team *team, int holder, phase work, void *context) {
+    return team_run(team, run_if_holder, &(lone_phase){work, context, holder});
+}
+
 typedef struct borrowing {
     const callers_memory *memory;
     int holder;

@@ -20,5 +20,7 @@ yoke_status memory_find_holder(yoke_team *team, const callers_memory *memory, in
  * finished with it. */
 yoke_status memory_borrow(yoke_team *team, const callers_memory *memory, int holder, pool pools[]);
 
+/* Runs `work` on the holder alone, and waits for what it has put on the main queue. */
+yoke_status team_run_on(yoke_team *team, int holder, phase work, void *context);
 /* Carries the transfers out and waits for them. Those that are staged go in pieces, however long they are. */
 yoke_status team_transfer(yoke_team *team, const transfer moves[], int count);

@@ -1,39 +1,11 @@
 /* Arrays and graphs in a caller's memory. On the CPU, the checking mode gives it a GPU's route. */
 #include "array/array.h"
-#include "harness.h"
+#include "block.h"
 
+#include <yoke/graphs.h>
 #include <yoke/memory.h>
 
 #include <sys/mman.h>
-
-/* Stands in for the caller's allocator: a block of the device under test, which another team owns. */
-typedef struct block {
-    yoke_team *team;
-    yoke_array *array;
-    char *memory;
-    uint64_t words;
-} block;
-
-static block allocate_block(const char *device_name, const void *contents, uint64_t bytes) {
-    block made = {open_with(team_options(device_name, NULL)), .words = bytes / 4};
-    made.array = make_array(made.team, YOKE_I32, 1, &made.words);
-    yoke_slab shown = {.size = sizeof shown};
-    EXPECT_OK(yoke_array_slab(made.array, 0, &shown, &last_error));
-    EXPECT_OK(yoke_array_scatter(made.array, contents, bytes, &last_error));
-    made.memory = shown.cells;
-    return made;
-}
-
-static void *read_block(block from) {
-    void *host = scratch(from.words, 4);
-    EXPECT_OK(yoke_array_gather(from.array, host, from.words * 4, &last_error));
-    return host;
-}
-
-static void free_block(block gone) {
-    yoke_array_destroy(gone.array);
-    close_team(gone.team);
-}
 
 static float *random_floats(uint64_t count) {
     float *values = scratch(count, sizeof *values);
@@ -67,7 +39,7 @@ TEST_CASES(a_wrapped_array_has_its_results_in_the_callers_memory, 16) {
     const uint64_t cells = spec.shape[0] * spec.shape[1];
     const uint64_t front = case_number % 2 ? 1 : 4;
     float *expected = random_floats(cells + 8);
-    const block theirs = allocate_block(test_device, expected, (cells + 8) * sizeof(float));
+    const memory_block theirs = allocate_block(test_device, expected, (cells + 8) * sizeof(float));
     void *pointers[4];
     for (int p = 0; p < team->size; p++) {
         yoke_slab share = {.size = sizeof share};
@@ -100,7 +72,7 @@ TEST_CASES(a_stencil_may_start_from_the_callers_memory, 12) {
     const uint64_t shape[] = {draw(4, 90), 4 * draw(10, 30)};
     const uint64_t bytes = shape[0] * shape[1] * sizeof(float);
     const void *given = random_floats(shape[0] * shape[1]);
-    const block theirs = allocate_block(test_device, given, bytes);
+    const memory_block theirs = allocate_block(test_device, given, bytes);
     yoke_stencil_options options = {sizeof options,
                                     YOKE_HEAT,
                                     .steps = (uint64_t)case_number / 2,
@@ -159,7 +131,7 @@ TEST_CASES(any_range_of_rows_comes_and_goes, 12) {
 
     const uint64_t rows = draw(1, shape[0]);
     const float *given = random_floats(rows * shape[1]);
-    const block theirs = allocate_block(is_on_device ? test_device : "cpu", given, rows * row_bytes);
+    const memory_block theirs = allocate_block(is_on_device ? test_device : "cpu", given, rows * row_bytes);
     uint64_t first = draw(0, shape[0] - rows);
     EXPECT_OK(yoke_array_scatter_rows(array, first, rows, theirs.memory, rows * row_bytes, &last_error));
     memcpy(expected + first * shape[1], given, rows * row_bytes);
@@ -199,7 +171,7 @@ TEST(pointers_of_the_wrong_kind_are_refused) {
     yoke_array *array = make_array(team, YOKE_F32, 1, (const uint64_t[]){4});
     EXPECT_FAILURE(yoke_array_scatter(array, pages + SPAN, 16, &last_error), YOKE_BAD_ARGUMENT, "neither");
     if (on_gpu()) {
-        const block theirs = allocate_block(test_device, pages, 16);
+        const memory_block theirs = allocate_block(test_device, pages, 16);
         yoke_team *host = open_with(team_options("cpu", NULL));
         expect_wrap_refused(team, 4, pages, "on the host, not on device");
         expect_wrap_refused(team, 1ULL << 42, theirs.memory, "fewer than");
@@ -211,6 +183,81 @@ TEST(pointers_of_the_wrong_kind_are_refused) {
     yoke_array_destroy(array);
     close_team(team);
     munmap(pages, (size_t)2 * SPAN);
+}
+
+/* A server of several GPUs, as far as the refusals go: CUDA's answer about one block is made up. */
+static struct {
+    const backend *real;
+    const char *block;
+    int ordinal, launches;
+} pretence;
+
+static yoke_status locate_as_pretended(device *self, const void *memory, int *ordinal) {
+    (void)self;
+    *ordinal = (uintptr_t)memory - (uintptr_t)pretence.block < 64 ? pretence.ordinal : CPU_ORDINAL;
+    return YOKE_OK;
+}
+
+static yoke_status count_launch(device *self, queue_id queue, const device_operation *work,
+                                const void *arguments) {
+    __atomic_add_fetch(&pretence.launches, 1, __ATOMIC_RELAXED);
+    return pretence.real->submit(self, queue, work, arguments);
+}
+
+static void expect_all_refused(yoke_array *array, yoke_graph *graph, void *memory, const char *words) {
+    const yoke_edge_arrays edges = {sizeof edges, 4, 2, memory, memory, .dtype = YOKE_I32};
+    const yoke_stencil_options heat = {sizeof heat, YOKE_HEAT, .steps = 1, .start = memory};
+    const yoke_components_options least = {sizeof least, .component = memory};
+    const yoke_distances_options matrix = {sizeof matrix, .depths = memory};
+    yoke_graph *unmade = NULL;
+    yoke_error *error = &last_error;
+    EXPECT_FAILURE(yoke_array_scatter(array, memory, 16, error), YOKE_BAD_ARGUMENT, words);
+    EXPECT_FAILURE(yoke_array_gather_rows(array, 1, 2, memory, 8, error), YOKE_BAD_ARGUMENT, words);
+    EXPECT_FAILURE(yoke_stencil(array, &heat, NULL, error), YOKE_BAD_ARGUMENT, words);
+    EXPECT_FAILURE(yoke_graph_from_arrays(array->team, &edges, NULL, &unmade, error), YOKE_BAD_ARGUMENT,
+                   words);
+    EXPECT_FAILURE(yoke_graph_ids(graph, memory, 4, error), YOKE_BAD_ARGUMENT, words);
+    EXPECT_FAILURE(yoke_bfs_gather(graph, NULL, (int64_t[4]){0}, memory, 4, error), YOKE_BAD_ARGUMENT, words);
+    EXPECT_FAILURE(yoke_components(graph, &least, NULL, error), YOKE_BAD_ARGUMENT, words);
+    EXPECT_FAILURE(yoke_distances(graph, &matrix, NULL, NULL, NULL, error), YOKE_BAD_ARGUMENT, words);
+}
+
+TEST(memory_on_another_gpu_is_refused_before_any_launch) {
+    yoke_team *team = open_team(2, NULL);
+    yoke_array *array = make_array(team, YOKE_F32, 1, (const uint64_t[]){4});
+    yoke_graph *graph = NULL;
+    EXPECT_OK(yoke_graph_generate(team, "grid:2x2", NULL, &graph, &last_error));
+    EXPECT_OK(yoke_bfs(graph, NULL, NULL, &last_error));
+    const memory_block theirs = allocate_block(test_device, (const char[64]){0}, 64);
+    const int ordinal = team->parts[0].device.ordinal;
+    backend watched = *(pretence.real = team->parts[0].device.hardware);
+    watched.locate = locate_as_pretended;
+    watched.submit = count_launch;
+    pretence.block = theirs.memory;
+    for (int p = 0; p < 2; p++) {
+        team->parts[p].device.calls = team->parts[p].device.hardware = &watched;
+        team->parts[p].device.ordinal = 100 + p;
+    }
+
+    pretence.ordinal = 102;
+    expect_all_refused(array, graph, theirs.memory, "on GPU 102, which is not among the team's devices");
+    pretence.ordinal = 100;
+    yoke_array *wrapped = NULL;
+    EXPECT_FAILURE(yoke_array_wrap(team, &array->spec, (void *[]){theirs.memory, theirs.memory + 8}, &wrapped,
+                                   &last_error),
+                   YOKE_BAD_ARGUMENT, "partition 1: the memory is on GPU 100, not on device");
+    EXPECT(pretence.launches == 0);
+    EXPECT_OK(yoke_graph_ids(graph, (int64_t *)theirs.memory, 4, &last_error));
+    EXPECT(pretence.launches > 0);
+
+    for (int p = 0; p < 2; p++) {
+        team->parts[p].device.calls = team->parts[p].device.hardware = pretence.real;
+        team->parts[p].device.ordinal = ordinal;
+    }
+    yoke_graph_destroy(graph);
+    yoke_array_destroy(array);
+    close_team(team);
+    free_block(theirs);
 }
 
 TEST(a_team_keeps_freed_buffers_up_to_its_limit) {
@@ -261,7 +308,7 @@ static yoke_status build_from(yoke_team *team, const int64_t *integers, layout f
     int32_t *narrow = scratch(INTEGERS, sizeof *narrow);
     for (int i = 0; i < INTEGERS; i++)
         narrow[i] = (int32_t)integers[i];
-    const block theirs =
+    const memory_block theirs =
         allocate_block(team->checker ? test_device : "cpu",
                        dtype == YOKE_I32 ? (const void *)narrow : integers, INTEGERS * width);
     const yoke_edge_arrays arrays = {sizeof arrays,

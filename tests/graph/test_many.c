@@ -6,6 +6,8 @@
 #include "graph/many/many.h"
 #include "harness.h"
 
+#include <yoke/memory.h>
+
 #include <stdio.h>
 
 enum { FAR = 1 << 20, MOST_EDGES = 4000 };
@@ -166,6 +168,25 @@ TEST_CASES(every_result_matches_the_matrix_on_any_team, 18) {
     close_team(team);
 }
 
+TEST(a_path_may_cross_pages_and_partitions) {
+    enum { ROWS = 30, COLUMNS = 300 };
+    yoke_team *team = open_team(3, "seed=1");
+    yoke_graph *graph = NULL;
+    EXPECT_OK(yoke_graph_generate(team, "grid:30x300", NULL, &graph, &last_error));
+    EXPECT_OK(yoke_bfs(
+        graph,
+        &(yoke_bfs_options){sizeof(yoke_bfs_options), (const int64_t[]){COLUMNS - 1}, 1, .max_levels = ROWS},
+        NULL, &last_error));
+    int64_t path[ROWS];
+    size_t length = 0;
+    EXPECT_OK(yoke_bfs_path(graph, ROWS * COLUMNS - 1, path, ROWS, &length, &last_error));
+    EXPECT(length == ROWS);
+    for (int64_t row = 0; row < ROWS; row++)
+        EXPECT(path[row] == row * COLUMNS + COLUMNS - 1);
+    yoke_graph_destroy(graph);
+    close_team(team);
+}
+
 static uint64_t closeness_checksum(int partitions, const char *check, const char *recipe, size_t count) {
     yoke_team *team = open_team(partitions, check);
     yoke_graph *graph = NULL;
@@ -196,28 +217,42 @@ static int ignore_rows(void *context, size_t first_row, size_t rows, const int32
     return 0;
 }
 
-static yoke_status run_everything(yoke_team *team) {
+static yoke_status run_everything(yoke_team *team, bool is_in_place) {
+    enum { VERTICES = 50 };
     yoke_graph *graph = NULL;
-    yoke_status status = yoke_graph_generate(team, "grid:2x25", NULL, &graph, &last_error);
-    status = status ? status : yoke_distances(graph, NULL, ignore_rows, NULL, NULL, &last_error);
-    status = status ? status : yoke_components(graph, NULL, NULL, &last_error);
+    /* The checking mode takes the caller's memory for a device's. */
+    int64_t ends[2 * VERTICES];
+    int64_t column[VERTICES];
+    int32_t matrix[VERTICES * VERTICES];
+    for (int i = 0; i < 2 * VERTICES; i++)
+        ends[i] = i / 2 / (1 + i % 2);
+    const yoke_edge_arrays pairs = {sizeof pairs, VERTICES,    VERTICES,         ends,
+                                    ends + 1,     .stride = 2, .dtype = YOKE_I64};
+    const yoke_distances_options rows = {sizeof rows, .depths = is_in_place ? matrix : NULL};
+    const yoke_components_options least = {sizeof least, .component = is_in_place ? column : NULL};
+    yoke_status status = is_in_place ? yoke_graph_from_arrays(team, &pairs, NULL, &graph, &last_error)
+                                     : yoke_graph_generate(team, "grid:2x25", NULL, &graph, &last_error);
+    status = status ? status
+                    : yoke_distances(graph, &rows, is_in_place ? NULL : ignore_rows, NULL, NULL, &last_error);
+    status = status ? status : yoke_components(graph, &least, NULL, &last_error);
     const yoke_bfs_options search = {
         .size = sizeof search, .max_levels = 2, .verify = YOKE_VERIFY_ON_DEVICES};
     status = status ? status : yoke_bfs(graph, &search, NULL, &last_error);
+    status = status ? status : yoke_bfs_gather(graph, NULL, NULL, column, VERTICES, &last_error);
     yoke_graph_destroy(graph);
     return status;
 }
 
-TEST_CASES(any_call_may_fail_without_a_leak_or_a_silence, 2) {
+TEST_CASES(any_call_may_fail_without_a_leak_or_a_silence, 4) {
     SKIP_IF(on_gpu(), "does not depend on the device");
     for (int call = 1;; call += 3) {
         char check[64];
-        snprintf(check, sizeof check, "seed=1,fail=0:%d", call);
+        snprintf(check, sizeof check, "seed=1,fail=%d:%d", case_number == 3, call);
         describe("%s", check);
         yoke_team *team = NULL;
-        const yoke_team_options options = team_options(repeated_device(1 + case_number), check);
+        const yoke_team_options options = team_options(repeated_device(1 + (case_number > 0)), check);
         yoke_status status = yoke_team_open(&options, &team, &last_error);
-        status = status ? status : run_everything(team);
+        status = status ? status : run_everything(team, case_number >= 2);
         const yoke_status closed = yoke_team_close(team, status ? NULL : &last_error);
         EXPECT(closed != YOKE_WRONG_RESULT);
         if (status == YOKE_OK && closed == YOKE_OK) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "graph/bfs/stages.h"
-#include "graph/graph.h"
+#include "graph/column.h"
 #include "team/exchange.h"
 #include "team/resident.h"
 
@@ -35,6 +35,8 @@ yoke_status bfs_find_workspace(yoke_graph *graph, bfs_workspace **found);
 yoke_status bfs_allocate_workspace(yoke_graph *graph, bfs_workspace **found);
 /* The latest search's labels, to be freed. Only `with_other_ranks` are theirs filled in. */
 yoke_status bfs_fetch_labels(yoke_graph *graph, bool with_other_ranks, bfs_label **labels);
+/* Its depths or its parents, to a target that has a holder. */
+yoke_status bfs_write_column(yoke_graph *graph, bool wants_parents, const column_target *target);
 /* Adds the rows and the workspace. */
 void bfs_list_extents(const void *arguments, footprint *used);
 

@@ -57,6 +57,38 @@ static yoke_status flatten_on_cpu(device *self, const void *arguments) {
     return YOKE_OK;
 }
 
+void forest_merge_on_host(const merger_arguments *work, int threads) {
+#pragma omp parallel for num_threads(threads) if (work->vertices > PARALLEL_ITEMS)
+    for (uint32_t vertex = 0; vertex < work->vertices; vertex++)
+        forest_merge(work, vertex);
+}
+
+static yoke_status merge_on_cpu(device *self, const void *arguments) {
+    forest_merge_on_host(arguments, self->threads);
+    return YOKE_OK;
+}
+
+static yoke_status tally_on_cpu(device *self, const void *arguments) {
+    (void)self;
+    const merger_arguments *work = arguments;
+    forest_tally found = *work->tally;
+    for (uint32_t vertex = 0; vertex < work->vertices; vertex++) {
+        const uint32_t root = forest_sound_root(work->parents, vertex, &found);
+        found.checksum += checksum_term(vertex, root);
+        found.components += root == vertex;
+        found.largest = max_u64(found.largest, ++work->spare[root]);
+    }
+    *work->tally = found;
+    return YOKE_OK;
+}
+
+static void list_merged(const void *arguments, footprint *used) {
+    const merger_arguments *work = arguments;
+    footprint_add(used, READS | WRITES, work->parents, work->vertices * sizeof *work->parents);
+    footprint_add(used, READS | WRITES, work->spare, work->vertices * sizeof *work->spare);
+    footprint_add(used, READS | WRITES, work->tally, sizeof *work->tally);
+}
+
 static void list_flattened(const void *arguments, footprint *used) {
     const forest_arguments *work = arguments;
     footprint_add(used, READS | WRITES | IS_RESULT, work->parents,
@@ -74,3 +106,5 @@ static void list_forest(const void *arguments, footprint *used) {
 
 DEFINE_OPERATION(grow_forest, "join components", list_forest, grow_on_cpu);
 DEFINE_OPERATION(flatten_forest, "find roots", list_flattened, flatten_on_cpu);
+DEFINE_OPERATION(merge_forest, "merge components", list_merged, merge_on_cpu);
+DEFINE_OPERATION(tally_forest, "count components", list_merged, tally_on_cpu);

@@ -25,6 +25,24 @@ DECLARE_OPERATION(grow_forest, forest_arguments);
 /* Makes every vertex's parent its root. */
 DECLARE_OPERATION(flatten_forest, forest_arguments);
 
+typedef struct forest_tally {
+    uint64_t checksum, components, largest;
+    uint64_t is_unsound; /* a vertex had a greater one for its root */
+} forest_tally;
+
+/* A forest over the whole graph, into which others are merged. */
+typedef struct merger_arguments {
+    uint32_t vertices;
+    uint32_t *parents;
+    uint32_t *spare;     /* an entry for each vertex */
+    forest_tally *tally; /* raised */
+} merger_arguments;
+
+/* Joins each vertex to its root in `spare`, which is another forest, flattened. */
+DECLARE_OPERATION(merge_forest, merger_arguments);
+/* Counts the trees of a flattened forest, and their sizes in `spare`, which starts as zeros. */
+DECLARE_OPERATION(tally_forest, merger_arguments);
+
 /* Other threads may be changing it. Any value that it has had is an ancestor, so a stale one does no harm. */
 YOKE_INLINE uint32_t forest_parent(const uint32_t *parents, uint32_t vertex) {
 #ifdef __CUDA_ARCH__
@@ -70,6 +88,25 @@ YOKE_INLINE void forest_join(uint32_t *parents, uint32_t one, uint32_t other) {
         const uint32_t before = forest_hook(parents, greater, other);
         one = before == greater ? other : forest_find(parents, before);
     }
+}
+
+/* A greater root could lead out of the array, so it is noted and then forgotten. */
+YOKE_INLINE uint32_t forest_sound_root(uint32_t *roots, uint32_t vertex, forest_tally *tally) {
+    if (roots[vertex] > vertex) {
+        roots[vertex] = vertex;
+#ifdef __CUDA_ARCH__
+        tally->is_unsound = 1;
+#else
+        __atomic_store_n(&tally->is_unsound, 1, __ATOMIC_RELAXED);
+#endif
+    }
+    return roots[vertex];
+}
+
+YOKE_INLINE void forest_merge(const merger_arguments *work, uint32_t vertex) {
+    const uint32_t root = forest_sound_root(work->spare, vertex, work->tally);
+    if (root < vertex)
+        forest_join(work->parents, vertex, root);
 }
 
 /* Gives a vertex its first parent, and notes its row's first neighbour, which has the highest degree. */

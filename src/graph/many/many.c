@@ -6,6 +6,7 @@
 #include "graph/bfs/search.h"
 #include "graph/copies.h"
 #include "graph/many/searcher.h"
+#include "team/ring.h"
 
 #include <stdlib.h>
 
@@ -25,6 +26,8 @@ typedef struct dealer {
     range round;
     search_sums *sums;
     int32_t *depths;
+    int32_t *outboxes[MAX_DEVICES]; /* of a copy's rows, if the request's matrix is on another device */
+    pool pools[MAX_DEVICES];
     double seconds[MAX_DEVICES]; /* of each searcher in this round, without its setting up */
 } dealer;
 
@@ -38,18 +41,65 @@ static many_results results_of(const dealer *job, range batch) {
                           job->depths ? job->depths + batch.begin * job->graph->input.vertices : NULL};
 }
 
+/* ---- A matrix on a device ---- */
+
+static uint64_t row_bytes(const dealer *job) {
+    return job->graph->input.vertices * sizeof *job->depths;
+}
+
+static int32_t *matrix_row(const dealer *job, uint64_t row) {
+    return (int32_t *)job->request->matrix.start + row * job->graph->input.vertices;
+}
+
+static yoke_status allocate_outbox(partition *part, void *context) {
+    dealer *job = context;
+    return part->index == job->request->holder
+               ? YOKE_OK
+               : pool_allocate(&job->pools[part->index], &part->device, MEMORY_DEVICE,
+                               job->batch * row_bytes(job), &job->outboxes[part->index]);
+}
+
+static yoke_status open_matrix(dealer *job) {
+    yoke_team *team = job->graph->team;
+    TRY(memory_borrow(team, &job->request->matrix, job->request->holder, job->pools));
+    if (job->copies.count == 0)
+        return YOKE_OK;
+    uint64_t available = UINT64_MAX;
+    TRY(team_free_share(team, &available));
+    job->batch = min_u64(job->batch, max_u64(available / 4 / row_bytes(job), 1));
+    return team_run(team, allocate_outbox, job);
+}
+
+static yoke_status empty_outboxes(dealer *job) {
+    transfer moves[MAX_DEVICES];
+    for (int p = 0; p < job->copies.count; p++) {
+        const many_results batch = results_of(job, batch_of(job, (uint64_t)p));
+        moves[p] = (transfer){p, job->request->holder, job->outboxes[p], matrix_row(job, batch.first),
+                              job->outboxes[p] ? batch.count * row_bytes(job) : 0};
+    }
+    return team_transfer(job->graph->team, moves, job->copies.count);
+}
+
+static yoke_status fetch_round(partition *part, void *context) {
+    const dealer *job = context;
+    return ring_read(part, job->depths, matrix_row(job, job->round.begin),
+                     range_length(job->round) * row_bytes(job));
+}
+
+/* ---- Rounds ---- */
+
 static yoke_status take_batch(void *context, int index, yoke_graph *graph) {
     dealer *job = context;
     searcher *own = &job->searchers[index];
     const int taker = job->copies.count ? job->graph->team->first + index : 0;
     const many_results batch = results_of(job, batch_of(job, (uint64_t)taker));
-    const search_order order = {batch.sources,
-                                (uint32_t)batch.count,
-                                (search_sums *)batch.sums,
-                                (int32_t *)batch.depths,
-                                job->round.begin,
-                                job->request->count,
-                                job->takers};
+    search_order order = {
+        batch.sources, (uint32_t)batch.count, (search_sums *)batch.sums, (int32_t *)batch.depths,
+        ON_HOST,       job->round.begin,      job->request->count,       job->takers};
+    if (job->request->matrix.start) {
+        order.depths = job->outboxes[index] ? job->outboxes[index] : matrix_row(job, batch.first);
+        order.holder = job->copies.count ? 0 : job->request->holder;
+    }
     const double started = host_seconds() - own->setup_seconds;
     own->graph = graph;
     TRY(searcher_run(own, order));
@@ -63,8 +113,9 @@ static yoke_status gather_round(dealer *job) {
     for (int p = 0; p < team->size; p++)
         bounds[p + 1] = batch_of(job, (uint64_t)p).end;
     TRY(team_gather_between(team, job->sums, bounds, sizeof *job->sums));
-    const uint64_t row_bytes = job->graph->input.vertices * sizeof *job->depths;
-    return job->depths ? team_gather_between(team, job->depths, bounds, row_bytes) : YOKE_OK;
+    if (job->request->matrix.start)
+        return empty_outboxes(job);
+    return job->depths ? team_gather_between(team, job->depths, bounds, row_bytes(job)) : YOKE_OK;
 }
 
 /* A round lasts as long as its slowest batch. */
@@ -84,6 +135,7 @@ static yoke_status time_round(dealer *job) {
 /* Each rank checks a share. The first fault is kept for the end, so that the result is still complete. */
 static yoke_status verify_round(dealer *job) {
     yoke_team *team = job->graph->team;
+    TRY(job->request->matrix.start ? team_run_on(team, job->request->holder, fetch_round, job) : YOKE_OK);
     const many_results own = results_of(job, ranks_share(team->ranks, range_length(job->round)));
     const yoke_status status = plain_rows_verify(&job->rows, job->graph, &own, job->request->count);
     job->is_wrong = status == YOKE_WRONG_RESULT;
@@ -100,7 +152,8 @@ static yoke_status run_round(dealer *job) {
         const many_results batch = results_of(job, batch_of(job, taker));
         for (uint64_t i = 0; i < batch.count; i++)
             job->result->checksum += checksum_term(batch.sources[i], batch.sums[i].checksum);
-        TRY(batch.count ? job->request->receive(job->request->context, &batch) : YOKE_OK);
+        TRY(batch.count && job->request->receive ? job->request->receive(job->request->context, &batch)
+                                                 : YOKE_OK);
     }
     return team_progress(job->graph->team, "searches", job->round.end, job->request->count);
 }
@@ -114,17 +167,19 @@ static yoke_status equip_copy(yoke_graph *copy) {
 static yoke_status allocate_round(dealer *job) {
     yoke_team *team = job->graph->team;
     const many_request *request = job->request;
-    const uint64_t row_bytes = job->graph->input.vertices * sizeof *job->depths;
     job->takers = job->copies.count ? (uint64_t)team->size : 1;
     job->batch = min_u64(MOST_SEARCHES, divide_up(request->count, job->takers));
-    if (request->wants_depths) {
+    job->batch = min_u64(job->batch, request->most_rows ? request->most_rows : UINT64_MAX);
+    TRY(request->matrix.start ? open_matrix(job) : YOKE_OK);
+    if (request->wants_depths || (request->matrix.start && request->verifies)) {
         const uint64_t sharers = team->ranks ? (uint64_t)team->ranks->host_size : 1;
         const uint64_t room =
             min_u64(host_free_memory() / 4 / sharers, request->most_rows ? UINT64_MAX : MOST_MATRIX_BYTES);
-        uint64_t shortfall = subtract_capped(job->batch, max_u64(room / row_bytes / job->takers, 1));
+        uint64_t shortfall = subtract_capped(job->batch, max_u64(room / row_bytes(job) / job->takers, 1));
         TRY(ranks_combine(team->ranks, COMBINE_MAX, &shortfall, 1, &team->error));
-        job->batch = min_u64(job->batch - shortfall, request->most_rows ? request->most_rows : UINT64_MAX);
-        TRY(host_allocate(&job->depths, job->takers * job->batch, row_bytes, "the depths", &team->error));
+        job->batch -= shortfall;
+        TRY(host_allocate(&job->depths, job->takers * job->batch, row_bytes(job), "the depths",
+                          &team->error));
     }
     return host_allocate(&job->sums, job->takers * job->batch, sizeof *job->sums, "the searches",
                          &team->error);
@@ -183,6 +238,8 @@ yoke_status many_search(yoke_graph *graph, const many_request *request, yoke_dis
     for (int i = 0; i < MAX_DEVICES; i++)
         searcher_close(&job->searchers[i]);
     status = copies_drop(&job->copies, status);
+    if (request->matrix.start)
+        team_release(graph->team, job->pools);
     plain_rows_free(&job->rows);
     free(job->sums);
     free(job->depths);

@@ -3,6 +3,7 @@
 
 #include "graph/graph.h"
 #include "graph/many/state.h"
+#include "team/callers_memory.h"
 
 /* What the searches from sources `first` on have found. */
 typedef struct many_results {
@@ -15,11 +16,14 @@ typedef struct many_results {
 typedef struct many_request {
     const uint32_t *sources;
     uint64_t count;
-    bool wants_depths, verifies;
-    uint64_t most_rows; /* of depths, in a batch; 0 for the default */
-    /* Gets every batch in order, on every rank, wrong or not. It fails through the team's error. */
+    bool wants_depths, verifies; /* the first is for `receive` */
+    uint64_t most_rows;          /* of depths, in a batch; 0 for the default */
+    /* Gets every batch in order, on every rank, wrong or not. It fails through the team's error, and may be
+     * NULL. */
     yoke_status (*receive)(void *context, const many_results *batch);
     void *context;
+    callers_memory matrix; /* if it has a start, the depths go there, on the device of `holder` */
+    int holder;
 } many_request;
 
 /* All of these fail through the team's error. */

@@ -28,14 +28,19 @@ static uint64_t row_bytes(const searcher *self) {
     return self->part.depths ? self->batch.graph.vertices * sizeof(int32_t) : 0;
 }
 
+/* Depths that are wanted on the device are written in place. */
+static uint64_t own_row_bytes(const searcher *self) {
+    return self->part.holder == ON_HOST ? row_bytes(self) : 0;
+}
+
 static uint64_t piece_bytes(const partition *part, const piece_list *list) {
     return part->device.ordinal == CPU_ORDINAL ? 0 : piece_capacity(list) * sizeof(row_piece);
 }
 
 static yoke_status take_batch(searcher *self, partition *part) {
     TRY(take(self, part, self->capacity * sizeof(uint32_t), (void *)&self->batch.sources));
-    return self->part.depths ? take(self, part, self->capacity * row_bytes(self), &self->batch.depths)
-                             : YOKE_OK;
+    const uint64_t bytes = self->capacity * own_row_bytes(self);
+    return bytes ? take(self, part, bytes, &self->batch.depths) : YOKE_OK;
 }
 
 static yoke_status take_pieces(searcher *self, partition *part, piece_list *list) {
@@ -53,7 +58,7 @@ static yoke_status equip_sweep(searcher *self, partition *part, uint64_t room) {
     for (uint64_t width = LANE_SEARCHES; width <= MOST_SEARCHES && self->capacity < self->part.count;
          width *= 2) {
         const uint64_t searches = min_u64(width, self->part.count);
-        if (2 * width / 8 * graph->vertices + searches * row_bytes(self) > room)
+        if (2 * width / 8 * graph->vertices + searches * own_row_bytes(self) > room)
             break;
         self->capacity = (uint32_t)searches;
         work->words = (uint32_t)width / 64;
@@ -79,14 +84,14 @@ static yoke_status equip_sweep(searcher *self, partition *part, uint64_t room) {
 
 static yoke_status equip_abreast(searcher *self, partition *part, uint64_t room) {
     const uint64_t queue_bytes = self->batch.graph.vertices * sizeof(uint32_t);
-    const uint64_t affordable = room / (queue_bytes + bitmap_bytes(self) + row_bytes(self));
+    const uint64_t affordable = room / (queue_bytes + bitmap_bytes(self) + own_row_bytes(self));
     abreast_arguments *work = &self->abreast;
     *work = (abreast_arguments){self->batch, (uint32_t)min_u64(affordable, self->part.count)};
     const bool is_cpu = part->device.ordinal == CPU_ORDINAL;
     /* A GPU with few blocks at work is slower than with all of them on one search. */
     if (work->slots < (is_cpu ? 1 : FEW_SEARCHES))
         return YOKE_OK;
-    self->capacity = self->part.depths ? work->slots : self->part.count;
+    self->capacity = own_row_bytes(self) ? work->slots : self->part.count;
     TRY(prepare_abreast(&part->device, work));
     if (is_cpu)
         self->capacity = (uint32_t)min_u64(self->capacity, (uint64_t)work->slots * SEARCHES_A_THREAD);
@@ -120,6 +125,8 @@ static yoke_status equip(partition *part, void *context) {
 static yoke_status start_batch(partition *part, void *context) {
     searcher *self = context;
     self->batch.count = self->part.count;
+    if (self->part.holder != ON_HOST)
+        self->batch.depths = self->part.depths;
     self->sweep.batch = self->abreast.batch = self->batch;
     TRY(device_write(&part->device, (void *)self->batch.sources, self->part.sources,
                      self->part.count * sizeof(uint32_t)));
@@ -217,6 +224,11 @@ static yoke_status run_abreast(partition *part, void *context) {
                        self->part.count * sizeof(search_sums));
 }
 
+static callers_memory rows_in_hand(const searcher *self) {
+    const uint64_t entries = (uint64_t)self->part.count * self->graph->input.vertices;
+    return (callers_memory){"the depths", self->part.depths, entries * sizeof(int32_t)};
+}
+
 static yoke_status run_single(searcher *self) {
     yoke_graph *graph = self->graph;
     const int64_t source = edge_list_id(&graph->input, *self->part.sources);
@@ -232,6 +244,9 @@ static yoke_status run_single(searcher *self) {
         search_sums_add(self->part.sums, depth, result.level_sizes[depth]);
     if (!self->part.depths)
         return YOKE_OK;
+    if (self->part.holder != ON_HOST)
+        return bfs_write_column(graph, false,
+                                &(column_target){rows_in_hand(self), YOKE_I32, self->part.holder});
     bfs_label *labels = NULL;
     TRY(bfs_fetch_labels(graph, true, &labels));
     for (uint32_t v = 0; v < graph->input.vertices; v++)
@@ -256,14 +271,25 @@ static yoke_status choose_method(searcher *self) {
     return YOKE_OK;
 }
 
-/* Leaves `capacity` 0 if the part must be run again. */
-static yoke_status run_part(searcher *self) {
+static yoke_status run_batch(searcher *self) {
     yoke_team *team = self->graph->team;
-    if (self->method == SINGLY)
-        return run_single(self);
     TRY(team_run(team, start_batch, self));
     TRY(self->method == BY_SWEEP ? run_sweep(self) : team_run(team, run_abreast, self));
-    return self->part.depths && self->capacity > 0 ? team_run(team, fetch_depths, self) : YOKE_OK;
+    return own_row_bytes(self) && self->capacity > 0 ? team_run(team, fetch_depths, self) : YOKE_OK;
+}
+
+/* Leaves `capacity` 0 if the part must be run again. */
+static yoke_status run_part(searcher *self) {
+    if (self->method == SINGLY)
+        return run_single(self);
+    if (self->part.holder == ON_HOST)
+        return run_batch(self);
+    const callers_memory rows = rows_in_hand(self);
+    pool borrowed = NULL;
+    yoke_status status = memory_borrow(self->graph->team, &rows, 0, &borrowed);
+    status = status ? status : run_batch(self);
+    team_release(self->graph->team, &borrowed);
+    return status;
 }
 
 yoke_status searcher_run(searcher *self, search_order order) {

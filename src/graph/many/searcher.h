@@ -7,12 +7,13 @@
 /* The last is yoke_bfs, and the only one for a partitioned graph. */
 typedef enum many_method { BY_SWEEP, ABREAST, SINGLY } many_method;
 
-/* Sources, and host memory for what their searches find. */
+/* Sources, and memory for what their searches find. */
 typedef struct search_order {
     const uint32_t *sources;
     uint32_t count;
     search_sums *sums;
     int32_t *depths; /* may be NULL */
+    int holder;      /* of `depths`, or ON_HOST; all else is on the host */
     /* For progress: the searches of the whole job that are done, and how many more for each of these. */
     uint64_t done, total, weight;
 } search_order;
