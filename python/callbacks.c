@@ -4,8 +4,6 @@
  * They use only Python's stable ABI, declared here, so the build needs no Python and serves every version. */
 #include <yoke/yoke.h>
 
-#include <string.h>
-
 typedef struct PyObject PyObject;
 
 int Py_IsInitialized(void);
@@ -66,19 +64,6 @@ YOKE_API yoke_status yoke_python_open_team(yoke_team_options *options, PyObject 
     options->progress = pass_progress;
     options->context = listener;
     return yoke_team_open(options, team, error);
-}
-
-/* ---- yoke_distances' batches go into a matrix ---- */
-
-typedef struct matrix {
-    int32_t *depths;
-    size_t columns;
-} matrix;
-
-YOKE_API int yoke_python_take_rows(void *context, size_t first_row, size_t rows, const int32_t *depths) {
-    const matrix *all = context;
-    memcpy(all->depths + first_row * all->columns, depths, rows * all->columns * sizeof *depths);
-    return 0;
 }
 
 /* ---- DLPack's capsules keep a Python object, which owns both the memory and its description ---- */

@@ -15,10 +15,10 @@ from . import _dlpack as dlpack
 from . import _kinds as kinds
 from ._capi import library
 from ._dlpack import Memory
-from ._errors import ArgumentError, real, text, whole
+from ._errors import ArgumentError, OutOfMemoryError, real, text, whole
 from ._kinds import DTYPE_CODES, Kind
 from ._listener import Progress
-from ._team import Devices, Handle, Team, team_for
+from ._team import Devices, Handle, Team, Unpicklable, team_for
 
 Path = Union[str, "os.PathLike[str]"]
 Shape = Union[int, Sequence[int]]
@@ -34,6 +34,13 @@ def parse_shape(shape: Shape) -> tuple[int, ...]:
 
 def _spec(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
     return capi.ArraySpec(DTYPE_CODES[dtype], len(shape), 0, shape[:_MOST_AXES])
+
+
+def _empty_on_host(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    try:
+        return np.empty(shape, dtype)
+    except MemoryError as refusal:
+        raise OutOfMemoryError(f"the result does not fit on the host: {refusal}") from None
 
 
 def _gpu_named(device: str) -> int | None:
@@ -67,7 +74,7 @@ class Partition:
         return dlpack.export(self._memory, max_version)
 
 
-class Array:
+class Array(Unpicklable):
     """An array that stays on the devices between calls, split along its first axis.
 
     Args:
@@ -166,8 +173,15 @@ class Array:
     def __repr__(self) -> str:
         return f"<yoke.Array of {self.dtype}, shape {self.shape}, on {','.join(self.team.devices)}>"
 
+    def __copy__(self) -> Array:
+        return Array(self)
+
+    def __deepcopy__(self, memo: object) -> Array:
+        return Array(self)
+
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self.shape)
 
     # ---- Copying rows ----
@@ -184,7 +198,7 @@ class Array:
     def __getitem__(self, rows: slice) -> NDArray[Any]:
         """Copies a range of rows to the host."""
         chosen = self._rows(rows)
-        gathered = np.empty((len(chosen), *self.shape[1:]), self.dtype)
+        gathered = _empty_on_host((len(chosen), *self.shape[1:]), self.dtype)
         self._copy_rows(library.yoke_array_gather_rows, chosen, gathered.ctypes.data)
         return gathered
 
@@ -254,22 +268,25 @@ class Array:
             options.integer = whole("value", 1 if value is None else value, -(2**63))
         self._call(library.yoke_fill, options, None)
 
-    def _reduce(self, reduction: int) -> float:
+    def _reduce(self, reduction: int, axis: None, out: None) -> float:
+        """numpy.sum and its like call an array's own method, with these two keywords."""
+        if axis is not None or out is not None:
+            raise ArgumentError("an Array reduces all its cells to one number; numpy.asarray gives the rest")
         result = capi.ReduceResult()
         self._call(library.yoke_array_reduce, reduction, result)
         return float(result.value) if self.dtype.kind == "f" else int(result.integer)
 
-    def sum(self) -> float:
+    def sum(self, axis: None = None, out: None = None) -> float:
         """The exact sum, rounded once, and so the same on any devices. An int for integers."""
-        return self._reduce(_SUM)
+        return self._reduce(_SUM, axis, out)
 
-    def min(self) -> float:
+    def min(self, axis: None = None, out: None = None) -> float:
         """The least cell, or NaN if any is."""
-        return self._reduce(_MIN)
+        return self._reduce(_MIN, axis, out)
 
-    def max(self) -> float:
+    def max(self, axis: None = None, out: None = None) -> float:
         """The greatest cell, or NaN if any is."""
-        return self._reduce(_MAX)
+        return self._reduce(_MAX, axis, out)
 
     def save(self, path: Path) -> None:
         """Writes the file that the command's `-o` would."""
@@ -306,16 +323,34 @@ def deliver(array: Array, kind: Kind) -> Any:
         return array[:] if kind is kinds.NUMPY else kind.library.from_dlpack(array[:])
     if array.team.devices == (str(kind.gpu),):
         return kind.library.from_dlpack(array.partitions()[0])
-    whole_array = allocate(team_for(kind.gpu), array.shape, array.dtype).partitions()[0]
-    array._copy_rows(library.yoke_array_gather_rows, whole_array.rows, whole_array._memory.address)
-    return kind.library.from_dlpack(whole_array)
+    result = Blank(array.shape, array.dtype, kind)
+    array._copy_rows(library.yoke_array_gather_rows, range(len(array)), result.address)
+    return result.deliver()
 
 
 def deliver_from_host(values: NDArray[Any], kind: Kind) -> Any:
-    """Names stay with NumPy, since no other library holds them."""
-    if kind is kinds.NUMPY or kind.library is None or values.dtype not in DTYPE_CODES or values.size == 0:
+    """What the kind's library cannot hold stays with NumPy."""
+    if kind is kinds.NUMPY or kind.library is None or values.size == 0 or not kinds.can_hold(kind, values):
         return values
     return kind.library.from_dlpack(values if kind.gpu is None else Array(values, devices=kind.gpu))
+
+
+class Blank:
+    """Memory for C to write a result into, on the device where arrays of a kind lie."""
+
+    def __init__(self, shape: tuple[int, ...], dtype: DTypeLike, kind: Kind) -> None:
+        self._kind = kind
+        self._cells: Any
+        if kind.gpu is None:
+            self._cells = _empty_on_host(shape, dtype)
+            self.address: int = self._cells.ctypes.data
+        else:
+            self._cells = allocate(team_for(kind.gpu), shape, np.dtype(dtype))
+            self.address = self._cells.partitions()[0]._memory.address
+
+    def deliver(self) -> Any:
+        """Once it is written, since a library may take a copy."""
+        return (deliver_from_host if self._kind.gpu is None else deliver)(self._cells, self._kind)
 
 
 def fill(

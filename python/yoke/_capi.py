@@ -133,15 +133,14 @@ BfsResult = _sized(
     f"{_TIMES}; int64 source; uint64 reached max_depth depth_sum traversed_edges; pointer level_sizes",
 )
 DistancesOptions = _sized(
-    "yoke_distances_options", "pointer sources; size source_count most_rows; int verify"
+    "yoke_distances_options", "pointer sources; size source_count most_rows; int verify; pointer depths"
 )
 ClosenessOptions = _sized("yoke_closeness_options", "pointer sources; size source_count; int verify")
 ClosenessResult = _sized(
     "yoke_closeness_result",
     f"{_TIMES}; size source_count; pointer vertex reached eccentricity depth_sum closeness harmonic",
 )
-ComponentsOptions = _sized("yoke_components_options", "int verify")
-ComponentsResult = _sized("yoke_components_result", f"{_TIMES}; uint64 components largest; pointer component")
+ComponentsOptions = _sized("yoke_components_options", "int verify; pointer component")
 
 
 _ARGUMENTS = {

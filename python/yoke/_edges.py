@@ -24,7 +24,7 @@ class Edges:
     arrays: Any  # a yoke_edge_arrays
     memories: Sequence[Memory]  # that it points into
     kind: Kind
-    labels: NDArray[Any] | None = None  # each vertex's name or id, if C knows only its position
+    labels: Any = None  # an array of that kind with each vertex's name or id, if C knows only its position
     is_directed: bool = False  # by its own account
 
 
@@ -44,7 +44,7 @@ def _point_at(pairs: Memory, vertices: int) -> Any:
     )
 
 
-def _from_positions(pairs: Any, kind: Kind, labels: NDArray[Any]) -> Edges:
+def _from_positions(pairs: Any, kind: Kind, labels: Any) -> Edges:
     memory = _integers(pairs, kind)
     return Edges(_point_at(memory, len(labels)), [memory], kind, labels)
 
@@ -66,15 +66,29 @@ def _from_names(pairs: NDArray[Any]) -> Edges:
     return _from_positions(positions.reshape(pairs.shape), kinds.NUMPY, names.astype(object))
 
 
+def _from_gpu_ids(pairs: Any, kind: Kind) -> Edges:
+    """Their library numbers the ids that appear, on its GPU."""
+    if 0 in pairs.shape:
+        raise ArgumentError("a graph without edges needs `vertices`")
+    if kind.name == "jax.numpy":  # unless it is told a size, it has the host pick out the distinct ids
+        ids, positions = kind.library.unique(pairs, return_inverse=True, size=pairs.size)
+        ids = ids[: int(positions.max()) + 1]
+    else:
+        ids, positions = kind.library.unique(pairs, return_inverse=True)
+    labels = kind.library.asarray(ids, dtype=int)
+    if min(int(labels[0]), int(labels[-1])) < 0:
+        raise ArgumentError(f"an edge has an id that is negative, or too great for {labels.dtype}")
+    return _from_positions(positions.reshape(pairs.shape), kind, labels)
+
+
 def _from_array(data: Any, vertices: int | None) -> Edges:
     pairs = kinds.as_array(data)
     kind = kinds.kind_of(pairs)
     if kind is kinds.NUMPY and pairs.shape == (0,):
         pairs = np.empty((0, 2), np.int32)
-    if len(pairs.shape) != 2 or 2 not in pairs.shape:
-        raise ArgumentError(
-            f"a graph's array has a row for each edge and two columns, not shape {tuple(pairs.shape)}"
-        )
+    shape = kinds.shape_of(pairs)
+    if len(shape) != 2 or 2 not in shape:
+        raise ArgumentError(f"a graph's array has a row for each edge and two columns, not shape {shape}")
     if kind is kinds.NUMPY and pairs.dtype.kind in "OSUT" and vertices is None:
         return _from_names(pairs)
     if kind is kinds.NUMPY and pairs.dtype.kind == "f":
@@ -84,12 +98,7 @@ def _from_array(data: Any, vertices: int | None) -> Edges:
         return Edges(_point_at(memory, vertices or 0), [memory], kind)
     if kind.library is None:
         raise ArgumentError("edges on a GPU, of a library that yoke does not know, need `vertices`")
-    # Only the distinct ids come to the host.
-    ids, positions = kind.library.unique(pairs, return_inverse=True)
-    labels = kinds.on_host(ids).astype(np.int64)
-    if len(labels) and labels.min() < 0:
-        raise ArgumentError("an edge has a negative id")
-    return _from_positions(positions.reshape(pairs.shape), kind, labels)
+    return _from_gpu_ids(pairs, kind)
 
 
 def _from_matrix(matrix: Any) -> Edges:

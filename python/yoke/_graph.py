@@ -7,23 +7,24 @@ import os
 import threading
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Sequence
+from typing import Any, Hashable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _capi as capi
 from . import _kinds as kinds
-from ._array import Path, deliver_from_host
+from ._array import Blank, Path, deliver_from_host
 from ._capi import library
 from ._edges import find_edges
 from ._errors import ArgumentError, text, whole
 from ._listener import Progress
-from ._team import Devices, Handle, Team, team_for
+from ._team import Devices, Handle, Team, Unpicklable, team_for
 
 _DIRECTIONS = {None: 0, True: 1, False: 2}
 _HEADERS = {None: 0, True: 1, False: 2}
 _CLOSENESS_COLUMNS = {
+    "vertex": np.int64,
     "reached": np.int64,
     "eccentricity": np.int64,
     "depth_sum": np.int64,
@@ -60,7 +61,7 @@ class Search:
     compute_seconds: float
 
 
-class Graph:
+class Graph(Unpicklable):
     """A graph, built once on the devices and searched many times. Loops and repeated edges are dropped.
 
     Args:
@@ -80,6 +81,8 @@ class Graph:
     directed: bool
     edge_count: int
     """Distinct edges. An undirected one counts once."""
+    _kind = kinds.NUMPY
+    _labels: Any = None
 
     def __init__(
         self,
@@ -95,7 +98,6 @@ class Graph:
         devices: Devices = None,
         progress: Progress = None,
     ) -> None:
-        self._kind, self._labels = kinds.NUMPY, None
         if isinstance(data, (str, os.PathLike)):
             listed = columns if columns is None or isinstance(columns, str) else ",".join(map(str, columns))
             options = capi.GraphOptions(
@@ -132,7 +134,6 @@ class Graph:
     ) -> Graph:
         """From "kron:SCALE", "uniform:VERTICES,EDGES" or "grid:ROWSxCOLS"."""
         graph = cls.__new__(cls)
-        graph._kind, graph._labels = kinds.NUMPY, None
         options = capi.GraphOptions(_DIRECTIONS[bool(directed)], seed=whole("seed", seed, 0, 2**64 - 1))
         graph._open(
             team_for(devices), progress, library.yoke_graph_generate, text("the recipe", recipe), options
@@ -179,25 +180,31 @@ class Graph:
     @cached_property
     def vertices(self) -> Any:
         """The ids or names, in the order of all results. That is ascending, if they can be compared."""
-        ids = np.empty(len(self), np.int64)
-        self._call(library.yoke_graph_ids, self._handle, ids.ctypes.data, len(ids))
-        return self._deliver(self._label(ids))
+        ids = self._blank_column()
+        self._call(library.yoke_graph_ids, self._handle, ids.address, len(self))
+        return self._label(ids.deliver())
 
     @cached_property
     def _positions(self) -> dict[Any, int]:
-        assert self._labels is not None
         return {label: position for position, label in enumerate(self._labels.tolist())}
 
-    def _id_of(self, vertex: Any) -> int:
-        if self._labels is None:
-            return whole("a vertex", vertex)
-        if self._labels.dtype == object:
-            position = self._positions.get(vertex, len(self))
+    @property
+    def _has_names(self) -> bool:
+        return isinstance(self._labels, np.ndarray) and self._labels.dtype == object
+
+    def _find(self, vertices: list[Any]) -> NDArray[np.int64]:
+        if self._has_names:
+            found = [self._positions.get(each, -1) if isinstance(each, Hashable) else -1 for each in vertices]
+            ids = np.array(found, np.int64)
         else:
-            position = int(np.searchsorted(self._labels, whole("a vertex", vertex)))
-        if position == len(self) or self._labels[position] != vertex:
-            raise ArgumentError(f"the graph has no vertex {vertex!r}")
-        return position
+            ids = np.array([whole("a vertex", each) for each in vertices], np.int64)
+        if self._labels is not None and not self._has_names:
+            after = kinds.on_host(self._kind.library.searchsorted(self._labels, self._deliver(ids)))
+            places = np.minimum(after, len(self) - 1, dtype=np.int64)
+            ids = np.where(self._listed(places) == ids, places, -1)
+        if ids.min() < 0:
+            raise ArgumentError(f"the graph has no vertex {vertices[ids.argmin()]!r}")
+        return ids
 
     def _ids_of(self, sources: Any) -> NDArray[np.int64]:
         """Of one vertex or many. None gives none, which C takes as its default."""
@@ -205,22 +212,28 @@ class Graph:
             return np.empty(0, np.int64)
         if hasattr(sources, "__dlpack__") or hasattr(sources, "__array__"):
             sources = kinds.on_host(sources).tolist()
-        has_names = self._labels is not None and self._labels.dtype == object
         is_one = isinstance(sources, (str, bytes)) or not hasattr(sources, "__iter__")
         is_one = is_one or (
-            has_names and isinstance(sources, (tuple, frozenset)) and sources in self._positions
+            self._has_names and isinstance(sources, (tuple, frozenset)) and sources in self._positions
         )
-        ids = np.array([self._id_of(each) for each in ([sources] if is_one else sources)], np.int64)
-        if len(ids) == 0:
+        listed = [sources] if is_one else list(sources)
+        if not listed:
             raise ArgumentError("the list of sources is empty")
-        return ids
+        return self._find(listed)
 
-    def _label(self, ids: NDArray[Any]) -> NDArray[Any]:
+    def _label(self, ids: Any) -> Any:
+        """Takes and gives an array of the graph's kind."""
         if self._labels is None:
             return ids
-        labelled: NDArray[Any] = self._labels[ids]
-        labelled[ids < 0] = None if labelled.dtype == object else -1
-        return labelled
+        labelled = self._kind.library.take(self._labels, ids)
+        return self._kind.library.where(ids < 0, None if self._has_names else -1, labelled)
+
+    def _listed(self, ids: NDArray[np.int64]) -> list[Any]:
+        found = ids if self._labels is None else self._kind.library.take(self._labels, self._deliver(ids))
+        return list(found.tolist())
+
+    def _blank_column(self) -> Blank:
+        return Blank((len(self),), np.int64, self._kind)
 
     def _deliver(self, values: NDArray[Any]) -> Any:
         return deliver_from_host(values, self._kind)
@@ -258,22 +271,20 @@ class Graph:
             sources.ctypes.data if len(sources) else None, len(sources), verify=bool(verify)
         )
         options.max_levels = 0 if max_depth is None else whole("max_depth", max_depth) + 1
-        goal = None if target is None else ctypes.c_int64(self._id_of(target))
+        goal = None if target is None else ctypes.c_int64(self._find([target])[0])
         options.target = None if goal is None else ctypes.addressof(goal)
         result = capi.BfsResult()
-        depths, parents = np.empty(len(self), np.int64), np.empty(len(self), np.int64)
+        depths, parents = self._blank_column(), self._blank_column()
         with self._lock:
             graph = self._facing(reverse)
             self._call(library.yoke_bfs, graph, options, result, progress=progress)
-            self._call(
-                library.yoke_bfs_gather, graph, None, depths.ctypes.data, parents.ctypes.data, len(self)
-            )
+            self._call(library.yoke_bfs_gather, graph, None, depths.address, parents.address, len(self))
             level_sizes = _copy_of(result.level_sizes, result.max_depth + 1, np.int64)
             path = None if goal is None else self._path(graph, goal.value, len(level_sizes))
         return Search(
-            self._deliver(depths),
-            self._deliver(self._label(parents)),
-            self._label(np.array([result.source])).item(),
+            depths.deliver(),
+            self._label(parents.deliver()),
+            self._listed(np.array([result.source]))[0],
             result.reached,
             result.max_depth,
             level_sizes,
@@ -284,7 +295,7 @@ class Graph:
     def _path(self, graph: Any, target: int, most: int) -> list[Any] | None:
         ids, length = np.empty(most, np.int64), ctypes.c_size_t()
         self._call(library.yoke_bfs_path, graph, target, ids.ctypes.data, most, ctypes.byref(length))
-        return list(self._label(ids[: length.value]).tolist()) or None
+        return self._listed(ids[: length.value]) if length.value else None
 
     def distances(
         self, sources: Any = None, *, reverse: bool = False, verify: bool = False, progress: Progress = None
@@ -292,20 +303,13 @@ class Graph:
         """The int32 matrix of depths, or -1, with a row for each source. By default every vertex is one."""
         ids = self._ids_of(sources)
         options = capi.DistancesOptions(ids.ctypes.data if len(ids) else None, len(ids), verify=bool(verify))
-        depths = np.empty((len(ids) or len(self), len(self)), np.int32)
-        matrix = (ctypes.c_size_t * 2)(depths.ctypes.data, len(self))
+        depths = Blank((len(ids) or len(self), len(self)), np.int32, self._kind)
+        options.depths = depths.address
         with self._lock:
-            take_rows = library.yoke_python_take_rows
             self._call(
-                library.yoke_distances,
-                self._facing(reverse),
-                options,
-                take_rows,
-                matrix,
-                None,
-                progress=progress,
+                library.yoke_distances, self._facing(reverse), options, None, None, None, progress=progress
             )
-        return self._deliver(depths)
+        return depths.deliver()
 
     def closeness(
         self, sources: Any = None, *, reverse: bool = False, verify: bool = False, progress: Progress = None
@@ -320,15 +324,16 @@ class Graph:
         result = capi.ClosenessResult()
         with self._lock:
             self._call(library.yoke_closeness, self._facing(reverse), options, result, progress=progress)
-            columns = {"vertex": self._label(_copy_of(result.vertex, result.source_count, np.int64))}
-            for name, dtype in _CLOSENESS_COLUMNS.items():
-                columns[name] = _copy_of(getattr(result, name), result.source_count, dtype)
-        return {name: self._deliver(column) for name, column in columns.items()}
+            columns = {
+                name: self._deliver(_copy_of(getattr(result, name), result.source_count, dtype))
+                for name, dtype in _CLOSENESS_COLUMNS.items()
+            }
+        return {**columns, "vertex": self._label(columns["vertex"])}
 
     def components(self, *, verify: bool = False, progress: Progress = None) -> Any:
         """For each vertex, the least vertex of its connected component. Direction is ignored."""
-        result = capi.ComponentsResult()
+        least = self._blank_column()
+        options = capi.ComponentsOptions(bool(verify), least.address)
         with self._lock:
-            options = capi.ComponentsOptions(bool(verify))
-            self._call(library.yoke_components, self._handle, options, result, progress=progress)
-            return self._deliver(self._label(_copy_of(result.component, len(self), np.int64)))
+            self._call(library.yoke_components, self._handle, options, None, progress=progress)
+        return self._label(least.deliver())

@@ -83,6 +83,10 @@ def parse_dtype(dtype: Any) -> np.dtype[Any]:
     return found
 
 
+def shape_of(array: Any) -> tuple[int, ...]:
+    return tuple(array.shape if hasattr(array, "shape") else borrow(array, _locate(array)).shape)
+
+
 def dtype_of(array: Any) -> np.dtype[Any]:
     """Refuses all but real numbers and booleans."""
     dtype = _numpy_dtype(array.dtype) if hasattr(array, "dtype") else borrow(array, _locate(array)).dtype
@@ -108,6 +112,13 @@ def as_stored(dtype: np.dtype[Any]) -> np.dtype[Any]:
     if dtype.kind == "u" and dtype.itemsize == 8:
         raise ArgumentError("no type of yoke's holds every uint64, so choose one with `dtype`")
     return as_field(dtype) if dtype.kind == "f" else as_integer(dtype)
+
+
+def can_hold(kind: Kind, values: NDArray[Any]) -> bool:
+    """None but NumPy holds names. JAX by default cuts integers to 32 bits, and says nothing."""
+    if kind.name == "jax.numpy" and values.dtype == _I64:
+        return bool(values.max() <= np.iinfo(kind.library.result_type(int)).max)
+    return values.dtype in DTYPE_CODES
 
 
 def _on_its_gpu(kind: Kind) -> ContextManager[object]:
@@ -165,6 +176,10 @@ def on_host(data: Any, dtype: np.dtype[Any] | None = None) -> NDArray[Any]:
         array = array.detach().cpu()
     elif kind.name == "cupy":
         array = array.get()
+    elif kind.library is None and not hasattr(array, "__array__"):
+        if kind.gpu is not None:
+            raise ArgumentError("the host must read this array, and yoke does not know its library")
+        array = np.from_dlpack(array)
     if dtype is not None:
         dtype_of(array)
     return np.asarray(array, dtype)

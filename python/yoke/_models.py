@@ -113,7 +113,7 @@ def _layout(
     arrays: Mapping[str, Any], shape: Shape | None, dtype: DTypeLike | None, devices: Devices
 ) -> tuple[Team, tuple[int, ...], np.dtype[Any], Kind]:
     """What the given arrays decide for all fields. One on a GPU has the first say."""
-    shapes = {name: tuple(array.shape) for name, array in arrays.items()}
+    shapes = {name: kinds.shape_of(array) for name, array in arrays.items()}
     if shape is not None:
         shapes["the keyword shape"] = parse_shape(shape)
     if len(set(shapes.values())) != 1:
@@ -173,7 +173,7 @@ def evolve(
     set_schedule(options, steps, first_step, tol, fuse)
     set_snapshots(options, every, output, png)
     given = {name: kinds.as_array(value) for name, value in (values or {}).items()}
-    arrays = {name: value for name, value in given.items() if len(value.shape)}
+    arrays = {name: value for name, value in given.items() if kinds.shape_of(value)}
     numbers = {name: real(name, value) for name, value in given.items() if name not in arrays}
     with _parsed(model, numbers, list(arrays)) as parsed:
         team, shape, cell_type, kind = _layout(arrays, shape, dtype, devices)

@@ -9,7 +9,7 @@ import weakref
 from collections import deque
 from ctypes import Structure, byref, c_void_p
 from dataclasses import dataclass
-from typing import Any, Callable, Sequence, Union
+from typing import Any, Callable, NoReturn, Sequence, Union
 
 from . import _capi as capi
 from ._capi import library
@@ -159,7 +159,15 @@ def _resolve(arguments: tuple[Any, ...]) -> list[Any]:
     ]
 
 
-class Team:
+class Unpicklable:
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            f"a yoke.{type(self).__name__} belongs to this process's devices, so it cannot be pickled; "
+            "send its data instead"
+        )
+
+
+class Team(Unpicklable):
     """Open devices, with a partition for each entry of a list such as "all", "0-3", [0, 2] or "cpu".
 
     Give it as `devices` to any function. A function that gets a list instead opens a team for it once, and

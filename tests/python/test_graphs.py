@@ -16,6 +16,7 @@ class Graphs(Case):
         self.assertEqual(list(graph.components()), ["Bath"] * 4)
         self.assertEqual(list(graph.closeness(["York", "Ely"])["vertex"]), ["Ely", "York"])
         self.assert_refused("no vertex 'Hull'", graph.bfs, "Hull")
+        self.assert_refused("no vertex", graph.bfs, "Ely", target=["Bath"])
 
     def test_arrays_keep_their_ids(self):
         for data in (

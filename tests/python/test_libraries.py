@@ -2,7 +2,9 @@
 
 import gc
 import os
+import tracemalloc
 import warnings
+from functools import partial
 
 from packaged import Case, needs, noise, np, yoke
 from support import DEVICE, ON_GPU, THREE, cpu_only, main
@@ -23,14 +25,14 @@ class Stranger:
 
 
 class Libraries(Case):
+    def assert_like(self, fetch, found, given, expected):
+        self.assertIs(type(found), type(given))
+        self.assertEqual(found.__dlpack_device__(), given.__dlpack_device__())
+        np.testing.assert_array_equal(fetch(found), expected)
+
     def exercise(self, make, fetch):
         """`make` turns a NumPy array into the library's, and `fetch` back."""
-
-        def assert_like(found, given, expected):
-            self.assertIs(type(found), type(given))
-            self.assertEqual(found.__dlpack_device__(), given.__dlpack_device__())
-            np.testing.assert_array_equal(fetch(found), expected)
-
+        assert_like = partial(self.assert_like, fetch)
         u = make(noise(40, 36))
         for given in (u, u.T, u[::2, 1::3], u[1:], u.reshape(-1)[1:], u > 0.5):
             before = fetch(given)
@@ -41,6 +43,8 @@ class Libraries(Case):
         expected = yoke.stencil(noise(40, 36), weights=np.eye(3), steps=2, devices="cpu")
         assert_like(yoke.stencil(u, weights=make(np.eye(3, dtype="f4")), steps=2), u, expected)
         self.assert_same(yoke.stencil(Stranger(u), weights=np.eye(3), steps=2)[:], expected)
+        self.assert_same(yoke.stencil(noise(40, 36), weights=Stranger(np.eye(3)), steps=2), expected)
+        self.assert_same(yoke.evolve("u' = 2*u", {"u": Stranger(u)}, steps=1)["u"][:], 2 * noise(40, 36))
 
         with yoke.Team(DEVICE) as team:
             values = {"u": u, "mask": noise(40, 36) > 2, "k": make(np.float32(2))}
@@ -48,14 +52,44 @@ class Libraries(Case):
         gc.collect()
         assert_like(fields["u"], u, 2 * noise(40, 36))
         assert_like(fields["v"], u, noise(40, 36))
-
-        graph = yoke.Graph(make(EDGES), devices=THREE)
-        assert_like(graph.vertices, u, [1, 2, 5, 7, 9, 20])
-        assert_like(graph.bfs(graph.vertices[3], verify=True).parents, u, [-1, -1, 7, 7, 7, 9])
-        assert_like(yoke.Graph(make(EDGES).T, vertices=21).components()[:3], u, [0, 1, 1])
-        self.assert_refused("edge 2 is", yoke.Graph, make(EDGES), vertices=20)
         if ON_GPU:
             self.assert_refused("team's GPUs", yoke.stencil, u, devices="cpu", **HEAT)
+        self.exercise_graphs(make, fetch)
+
+    def exercise_graphs(self, make, fetch):
+        assert_like, edges = partial(self.assert_like, fetch), make(EDGES)
+        for devices in (None, THREE):
+            graph = yoke.Graph(edges, True, devices=devices)
+            assert_like(graph.vertices, edges, [1, 2, 5, 7, 9, 20])
+            search = graph.bfs(graph.vertices[4], target=5, reverse=True)
+            assert_like(search.depths, edges, [-1, -1, 2, 1, 0, -1])
+            assert_like(search.parents, edges, [-1, -1, 7, 9, 9, -1])
+            self.assertEqual((search.source, search.path), (9, [9, 7, 5]))
+            assert_like(graph.components(verify=True), edges, [1, 1, 5, 5, 5, 5])
+            assert_like(graph.distances([9, 1]), edges, [[-1, -1, -1, -1, 0, 1], [0, 1, -1, -1, -1, -1]])
+            assert_like(graph.closeness([9, 5])["vertex"], edges, [5, 9])
+        for absent in (6, 21, 2**32 + 5):
+            self.assert_refused(f"no vertex {absent}", graph.bfs, [5, absent])
+        assert_like(yoke.Graph(edges.T, vertices=21).components()[:3], edges, [0, 1, 1])
+        self.assert_same(yoke.Graph(Stranger(edges), vertices=21).components()[:3], [0, 1, 1])
+        self.assert_refused("edge 2 is", yoke.Graph, edges, vertices=20)
+        self.assert_refused("negative", yoke.Graph, make(-EDGES))
+
+    def expect_no_host_copy(self, make, vertices=1 << 20):
+        """Python's own memory, with NumPy's, would show one. tests/graph/test_on_device.c watches C."""
+        edges = make(np.arange(vertices, dtype="i4").reshape(-1, 2) * 3)
+        for is_watched in (False, True):  # the first time, libraries load and compile
+            if is_watched:
+                tracemalloc.start()
+                self.addCleanup(tracemalloc.stop)
+            graph = yoke.Graph(edges)
+            found = graph.vertices, graph.bfs(3).parents, graph.components(), graph.distances([0, 6])[1]
+        self.assertLess(tracemalloc.get_traced_memory()[1], vertices)
+        self.assertEqual(
+            [each[:4].tolist() for each in found],
+            [[0, 3, 6, 9], [3, 3, -1, -1], [0, 0, 6, 6], [-1, -1, 0, 1]],
+        )
+        tracemalloc.stop()
 
     def expect_waiting(self, u, write_late, fetch):
         """`write_late(value)` keeps the current stream busy for a while, and then fills `u`."""
@@ -84,6 +118,7 @@ class Libraries(Case):
         from cupyx.scipy import sparse
 
         self.exercise(cupy.asarray, cupy.asnumpy)
+        self.expect_no_host_copy(cupy.asarray)
         ring = sparse.csr_matrix(
             (cupy.ones(4), cupy.int32(1) + cupy.arange(4, dtype="i4") % 3, cupy.arange(5, dtype="i4"))
         )
@@ -125,6 +160,10 @@ class Libraries(Case):
 
         self.exercise(jnp.asarray, np.array)
         self.assert_refused("writable", yoke.Array, jnp.ones(3), copy=False)
+        if not ON_GPU:
+            chain = jnp.arange(70_000)
+            found = yoke.Graph(jnp.stack([chain, chain + 1])).closeness(0)
+            self.assertEqual(found["depth_sum"].tolist(), [70_000 * 70_001 // 2])
 
     @needs("torch")
     def test_torch(self):

@@ -1,10 +1,12 @@
 """Lifetimes, threads, signals, forks and progress. ctest: cpu=1"""
 
 import contextlib
+import copy
 import gc
 import io
 import itertools
 import os
+import pickle
 import pty
 import signal
 import threading
@@ -38,6 +40,15 @@ class Teams(Case):
         self.assertIs(yoke.fill(1, devices=THREE.split(",")).team, team())
         yoke.release()
         self.assertIsNone(team())
+
+    def test_arrays_are_copied_but_nothing_is_pickled(self):
+        array = yoke.fill(4)
+        copies = copy.copy(array), copy.deepcopy(array)
+        array.fill(2)
+        self.assertEqual([np.sum(each) for each in (array, *copies)], [8, 4, 4])
+        self.assert_refused("one number", np.max, array, axis=0)
+        for each in (array, array.team, yoke.Graph([[0, 1]])):
+            self.assert_refused("send its data", pickle.dumps, each, error=TypeError)
 
     def test_objects_go_in_any_order(self):
         for order in itertools.permutations(range(4)):
