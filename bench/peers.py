@@ -94,9 +94,8 @@ def model_step(xp: Any, name: str) -> Callable[..., tuple[Any, ...]]:
 
     def gray_scott(u: Any, v: Any) -> tuple[Any, ...]:
         r = u * v * v
-        return u + 0.16 * laplace(u, "wrap") - r + 0.035 * (1 - u), v + 0.08 * laplace(
-            v, "wrap"
-        ) + r - 0.1 * v
+        new_u = u + 0.16 * laplace(u, "wrap") - r + 0.035 * (1 - u)
+        return new_u, v + 0.08 * laplace(v, "wrap") + r - 0.1 * v
 
     def wave(u: Any, old: Any, c: Any) -> tuple[Any, ...]:
         return 2 * u - old + c * laplace(u, "constant", EIGHTH_ORDER if u.ndim == 3 else (-2, 1)), u

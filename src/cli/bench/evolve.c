@@ -1,12 +1,16 @@
 /* The models' benchmark, beside the copy limit. It is verified as the stencil's is: the host checks one
  * unfused step, and every fused run must match all the steps taken unfused. */
+#include "base/arithmetic.h"
+#include "base/hash.h"
 #include "cli/bench/suite.h"
 #include "cli/tasks/arrays.h"
 
 #include <yoke/evolve.h>
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_FIELDS = 3, SHORTEST_SIDE = 16, ANY_DEPTH = INT32_MAX };
@@ -16,6 +20,7 @@ typedef struct recipe {
     int axes;
     uint64_t steps;
     bool is_odd;
+    uint64_t receivers; /* at random cells, beside one source */
 } recipe;
 
 static const char gray_scott[] = "start u = 1 - 0.5*random(); start v = 0.25*random(); r = u*v*v; "
@@ -41,6 +46,9 @@ static const bench_case cases[] = {
     {"wave-3d", EXTRA, RECIPE(WAVE(8), 3, 60)},
     {"maxwell-2d", EXTRA, RECIPE(maxwell, 2, 480)},
     {"gray-scott-odd", EXTRA, RECIPE(gray_scott, 2, 480, true)},
+    {"wave-3d-odd", EXTRA, RECIPE(WAVE(8), 3, 60, true)},
+    {"shot-2d", EXTRA, RECIPE(WAVE(2), 2, 480, .receivers = 1000)},
+    {"shot-3d", EXTRA, RECIPE(WAVE(8), 3, 60, .receivers = 4000)},
     {0},
 };
 
@@ -49,6 +57,7 @@ typedef struct evolving {
     measurement *result;
     yoke_model *model;
     yoke_array *fields[MOST_FIELDS];
+    yoke_points source, receivers;
 } evolving;
 
 static void choose_work(const suite *job, const bench_case *chosen, measurement *result) {
@@ -86,25 +95,54 @@ static void choose_limit(const evolving *run) {
                     (double)result->steps_per_pass;
 }
 
+/* The source has the first of the cells, and the first rows of the series. */
+static yoke_status place_points(evolving *run, uint64_t count) {
+    const yoke_array_spec *spec = &run->result->spec;
+    const uint64_t steps = run->result->steps;
+    const uint64_t seed = run->job->request->seed;
+    yoke_error *error = &run->job->base->error;
+    int64_t *cells = NULL;
+    TRY(host_allocate(&cells, (count + 1) * (uint64_t)spec->rank, sizeof *cells, "the points", error));
+    run->source = (yoke_points){sizeof run->source, "u", cells, 1, .rows = steps};
+    TRY(host_allocate(&run->source.series, (count + 1) * steps, sizeof(double), "the series", error));
+    run->receivers =
+        (yoke_points){sizeof run->source, "u", cells + spec->rank, count, run->source.series + steps, steps};
+    for (uint64_t i = 0; i < (count + 1) * (uint64_t)spec->rank; i++)
+        cells[i] = (int64_t)(random_at(seed, i) % spec->shape[i % (uint64_t)spec->rank]);
+    for (uint64_t t = 0; t < steps; t++)
+        run->source.series[t] = sin(0.1 * (double)(t + 1));
+    return YOKE_OK;
+}
+
+/* The checksum covers the records too. */
 static int advance(const evolving *run, yoke_evolve_options options, yoke_stencil_result *stepped) {
     task *base = run->job->base;
     const yoke_start_options start = {sizeof start, run->job->request->seed};
     TRY(suite_call(run->job, run->result, yoke_model_start(run->model, run->fields, &start, &base->error)));
+    const yoke_points *const points[] = {&run->source, &run->receivers};
     options.size = sizeof options;
+    options.sources = &points[0];
+    options.receivers = &points[1];
+    options.source_count = options.receiver_count = run->receivers.count > 0;
+    for (uint64_t i = 0; i < options.steps * run->receivers.count; i++)
+        run->receivers.series[i] = NAN;
     *stepped = (yoke_stencil_result){.size = sizeof *stepped};
     TRY(suite_call(run->job, run->result,
                    yoke_evolve(run->model, run->fields, &options, stepped, &base->error)));
     base->setup += stepped->setup_seconds;
+    for (uint64_t i = 0; i < options.steps * run->receivers.count; i++)
+        stepped->checksum += checksum_term(i, bits_of_f64(run->receivers.series[i]));
     return EXIT_DONE;
 }
 
-static int time_steps(evolving *run, yoke_team *team) {
+static int time_steps(evolving *run, const recipe *rule, yoke_team *team) {
     suite *job = run->job;
     measurement *result = run->result;
     yoke_error *error = &job->base->error;
     TRY(suite_call(job, result, yoke_model_parse(result->model, NULL, &run->model, error)));
     for (int field = 0; field < yoke_model_field_count(run->model); field++)
         TRY(suite_call(job, result, yoke_array_create(team, &result->spec, &run->fields[field], error)));
+    TRY(suite_call(job, result, rule->receivers > 0 ? place_points(run, rule->receivers) : YOKE_OK));
     result->verified_by = "one unfused step of all the fields on the host; every run has the checksum of all "
                           "the steps taken unfused";
     yoke_stencil_result stepped;
@@ -123,10 +161,12 @@ static int time_steps(evolving *run, yoke_team *team) {
 static int measure(suite *job, const bench_case *chosen, yoke_team *team, measurement *result) {
     evolving run = {job, result};
     choose_work(job, chosen, result);
-    const int code = time_steps(&run, team);
+    const int code = time_steps(&run, chosen->details, team);
     for (int field = 0; field < MOST_FIELDS; field++)
         yoke_array_destroy(run.fields[field]);
     yoke_model_destroy(run.model);
+    free((void *)run.source.cells);
+    free(run.source.series);
     return code;
 }
 
