@@ -1,6 +1,6 @@
 // Models on the GPU. The streaming kernel fuses steps where it can. Otherwise stages run one by one, in a
 // generated kernel, or in an interpreter that needs no compiler and is right for everything.
-#include "kernels/stencil/model/common.cuh"
+#include "kernels/stencil/model_points.cuh"
 #include "kernels/stencil/model_source.cuh"
 
 #include <algorithm>
@@ -26,20 +26,11 @@ struct interpreted_stage {
 };
 
 template <typename Real>
-__device__ Real operate(model_op op, Real a, Real b, Real c) {
-    switch (op) {
-#define OPERATE(name, operands, expression)                                                                  \
-    case OP_##name:                                                                                          \
-        return expression;
-        FOR_EACH_OPERATOR(OPERATE)
-    default:
-        return 0;
-    }
-}
+__device__ DEFINE_OPERATOR_SWITCH(Real)
 
-template <typename Real>
-__global__ void interpret(const __grid_constant__ model_launch job,
-                          const __grid_constant__ interpreted_stage stage) {
+    template <typename Real>
+    __global__ void interpret(const __grid_constant__ model_launch job,
+                              const __grid_constant__ interpreted_stage stage) {
     extern __shared__ double memory[];
     const auto slot = [](int number) -> Real & {
         return reinterpret_cast<Real *>(memory)[number * blockDim.x + threadIdx.x];
@@ -75,9 +66,14 @@ template <typename Real>
 __global__ void visit_points(const __grid_constant__ model_launch job, unsigned count, int64_t plane_cells) {
     for (uint64_t i = yoke_thread_index(); i < count; i += yoke_thread_count()) {
         const kernel_point point = job.points[i];
-        if (point.cell >= job.begin * plane_cells && point.cell < job.end * plane_cells &&
-            job.is_first_of_its_cell(unsigned(i)))
-            job.visit(unsigned(i), count, 0, true, static_cast<Real *>(job.after[point.field])[point.cell]);
+        const auto is_alike = [&](uint64_t other) {
+            return other < count && job.points[other].cell == point.cell &&
+                   job.points[other].field == point.field;
+        };
+        if (point.cell < job.begin * plane_cells || point.cell >= job.end * plane_cells || is_alike(i - 1))
+            continue;
+        for (uint64_t next = i; is_alike(next); next++)
+            job.visit(job.points[next], 0, true, static_cast<Real *>(job.after[point.field])[point.cell]);
     }
 }
 
@@ -85,7 +81,7 @@ __global__ void visit_points(const __grid_constant__ model_launch job, unsigned 
 struct prepared_pass {
     const compiled_kernel *kernel = nullptr;
     std::optional<model_pipeline> plan;
-    std::vector<unsigned char> splits;
+    tiled_points tiled;
     std::vector<char> numbers; // the kernel's model_numbers
 };
 
@@ -111,6 +107,11 @@ uint64_t tile_planes(const model_form &form) {
     if (model_scratch_bytes(&form, 1, 1) == 0)
         return max_u64(MOST_TILE_CELLS * dtype_size(form.dtype) / bytes, 1);
     return min_u64(max_u64(TILE_BYTES / bytes, 4 * (form.before + form.after)), form.frame.extent[AXIS_Z]);
+}
+
+template <typename Entry>
+made_table table_of(const std::vector<Entry> &entries) {
+    return {entries.data(), entries.size() * sizeof(Entry)};
 }
 
 yoke_status load_model(device *self, model_arguments &work) {
@@ -144,8 +145,11 @@ yoke_status load_model(device *self, model_arguments &work) {
         sources.push_back(pass.plan ? streaming_source(form, *pass.plan) : direct_source(form));
         pass.kernel = &card.kernels[sources.back().definitions];
         pass.numbers = numbers_of(form);
-        if (pass.plan)
-            pass.splits = split_tiles(form, *pass.plan, tables, SPLIT_TILES);
+        if (!pass.plan || !pass.plan->has_points)
+            continue;
+        pass.tiled = tile_points(form, *pass.plan, tables);
+        tables.tiled[steps][TILED_POINTS] = table_of(pass.tiled.points);
+        tables.tiled[steps][TILED_PLANES] = table_of(pass.tiled.planes);
     }
     return load_kernels(self, sources);
 }
@@ -174,7 +178,6 @@ struct launcher {
         job.records = tables.records;
         job.input_width = int64_t(tables.input_width);
         job.points = reinterpret_cast<const kernel_point *>(tables.points);
-        job.row_starts = tables.row_starts;
         return job;
     }
 
@@ -205,7 +208,11 @@ struct launcher {
         model_launch job = launch_for(whole);
         job.tiles_x = plan.tiles[AXIS_X];
         const unsigned tiles = plan.tiles[AXIS_X] * plan.tiles[AXIS_Y];
-        std::copy(pass->splits.begin(), pass->splits.end(), job.splits);
+        const made_table *tiled = work.tables->tiled[work.steps];
+        job.points = static_cast<const kernel_point *>(tiled[TILED_POINTS].copy);
+        job.point_planes = static_cast<const point_plane *>(tiled[TILED_PLANES].copy);
+        job.point_plane_count = pass->tiled.plane_count;
+        std::copy_n(pass->tiled.splits.begin(), SPLIT_TILES, job.splits);
         uint64_t strips = 0;
         for (unsigned tile = 0; tile < tiles; tile++)
             strips += job.splits[tile % SPLIT_TILES];

@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <climits>
 #include <cstdlib>
-#include <utility>
 
 namespace {
 
-constexpr int MOST_SPLITS = 16;
 constexpr int MOST_CHUNKS = 65535 / MOST_SPLITS / 2;
 constexpr int MOST_REGISTERS = 255;
 constexpr int RESIDENT_THREADS = 256; // of a multiprocessor, at least
@@ -281,11 +279,10 @@ bool fit(const model_form &form, model_pipeline &plan, model_tiling shape, const
         return false;
     place_values(form, plan);
     const int cells = shape.rows * shape.columns;
-    plan.slots += shape.pack < shape.columns || plan.has_points || plan.slots == 0;
-    plan.shared_bytes =
-        int(round_up((plan.slots * plan.threads() * cells + plan.steps * (form.timed_count + 1)) * bytes +
-                         (plan.has_points ? MOST_TURNS / 8 + 8 : 4),
-                     16));
+    raise_to(plan.slots, 1);
+    const int sorting = shape.pack < shape.columns ? plan.threads() * shape.columns : 1;
+    plan.shared_bytes = int(round_up(
+        (plan.slots * plan.threads() * cells + sorting + plan.steps * (form.timed_count + 1)) * bytes, 16));
     const pass_counts counts(plan);
     const int body = plan.steps * cells * operations_of(form);
     // In 3-D, unrolling gains nothing for its compiling.
@@ -326,7 +323,7 @@ std::optional<model_pipeline> plan_pipeline(const model_form &form, int steps, c
     const int64_t *extent = form.frame.extent;
     if ((steps == 1 && form.field_count > MOST_STREAMED_FIELDS) || !find_wraps(form, flow) ||
         form.timed_count > MOST_TIMED || extent[AXIS_Z] > INT_MAX / 2 || extent[AXIS_X] > 1 << 24 ||
-        extent[AXIS_Y] > 1 << 24 ||
+        extent[AXIS_Y] > 1 << 24 || form_plane_bytes(&form) > INT_MAX ||
         (flow.wraps[AXIS_Z] && extent[AXIS_Z] < steps * std::max(form.before, form.after)))
         return {};
     list_tasks(form, flow);
@@ -363,12 +360,11 @@ int best_depth(const model_form &form, int most, const gpu &card) {
 // there is a best number of chunks.
 int chunk_planes(const model_pipeline &plan, uint64_t tiles, uint64_t planes, int resident) {
     const uint64_t filling = plan.lead_in + plan.lead_out + plan.shape.unroll + 1;
-    const uint64_t longest = plan.has_points ? MOST_TURNS - filling - plan.lead_out : INT_MAX;
     uint64_t least_time = UINT64_MAX;
     uint64_t best = 0;
     for (uint64_t waves = 1; waves <= 64; waves++) {
-        const uint64_t share = std::min(
-            divide_up(planes, std::clamp<uint64_t>(waves * resident / tiles, 1, MOST_CHUNKS)), longest);
+        const uint64_t share =
+            divide_up(planes, std::clamp<uint64_t>(waves * resident / tiles, 1, MOST_CHUNKS));
         const uint64_t time =
             (4 * divide_up(divide_up(planes, share) * tiles, resident) + (plan.threads() > 32)) *
             (share + filling);
@@ -378,39 +374,4 @@ int chunk_planes(const model_pipeline &plan, uint64_t tiles, uint64_t planes, in
         }
     }
     return int(best);
-}
-
-// A careful turn takes about twice as long as another, and a visit to a plane's points a turn and a half.
-std::vector<unsigned char> split_tiles(const model_form &form, const model_pipeline &plan,
-                                       const model_tables &tables, int entries) {
-    const int64_t *extent = form.frame.extent;
-    const int size[AXES] = {0, plan.shape.thread_rows * plan.shape.rows,
-                            plan.shape.lanes * plan.shape.columns};
-    std::vector<double> extra_turns(entries);
-    std::vector<int64_t> latest(entries, -MOST_TURNS);
-    for (const model_point *point = tables.host_points;
-         plan.has_points && point < tables.host_points + tables.point_count; point++) {
-        const int64_t at[AXES] = {point->cell / extent[AXIS_X] / extent[AXIS_Y],
-                                  point->cell / extent[AXIS_X] % extent[AXIS_Y],
-                                  point->cell % extent[AXIS_X]};
-        range tiles[AXES] = {};
-        for (const int axis : {AXIS_Y, AXIS_X}) {
-            const uint64_t place = at[axis] + (plan.wraps[axis] ? plan.rim[axis][LOW_END] : 0);
-            const bool is_in_last = at[axis] >= extent[axis] - size[axis];
-            tiles[axis] = {divide_up(subtract_capped(place + 1, size[axis]), plan.stride[axis]),
-                           is_in_last ? plan.tiles[axis]
-                                      : min_u64(place / plan.stride[axis] + 1, plan.tiles[axis])};
-        }
-        for (uint64_t y = tiles[AXIS_Y].begin; y < tiles[AXIS_Y].end; y++)
-            for (uint64_t x = tiles[AXIS_X].begin; x < tiles[AXIS_X].end; x++) {
-                const uint64_t entry = (y * plan.tiles[AXIS_X] + x) % entries;
-                const int64_t gap = at[AXIS_Z] - std::exchange(latest[entry], at[AXIS_Z]);
-                extra_turns[entry] += double(std::min<int64_t>(gap, plan.lead_out + plan.shape.unroll)) +
-                                      (gap > 0 ? 1.5 * plan.steps : 0);
-            }
-    }
-    std::vector<unsigned char> splits;
-    for (const double turns : extra_turns)
-        splits.push_back((unsigned char)std::min<double>(1.85 + turns / double(extent[AXIS_Z]), MOST_SPLITS));
-    return splits;
 }

@@ -43,7 +43,7 @@ struct model_tiling {
     int pack; // cells for each access of global memory
 };
 
-constexpr int MOST_TURNS = 2048; // of a chunk, if it has points
+constexpr int MOST_SPLITS = 16; // of a chunk whose points slow it down
 
 struct model_pipeline {
     int steps;
@@ -72,9 +72,6 @@ int best_depth(const model_form &form, int most, const gpu &card);
 bool suits_generated_kernels(const model_form &form);
 // A block's share of `planes`, on a GPU that runs `resident` blocks at once.
 int chunk_planes(const model_pipeline &plan, uint64_t tiles, uint64_t planes, int resident);
-// For each tile, modulo `entries`: how many times slower its points make it.
-std::vector<unsigned char> split_tiles(const model_form &form, const model_pipeline &plan,
-                                       const model_tables &tables, int entries);
 
 inline bool is_cell_leaf(const model_instruction &does) {
     return does.op >= OP_READ && does.op != OP_STORE;

@@ -16,7 +16,9 @@ const char direct_text[] =
 #include "text/kernels/stencil/model/direct.cuh"
     ;
 const char streaming_text[] =
+#include "text/kernels/stencil/fused/packs.cuh"
 #include "text/kernels/stencil/model/tile.cuh"
+#include "text/kernels/stencil/model/points.cuh"
 #include "text/kernels/stencil/model/streaming.cuh"
     ;
 // clang-format on
@@ -240,8 +242,7 @@ kernel_source streaming_source(const model_form &form, const model_pipeline &pla
                 {"X_RIM", plan.rim[AXIS_X][LOW_END]},
                 {"Y_STRIDE", plan.stride[AXIS_Y]},
                 {"X_STRIDE", plan.stride[AXIS_X]},
-                {"HAS_POINTS", plan.has_points},
-                {"MOST_TURNS", MOST_TURNS}});
+                {"HAS_POINTS", plan.has_points}});
     return {preamble(form, plan.threads()) + constants + streaming_macros(form, plan), streaming_text,
             "model_kernel", plan.threads(), plan.shared_bytes};
 }

@@ -38,6 +38,24 @@ __device__ __forceinline__ void request_pack(Cell *shared, const Cell *global) {
 #endif
 }
 
+// Under an `if`, the compiler would work out both addresses anew for each pack.
+template <int COUNT, typename Cell>
+__device__ __forceinline__ void request_pack_if(unsigned condition, Cell *shared, const Cell *global) {
+#if __CUDA_ARCH__ >= 800
+    const unsigned address = unsigned(__cvta_generic_to_shared(shared));
+#define COPY_IF(cache)                                                                                       \
+    "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p cp.async" cache ".shared.global [%1], [%2], %3; }"
+    if constexpr (COUNT * sizeof(Cell) == 16)
+        asm volatile(COPY_IF(".cg")::"r"(condition), "r"(address), "l"(global), "n"(16));
+    else
+        asm volatile(COPY_IF(".ca")::"r"(condition), "r"(address), "l"(global), "n"(COUNT * sizeof(Cell)));
+#undef COPY_IF
+#else
+    if (condition)
+        request_pack<COUNT>(shared, global);
+#endif
+}
+
 // Makes a group of the thread's requests since the last group.
 __device__ __forceinline__ void group_requests() {
 #if __CUDA_ARCH__ >= 800

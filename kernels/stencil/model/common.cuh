@@ -7,6 +7,39 @@ struct kernel_point {
     long long column;
 };
 
+// The streaming kernel has the points in an order of its own: by tile, plane and thread. Their `cell` counts
+// through the patches of the tile's threads. This is where those of one tile and plane begin.
+struct point_plane {
+    int tile, plane;
+    unsigned first;
+};
+
+// A tile along one axis. It stores `stride` cells, and computes a rim around them that goes stale. Unless the
+// axis wraps, a tile that would stick out is moved in, so that a border is always at the edge of a patch.
+struct tile_span {
+    int extent, rim;
+    bool wraps;
+    int first, store_begin, store_end;
+
+    __host__ __device__ tile_span(int tile, int extent, int size, int stride, int rim, bool wraps)
+        : extent(extent), rim(rim), wraps(wraps) {
+        const int start = tile * stride;
+        const bool is_last = start + (wraps ? stride : size) >= extent;
+        first = wraps ? start - rim : is_last ? extent - size : start;
+        store_begin = wraps || tile == 0 ? start : start + rim;
+        store_end = is_last ? extent : start + stride + (wraps ? 0 : rim);
+    }
+
+    __host__ __device__ int position(int within) const {
+        return wraps ? (first + within + rim * extent) % extent : first + within;
+    }
+
+    // Whether any of `count` cells is stored, or lies that near to one that is.
+    __host__ __device__ bool is_near_stored(int within, int count, int before, int after) const {
+        return first + within + count > store_begin - before && first + within < store_end + after;
+    }
+};
+
 constexpr int SPLIT_TILES = 512; // further tiles share the entries
 
 struct model_launch {
@@ -23,7 +56,8 @@ struct model_launch {
     void *records;
     long long input_width;
     const kernel_point *points;
-    const unsigned *row_starts;
+    const point_plane *point_planes; // a warp's worth of empty ones follows them
+    unsigned point_plane_count;
     unsigned char
         splits[SPLIT_TILES]; // a tile with many points is slower, so its chunks are cut into so many
 
@@ -35,21 +69,13 @@ struct model_launch {
         return (*clock + ahead + step) & (window - 1);
     }
 
-    __device__ bool is_first_of_its_cell(unsigned i) const {
-        return i == 0 || points[i - 1].cell != points[i].cell || points[i - 1].field != points[i].field;
-    }
-
-    // Goes through the points of one cell of one field, from their first.
+    // Adds a source's value to the cell, or notes it for a receiver that `is_own`.
     template <typename Real>
-    __device__ void visit(unsigned i, unsigned end, int step, bool is_own, Real &cell) const {
-        const unsigned long long row = table_row(step);
-#pragma unroll 1
-        do {
-            if (!points[i].is_receiver)
-                cell += static_cast<const Real *>(inputs)[row * input_width + points[i].column];
-            else if (is_own)
-                static_cast<Real *>(records)[points[i].column * window + row] = cell;
-        } while (++i < end && !is_first_of_its_cell(i));
+    __device__ void visit(const kernel_point &point, int step, bool is_own, Real &cell) const {
+        if (!point.is_receiver)
+            cell += static_cast<const Real *>(inputs)[table_row(step) * input_width + point.column];
+        else if (is_own)
+            static_cast<Real *>(records)[point.column * window + table_row(step)] = cell;
     }
 };
 

@@ -35,66 +35,18 @@ struct neighbourhood {
 
 // Dynamic shared memory.
 struct alignas(16) block_memory {
-    real slots[SLOTS_IN_ALL][TILE_CELLS]; // the last may be for sorting cells
+    real slots[SLOTS_IN_ALL][TILE_CELLS];
+    real sorting[PACKS > 1 ? THREADS *COLUMNS : 1];
     real timed[STEPS][TIMED + 1];
-    unsigned point_bits[HAS_POINTS ? MOST_TURNS / 32 + 2 : 1]; // the planes in which the tile has points
 };
-
-// The points that may lie in row `y` of a tile. One that wraps around gets all those of the array's row.
-struct row_points {
-    const model_launch &job;
-    unsigned first = 0, end = 0;
-    long long origin, limit; // the row's first cell, and the one past the tile
-
-    __device__ row_points(const model_launch &job, row_span down, column_span across, long long plane, int y)
-        : job(job) {
-        const long long z = true_plane(plane, job.planes);
-        const long long row = z * job.rows + down.position(y);
-        const bool wraps = X_WRAPS && (across.first < 0 || across.first + TILE_COLUMNS > job.columns);
-        origin = row * job.columns;
-        limit = origin + (wraps ? job.columns : across.first + TILE_COLUMNS);
-        if (z < 0 || z >= job.planes)
-            return;
-        first = job.row_starts[row];
-        end = job.row_starts[row + 1];
-#pragma unroll 1
-        for (unsigned high = end; first < high && !wraps;) {
-            const unsigned middle = first + (high - first) / 2;
-            if (job.points[middle].cell < origin + across.first)
-                first = middle + 1;
-            else
-                high = middle;
-        }
-    }
-
-    __device__ bool has(unsigned number) const {
-        return first + number < end && job.points[first + number].cell < limit;
-    }
-};
-
-__device__ __noinline__ void visit_rows(const model_launch &job, row_span down, column_span across,
-                                        long long plane, int field, int step, bool is_own, real *shown) {
-#pragma unroll 1
-    for (int y = threadIdx.y * ROWS; y < int(threadIdx.y + 1) * ROWS; y++) {
-        const row_points found(job, down, across, plane, y);
-#pragma unroll 1
-        for (unsigned number = threadIdx.x; found.has(number); number += LANES) {
-            const unsigned i = found.first + number;
-            const int x = across.within(int(job.points[i].cell - found.origin));
-            if (x < TILE_COLUMNS && job.points[i].field == field && job.is_first_of_its_cell(i))
-                job.visit(i, found.end, step,
-                          is_own && down.is_near_stored(y, 1, 0, 0) && across.is_near_stored(x, 1, 0, 0),
-                          shown[y * TILE_COLUMNS + x]);
-        }
-    }
-}
 
 class pipeline {
   public:
     __device__ pipeline(const model_launch &job, const model_numbers &numbers, block_memory &memory,
                         int share)
         : job(job), numbers(numbers), memory(memory), place(job),
-          plane_cells((long long)job.rows * job.columns), begin(job.begin + (long long)blockIdx.y * share),
+          plane_bytes(job.rows * job.columns * sizeof(real)),
+          begin(job.begin + (long long)blockIdx.y * share),
           count(int(min(job.end - begin, (long long)share))),
           lowest(Z_WRAPS ? -FAR : -int(min(begin, (long long)FAR))),
           highest(Z_WRAPS ? FAR : int(min(job.planes - begin, (long long)FAR))),
@@ -107,13 +59,12 @@ class pipeline {
 #pragma unroll 1
         for (turn = -AHEAD; turn < 0; turn++) {
             REQUESTS
-            end_requests();
+            group_requests();
         }
         for (int i = thread_number(); TIMED > 0 && i < STEPS * TIMED; i += THREADS)
             memory.timed[i % STEPS][i / STEPS] =
                 static_cast<const real *>(job.inputs)[job.table_row(i % STEPS) * job.input_width + i / STEPS];
-        if (HAS_POINTS)
-            mark_points(turns);
+        points.start(plane_at(LEAD_OUT));
 #pragma unroll 1
         while (turn < turns) {
             if (needs_care()) {
@@ -129,43 +80,47 @@ class pipeline {
     }
 
   private:
-    static constexpr int FAR = 1 << 30;
-
     const model_launch &job;
     const model_numbers &numbers;
     block_memory &memory;
     const tile place;
-    const long long plane_cells, begin;
+    const int plane_bytes;
+    const long long begin;
     const int count;
     const int lowest, highest; // the array's ends, like all planes here counted from `begin`
     const bool is_left, is_right;
     const unsigned stored = place.packs_near(0, 0, 0, 0);
     int turn;
-    unsigned point_bits; // in a careful turn
+    point_walk points{job, begin};
     HISTORIES
-
-    __device__ static int thread_number() {
-        return threadIdx.y * LANES + threadIdx.x;
-    }
 
     // Of what runs `lag` planes behind the front.
     __device__ int plane_at(int lag) const {
         return turn - LEAD_IN - lag;
     }
 
+    __device__ real *plane_in(const void *field, int plane) const {
+        return advanced((real *)((char *)field + begin * plane_bytes), plane, plane_bytes);
+    }
+
     __device__ bool needs_care() const {
-        return planes_with_points() << (32 - min(LEAD_OUT + UNROLL, 32)) ||
+        return points.has_any_before(plane_at(0) + UNROLL) ||
                (!Z_WRAPS && Z_REACH > 0 &&
                 (plane_at(LEAD_OUT) < lowest + Z_REACH || plane_at(0) + UNROLL > highest - Z_REACH));
     }
 
     template <bool IS_CAREFUL>
     __device__ __forceinline__ void take_turn() {
-        point_bits = IS_CAREFUL ? planes_with_points() : 0;
-        await_oldest_requests();
+        if (IS_CAREFUL)
+            points.look_ahead();
+        await_requests<AHEAD - 1>();
+        meet();
         REQUESTS
-        end_requests();
-        TURN turn++;
+        group_requests();
+        TURN;
+        if (IS_CAREFUL)
+            points.leave(plane_at(LEAD_OUT));
+        turn++;
     }
 
     template <typename History>
@@ -179,8 +134,7 @@ class pipeline {
     __device__ __forceinline__ void request(const History &value, int field, int lag, int front, int back,
                                             unsigned packs) const {
         const int plane = plane_at(lag) + AHEAD;
-        place.request(slot(value, -AHEAD),
-                      static_cast<const real *>(job.before[field]) + (begin + plane) * plane_cells,
+        place.request(slot(value, -AHEAD), plane_in(job.before[field], plane),
                       plane >= max(-front, lowest) && plane < min(count + back, highest) ? packs : 0);
     }
 
@@ -194,7 +148,9 @@ class pipeline {
 
     template <typename History>
     __device__ __forceinline__ void share(const History &value) const {
-        write_patch(slot(value, 0) + place.own, value.kept[0]);
+#pragma unroll
+        for (int y = 0; y < ROWS; y++)
+            write_row(slot(value, 0) + place.own + y * TILE_COLUMNS, value.kept[0].at[y]);
     }
 
     // Row DY of the patch, for one above or below it, from the thread that has it.
@@ -202,8 +158,9 @@ class pipeline {
     __device__ __forceinline__ void fetch_row(Near &near, const real *shared) const {
         constexpr int from = DY < 0 ? 0 : ROWS - 1;
         const landing<FIELD, Y, DY - from> row(place.down.first + place.top + from, job.rows);
-        const int within = place.top + (Y_WRAPS ? DY : from + row.shift);
-        read_row(&near(DY, 0), shared + min(max(within, 0), TILE_ROWS - 1) * TILE_COLUMNS + place.left);
+        const int landed = min(max(place.top + from + row.shift, 0), TILE_ROWS - 1);
+        read_row(&near(DY, 0),
+                 shared + (folds(row.mode) ? landed * TILE_COLUMNS + place.left : place.row_place<DY>()));
     }
 
     template <int FIELD, int DY, typename Near>
@@ -292,44 +249,13 @@ class pipeline {
 
     __device__ __forceinline__ void store(int field, int lag, const patch &cells) const {
         const int plane = plane_at(lag);
-        place.store(static_cast<real *>(job.after[field]) + (begin + plane) * plane_cells, cells,
-                    memory.slots[SLOTS_IN_ALL - 1], plane >= 0 && plane < count ? stored : 0);
+        place.store(plane_in(job.after[field], plane), cells, memory.sorting,
+                    plane >= 0 && plane < count ? stored : 0);
     }
 
-    __device__ void mark_points(int turns) {
-        for (int i = thread_number(); i < MOST_TURNS / 32 + 2; i += THREADS)
-            memory.point_bits[i] = 0;
-        meet();
-#pragma unroll 4
-        for (int i = thread_number(); i < (turns + LEAD_OUT) * TILE_ROWS; i += THREADS)
-            if (row_points(job, place.down, place.across, begin + i / TILE_ROWS - LEAD_IN - LEAD_OUT,
-                           i % TILE_ROWS)
-                    .has(0))
-                atomicOr(&memory.point_bits[i / TILE_ROWS / 32], 1U << i / TILE_ROWS % 32);
-        meet();
-    }
-
-    // A bit for each plane in which the tile has points, from the hindmost. Taking one lane's tells the
-    // compiler that the warp agrees.
-    __device__ unsigned planes_with_points() const {
-        const unsigned *words = memory.point_bits + unsigned(turn) / 32;
-        return HAS_POINTS ? __shfl_sync(~0U, __funnelshift_r(words[0], words[1], turn), 0) : 0;
-    }
-
-    // The cells go through shared memory, so that a row's threads can share out its points.
     __device__ __forceinline__ void visit_points(int field, int step, int lag, patch &cells) const {
-        if (!(point_bits >> (LEAD_OUT - lag) & 1))
-            return;
-        real *shown = memory.slots[SLOTS_IN_ALL - 1];
         const int plane = plane_at(lag);
-        write_patch(shown + place.own, cells);
-        __syncwarp();
-        visit_rows(job, place.down, place.across, begin + plane, field, step, plane >= 0 && plane < count,
-                   shown);
-        __syncwarp();
-#pragma unroll
-        for (int y = 0; y < ROWS; y++)
-            read_row(cells.at[y], shown + place.own + y * TILE_COLUMNS);
+        points.visit(plane, field, step, plane >= 0 && plane < count, cells);
     }
 };
 

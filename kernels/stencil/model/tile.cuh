@@ -14,55 +14,20 @@ struct patch {
     real at[ROWS][COLUMNS];
 };
 
-template <int COUNT>
-struct alignas(COUNT * sizeof(real)) cell_pack {
-    real cells[COUNT];
-};
-
 __device__ __forceinline__ void read_row(real *registers, const real *shared) {
 #pragma unroll
-    for (int x = 0; x < COLUMNS; x += WIDE) {
-        const cell_pack<WIDE> pack = *reinterpret_cast<const cell_pack<WIDE> *>(shared + x);
+    for (int x = 0; x < COLUMNS; x += WIDE)
+        load_pack<WIDE>(registers + x, shared + x);
+}
+
+__device__ __forceinline__ void write_row(real *shared, const real *registers) {
 #pragma unroll
-        for (int i = 0; i < WIDE; i++)
-            registers[x + i] = pack.cells[i];
-    }
+    for (int x = 0; x < COLUMNS; x += WIDE)
+        store_pack<WIDE>(shared + x, registers + x);
 }
 
-template <int COUNT>
-__device__ __forceinline__ void write_pack(real *memory, const real *registers) {
-    cell_pack<COUNT> pack;
-#pragma unroll
-    for (int i = 0; i < COUNT; i++)
-        pack.cells[i] = registers[i];
-    *reinterpret_cast<cell_pack<COUNT> *>(memory) = pack;
-}
-
-__device__ __forceinline__ void write_patch(real *shared, const patch &cells) {
-#pragma unroll
-    for (int i = 0; i < ROWS * COLUMNS; i += WIDE)
-        write_pack<WIDE>(shared + i / COLUMNS * TILE_COLUMNS + i % COLUMNS,
-                         &cells.at[i / COLUMNS][i % COLUMNS]);
-}
-
-__device__ __forceinline__ void copy_ahead(real *shared, const real *global) {
-#if __CUDA_ARCH__ >= 800
-    const unsigned address = unsigned(__cvta_generic_to_shared(shared));
-    if constexpr (PACK * sizeof(real) == 16)
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global) : "memory");
-    else
-        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(global),
-                     "n"(PACK * sizeof(real))
-                     : "memory");
-#else
-    *reinterpret_cast<cell_pack<PACK> *>(shared) = *reinterpret_cast<const cell_pack<PACK> *>(global);
-#endif
-}
-
-__device__ __forceinline__ void end_requests() {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.commit_group;" ::: "memory");
-#endif
+__device__ inline int thread_number() {
+    return THREAD_ROWS > 1 ? threadIdx.y * LANES + threadIdx.x : threadIdx.x;
 }
 
 __device__ __forceinline__ void meet() {
@@ -72,74 +37,32 @@ __device__ __forceinline__ void meet() {
         __syncwarp();
 }
 
-__device__ __forceinline__ void await_oldest_requests() {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_group %0;" ::"n"(AHEAD - 1) : "memory");
-#endif
-    meet();
-}
-
-// A tile along one axis. It stores STRIDE cells, and computes a rim around them that goes stale. Unless the
-// axis wraps, a tile that would stick out is moved in, so that a border is always at the edge of a patch.
-template <int SIZE, int STRIDE, int RIM, bool WRAPS>
-struct tile_span {
-    int first, store_begin, store_end, extent;
-
-    __device__ tile_span(int tile, int extent) : extent(extent) {
-        first = WRAPS ? tile * STRIDE - RIM : min(tile * STRIDE, extent - SIZE);
-        store_begin = WRAPS || tile == 0 ? tile * STRIDE : tile * STRIDE + RIM;
-        store_end = WRAPS                    ? min(store_begin + STRIDE, extent)
-                    : first + SIZE == extent ? extent
-                                             : (tile + 1) * STRIDE + RIM;
-    }
-
-    __device__ int position(int within) const {
-        return WRAPS ? (first + within + RIM * extent) % extent : first + within;
-    }
-
-    __device__ int within(int position) const {
-        return WRAPS ? (position - first + extent) % extent : position - first;
-    }
-
-    // Whether any of `count` cells is stored, or lies that near to one that is.
-    __device__ bool is_near_stored(int within, int count, int before, int after) const {
-        return first + within + count > store_begin - before && first + within < store_end + after;
-    }
-};
-
-using row_span = tile_span<TILE_ROWS, Y_STRIDE, Y_RIM, Y_WRAPS>;
-using column_span = tile_span<TILE_COLUMNS, X_STRIDE, X_RIM, X_WRAPS>;
-
 // Neighbouring lanes move neighbouring packs, and shared memory sorts them into patches, so that any width is
 // read and written in full lines.
 struct tile {
-    const row_span down;
-    const column_span across;
+    const tile_span down, across;
     const int top = THREAD_ROWS > 1 ? threadIdx.y *ROWS : 0;
     const int left = threadIdx.x * COLUMNS;
     const int own = top * TILE_COLUMNS + left;
-    int rows[ROWS], columns[PACKS]; // of its packs, as offsets within a plane
+    const int lane_pack = pinned(top * TILE_COLUMNS + threadIdx.x * PACK); // its first pack, within the tile
+    // Its packs within a plane. Unless x wraps, those of a row are a constant apart, and share one address.
+    int offsets[ROWS][X_WRAPS ? PACKS : 1];
 
     __device__ explicit tile(const model_launch &job)
-        : down(IS_FLAT ? 0 : blockIdx.x / job.tiles_x, IS_FLAT ? 1 : job.rows),
-          across(blockIdx.x % job.tiles_x, job.columns) {
+        : down(IS_FLAT ? 0 : blockIdx.x / job.tiles_x, IS_FLAT ? 1 : job.rows, TILE_ROWS, Y_STRIDE, Y_RIM,
+               Y_WRAPS),
+          across(blockIdx.x % job.tiles_x, job.columns, TILE_COLUMNS, X_STRIDE, X_RIM, X_WRAPS) {
 #pragma unroll
-        for (int i = 0; i < ROWS * PACKS; i++) {
-            rows[i / PACKS] = down.position(top + i / PACKS) * job.columns;
-            columns[i % PACKS] = across.position(pack_column(i));
-        }
+        for (int i = 0; i < ROWS * PACKS; i += X_WRAPS ? 1 : PACKS)
+            offsets[i / PACKS][i % PACKS] =
+                pinned(down.position(top + i / PACKS) * job.columns + across.position(pack_column(i)));
     }
 
     __device__ static int pack_column(int pack) {
         return (pack % PACKS * LANES + threadIdx.x) * PACK;
     }
 
-    __device__ int pack_place(int pack) const {
-        return (top + pack / PACKS) * TILE_COLUMNS + pack_column(pack);
-    }
-
-    // A bit for each pack that lies that near to a stored cell. The compiler must not see how it came about,
-    // or it saves a register by working it out again in every turn.
+    // A bit for each pack that lies that near to a stored cell.
     __device__ unsigned packs_near(int above, int below, int left, int right) const {
         unsigned bits = 0;
 #pragma unroll
@@ -147,36 +70,47 @@ struct tile {
             bits |= unsigned((IS_FLAT || down.is_near_stored(top + i / PACKS, 1, above, below)) &&
                              across.is_near_stored(pack_column(i), PACK, left, right))
                     << i;
-        return __shfl_sync(~0U, bits, (threadIdx.y * LANES + threadIdx.x) % 32);
+        return pinned(bits);
     }
 
-    // Unless x wraps, a row's packs are a constant apart, and share one address.
     template <typename Real>
     __device__ Real *pack_in(Real *plane, int i) const {
-        return X_WRAPS ? plane + unsigned(rows[i / PACKS] + columns[i % PACKS])
-                       : plane + unsigned(rows[i / PACKS] + columns[0]) + i % PACKS * LANES * PACK;
+        return advanced(plane, offsets[i / PACKS][X_WRAPS ? i % PACKS : 0], sizeof(real)) +
+               (X_WRAPS ? 0 : i % PACKS * LANES * PACK);
+    }
+
+    // Row DY of the thread's patch, which may be another thread's. Beyond the tile, any row serves.
+    template <int DY>
+    __device__ int row_place() const {
+        constexpr int patches = (DY < 0 ? DY - ROWS + 1 : DY) / ROWS;
+        const int holder = min(max(top + patches * ROWS, 0), TILE_ROWS - ROWS);
+        return holder * TILE_COLUMNS + left + (DY - patches * ROWS) * TILE_COLUMNS;
     }
 
     __device__ void request(real *slot, const real *plane, unsigned packs) const {
+        real *first = slot + lane_pack;
 #pragma unroll
         for (int i = 0; i < ROWS * PACKS; i++)
-            if (packs >> i & 1)
-                copy_ahead(slot + pack_place(i), pack_in(plane, i));
+            request_pack_if<PACK>(packs & 1 << i, first + i * LANES * PACK, pack_in(plane, i));
     }
 
+    // `sorting` has room for a row of each thread's patch.
     __device__ void store(real *plane, const patch &cells, real *sorting, unsigned packs) const {
-        if (PACKS > 1) {
-            __syncwarp();
-            write_patch(sorting + own, cells);
-            __syncwarp();
-        }
+        real *line = sorting + top / ROWS * TILE_COLUMNS;
 #pragma unroll
-        for (int i = 0; i < ROWS * PACKS; i++) {
-            cell_pack<PACK> sorted;
-            if (PACKS > 1)
-                sorted = *reinterpret_cast<const cell_pack<PACK> *>(sorting + pack_place(i));
-            if (packs >> i & 1)
-                write_pack<PACK>(pack_in(plane, i), PACKS > 1 ? sorted.cells : cells.at[i / PACKS]);
+        for (int y = 0; y < ROWS; y++) {
+            if (PACKS > 1) {
+                __syncwarp();
+                write_row(line + left, cells.at[y]);
+                __syncwarp();
+            }
+#pragma unroll
+            for (int i = y * PACKS; i < (y + 1) * PACKS; i++) {
+                real sorted[PACK];
+                if (PACKS > 1)
+                    load_pack<PACK>(sorted, line + threadIdx.x * PACK + i % PACKS * LANES * PACK);
+                store_pack_if<PACK>(packs & 1 << i, pack_in(plane, i), PACKS > 1 ? sorted : cells.at[y]);
+            }
         }
     }
 };

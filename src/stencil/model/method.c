@@ -29,12 +29,6 @@ static yoke_status limit_depth(void *context, device *owner, int *steps) {
     return YOKE_OK;
 }
 
-static yoke_status prepare(void *context, device *owner, uint64_t lengths) {
-    model_arguments work = arguments_for(context, owner);
-    work.lengths = lengths;
-    return prepare_model(owner, &work);
-}
-
 /* `copy` is the address of a pointer, which stays NULL if there is no `host` memory. */
 static yoke_status upload(pool *buffers, device *owner, const void *host, uint64_t bytes, void *copy) {
     if (!host)
@@ -43,6 +37,18 @@ static yoke_status upload(pool *buffers, device *owner, const void *host, uint64
     TRY(pool_allocate(buffers, owner, MEMORY_DEVICE, bytes, &cells));
     memcpy(copy, &cells, sizeof cells);
     return device_write(owner, cells, host, bytes);
+}
+
+static yoke_status prepare(void *context, device *owner, uint64_t lengths) {
+    model_arguments work = arguments_for(context, owner);
+    work.lengths = lengths;
+    TRY(prepare_model(owner, &work));
+    for (int i = 0; i < (MOST_MODEL_STEPS + 1) * TILED_TABLES; i++) {
+        made_table *table = &work.tables->tiled[i / TILED_TABLES][i % TILED_TABLES];
+        if (!table->copy)
+            TRY(upload(tables_on(context, owner)->buffers, owner, table->host, table->bytes, &table->copy));
+    }
+    return YOKE_OK;
 }
 
 static uint64_t window_bytes(const model_method *self) {
@@ -55,12 +61,11 @@ static yoke_status set_up(void *context, device *owner, pool *buffers) {
     const model_tables *host = &self->common;
     struct partition_tables *own = tables_on(self, owner);
     model_tables *tables = &own->tables;
+    own->buffers = buffers;
     TRY(upload(buffers, owner, form->code, (uint64_t)form->length * sizeof *form->code, &tables->code));
     TRY(upload(buffers, owner, form->rules, (uint64_t)form->field_count * sizeof *form->rules,
                &tables->rules));
     TRY(upload(buffers, owner, host->points, host->point_count * sizeof *host->points, &tables->points));
-    TRY(upload(buffers, owner, host->row_starts, (host->row_count + 1) * sizeof *host->row_starts,
-               &tables->row_starts));
     TRY(upload(buffers, owner, host->inputs, host->input_width * window_bytes(self), &tables->inputs));
     TRY(upload(buffers, owner, host->records, host->receiver_count * window_bytes(self), &tables->records));
     TRY(self->is_brief ? prepare(self, owner, 0) : YOKE_OK);
@@ -204,8 +209,8 @@ void model_method_release(model_method *self) {
         if (self->parts[i].tables.prepared)
             self->parts[i].tables.forget(self->parts[i].tables.prepared);
     void *const buffers[] = {self->sources.sets,   self->receivers.sets, (void *)self->common.points,
-                             self->common.inputs,  self->common.records, (void *)self->common.row_starts,
-                             self->record_targets, self->record_strides, self->timed};
+                             self->common.inputs,  self->common.records, self->record_targets,
+                             self->record_strides, self->timed};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         free(buffers[i]);
     form_release(&self->form);

@@ -30,6 +30,7 @@ typedef struct model_method {
     double record_seconds; /* that the steps waited for records to be gathered */
     struct partition_tables {
         model_tables tables;
+        pool *buffers;
         char *scratch[QUEUE_COUNT];
     } parts[MAX_DEVICES];
 } model_method;

@@ -5,16 +5,7 @@
 #define power_of_two(a) (fabs(a) < 2000 ? ldexp(1, (int)(a)) : NAN)
 #define exponent_of logb
 
-double operate(model_op op, double a, double b, double c) {
-    switch (op) {
-#define OPERATE(name, operands, expression)                                                                  \
-    case OP_##name:                                                                                          \
-        return expression;
-        FOR_EACH_OPERATOR(OPERATE)
-    default:
-        return NAN;
-    }
-}
+DEFINE_OPERATOR_SWITCH(double)
 
 enum { KEY_WORDS = 5 };
 

@@ -40,3 +40,16 @@ typedef enum model_op {
     OP_RANDOM,   /* from stream `index` */
     OP_STORE     /* its operand is the new value of field `index`, or timed value `index` */
 } model_op;
+
+/* Defines `operate`, which applies any of the operators to numbers of one type. */
+#define RETURN_RESULT(name, operands, expression)                                                            \
+    case OP_##name:                                                                                          \
+        return expression;
+#define DEFINE_OPERATOR_SWITCH(real)                                                                         \
+    real operate(model_op op, real a, real b, real c) {                                                      \
+        switch (op) {                                                                                        \
+            FOR_EACH_OPERATOR(RETURN_RESULT)                                                                 \
+        default:                                                                                             \
+            return NAN;                                                                                      \
+        }                                                                                                    \
+    }

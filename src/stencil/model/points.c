@@ -5,9 +5,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* Shorter rows get no index, since it would be large and only the streaming kernel uses it. */
-enum { SHORTEST_INDEXED_ROW = 16 };
-
 static yoke_status check_set(const yoke_points *points, const yoke_array_spec *spec, uint64_t rows,
                              yoke_error *error) {
     if (points->count > 0 && (!points->cells || (!points->series && rows > 0)))
@@ -103,24 +100,6 @@ static void number_receivers(model_method *self, model_point *points) {
         self->record_bounds[++p] = number;
 }
 
-static yoke_status index_rows(model_method *self, yoke_error *error) {
-    const int64_t *extent = self->form.frame.extent;
-    if (extent[AXIS_X] < SHORTEST_INDEXED_ROW)
-        return YOKE_OK;
-    uint32_t *starts = NULL;
-    self->common.row_count = (uint64_t)(extent[AXIS_Z] * extent[AXIS_Y]);
-    TRY(host_allocate(&starts, self->common.row_count + 1, sizeof *starts, "the points' index", error));
-    self->common.row_starts = starts;
-    uint32_t next = 0;
-    for (uint64_t row = 0; row <= self->common.row_count; row++) {
-        while (next < self->common.point_count &&
-               self->common.points[next].cell < (int64_t)row * extent[AXIS_X])
-            next++;
-        starts[row] = next;
-    }
-    return YOKE_OK;
-}
-
 yoke_status points_arrange(model_method *self, yoke_error *error) {
     model_tables *tables = &self->common;
     tables->receiver_count = count_points(&self->receivers);
@@ -140,5 +119,5 @@ yoke_status points_arrange(model_method *self, yoke_error *error) {
     list_points(self, true, 0, list_points(self, false, self->form.timed_count, points));
     qsort(points, tables->point_count, sizeof *points, compare_points);
     number_receivers(self, points);
-    return index_rows(self, error);
+    return YOKE_OK;
 }

@@ -88,6 +88,8 @@ static void list_stepped(const void *arguments, footprint *used) {
     const uint64_t window_bytes = tables->window * dtype_size(form->dtype);
     footprint_add(used, READS, tables->code, (uint64_t)form->length * sizeof *tables->code);
     footprint_add(used, READS, tables->points, tables->point_count * sizeof *tables->points);
+    for (int i = 0; i < TILED_TABLES; i++)
+        footprint_add(used, READS, tables->tiled[work->steps][i].copy, tables->tiled[work->steps][i].bytes);
     footprint_add(used, READS, tables->inputs, tables->input_width * window_bytes);
     footprint_add(used, WRITES, tables->records, tables->receiver_count * window_bytes);
     footprint_add(used, READS, work->clock, sizeof *work->clock);

@@ -12,19 +12,29 @@ typedef struct model_point {
     int64_t column; /* of the inputs, or among the records */
 } model_point;
 
+/* Preparing makes it on the host, and its caller then gives the device a copy. */
+typedef struct made_table {
+    const void *host;
+    uint64_t bytes;
+    const void *copy;
+} made_table;
+
+enum { TILED_POINTS, TILED_PLANES, TILED_TABLES };
+
 /* A partition's copy of what a model needs beside its fields. Tables hold a window of steps, and step t is at
  * t % window. */
 typedef struct model_tables {
     const model_instruction *code;
     const field_rules *rules;
     const model_point *points, *host_points;
-    const uint32_t *row_starts; /* each row's first point, and then their count; NULL for short rows */
-    void *inputs;               /* for each step, the timed values and then what the sources add */
-    void *records;              /* for each receiver, the window's steps */
-    uint64_t point_count, row_count, receiver_count, input_width;
+    void *inputs;  /* for each step, the timed values and then what the sources add */
+    void *records; /* for each receiver, the window's steps */
+    uint64_t point_count, receiver_count, input_width;
     uint64_t window; /* a power of 2 */
-    /* Preparing sets these: the scratch that a queue's passes need, and its own notes with their release. */
+    /* Preparing sets these: the scratch that a queue's passes need, the points as the kernel for each number
+     * of steps wants them, and its own notes with their release. */
     uint64_t scratch_bytes;
+    made_table tiled[MOST_MODEL_STEPS + 1][TILED_TABLES];
     void *prepared;
     void (*forget)(void *prepared);
 } model_tables;
