@@ -17,14 +17,12 @@ bool stores_patches(const oriented &view, const tiling &shape) {
     return shape.teams == 1 && shape.columns == global_pack(view, shape);
 }
 
-// The pass's own target and its mirrors, and the longest run of its planes that no mirror takes.
+// The pass's own target and its mirrors.
 void add_targets(fused_launch &launch, const oriented &view, const stencil_arguments &work) {
     const long long begin = int64_t(work.planes.begin);
     const long long end = int64_t(work.planes.end);
     const long long plane_bytes = plane_cells(&work.pattern->frame) * view.cell_bytes;
     launch.targets[launch.target_count++] = {work.target, begin, end};
-    launch.unmirrored_begin = -FAR;
-    launch.unmirrored_end = FAR;
     for (const stencil_mirror &mirror : work.mirrors) {
         const long long first = int64_t(mirror.planes.begin);
         destination to = {mirror.target, std::max(begin, first),
@@ -34,10 +32,6 @@ void add_targets(fused_launch &launch, const oriented &view, const stencil_argum
         to.cells =
             reinterpret_cast<void *>(uintptr_t(to.cells) + uintptr_t((work.origin - first) * plane_bytes));
         launch.targets[launch.target_count++] = to;
-        if (to.begin - begin < end - to.end)
-            launch.unmirrored_begin = std::max(launch.unmirrored_begin, to.end);
-        else
-            launch.unmirrored_end = std::min(launch.unmirrored_end, to.begin);
     }
 }
 

@@ -5,10 +5,6 @@ static stencil_arguments common_arguments(const linear_stencil *stencil) {
                                .partitions = stencil->partitions, .tiling_seed = stencil->tiling_seed};
 }
 
-/* Mirrors save a launch, but slow the blocks that store them. From this size on a launch costs less, except
- * in 3-D, where halos are large. */
-enum { MIRRORED_CELLS = 1 << 21 };
-
 static yoke_status limit_depth(void *context, device *self, int *steps) {
     const linear_stencil *stencil = context;
     stencil_arguments wish = common_arguments(stencil);
@@ -56,8 +52,7 @@ pass_method linear_method(linear_stencil *stencil) {
                          .reach = {(uint64_t)frame->before[AXIS_Z], (uint64_t)frame->after[AXIS_Z],
                                    !has_border(frame, AXIS_Z)},
                          .cell_work = (uint64_t)frame->tap_count + 1,
-                         .stores_mirrors = frame->extent[AXIS_Y] > 1 ||
-                                           frame->extent[AXIS_Z] * plane_cells(frame) < MIRRORED_CELLS,
+                         .stores_mirrors = true,
                          .limit_depth = limit_depth,
                          .set_up = upload_taps,
                          .prepare = prepare,

@@ -18,7 +18,6 @@ struct fused_launch {
     const void *source, *forcing; // plane `origin`
     destination targets[3];       // the first takes all the planes of the pass, and the others are mirrors
     int target_count;
-    long long unmirrored_begin, unmirrored_end;
     long long origin, planes;
     long long first_read; // plane
     tiled_axis down, across;

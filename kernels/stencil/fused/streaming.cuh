@@ -52,7 +52,7 @@ class pipeline {
         for (int step = 0; step < TEAM_STEPS; step++)
             finish_plane<HEED>(round, step, near[step], cells);
         if (STORES_PATCHES)
-            memory.store<HEED>(round, cells);
+            memory.store(round, cells);
         else
             patches.write(finished_stage(round + 1), cells);
         if constexpr (SPLITS) {
@@ -65,7 +65,7 @@ class pipeline {
         if (!READS_BOXES)
             memory.request<HEED>(round + AHEAD);
         if (!STORES_PATCHES)
-            memory.store<HEED>(round, {});
+            memory.store(round, {});
     }
 
   private:
@@ -176,12 +176,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     await_previous_kernel();
     pipeline steps(memory, around, shared, remembered);
 
-    // Most rounds have nothing to do with the array's ends or with mirrors, and have faster code.
+    // Most rounds have nothing to do with the array's ends, and have faster code.
     const int rounds = planes.end + LAG;
-    const int plain_begin =
-        max(planes.ends.low + Z_WIDTH + 1, place_of(job.unmirrored_begin, planes.first)) + LAG;
-    const int plain_end = min(min(planes.ends.high - Z_WIDTH - AHEAD, rounds),
-                              place_of(job.unmirrored_end, planes.first) + LAG);
+    const int plain_begin = planes.ends.low + Z_WIDTH + 1 + LAG;
+    const int plain_end = min(planes.ends.high - Z_WIDTH - AHEAD, rounds);
 #pragma unroll 1
     for (int round = 0; round < rounds; round++) {
         if (round >= plain_begin && HAS_INNER_TILES && !tile.is_outer())
@@ -190,5 +188,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
             steps.take_rounds<SIDES>(round, plain_end);
         if (round < rounds)
             steps.take_round<ENDS>(round);
+    }
+
+    // Working the block's place out again saves the rounds some registers.
+#pragma unroll 1
+    for (int t = 1; t < job.target_count; t++) {
+        const tile_place again(job, pinned(blockIdx.x));
+        store_mirror(job, job.targets[t], again, chunk(job, again, pinned(blockIdx.y)));
     }
 }

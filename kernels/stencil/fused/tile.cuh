@@ -34,9 +34,9 @@ struct tile_range {
 struct tile_place {
     tile_range down, across;
 
-    __device__ explicit tile_place(const fused_launch &job)
-        : down(job.down, blockIdx.x / job.across.tiles, TILE_ROWS, Y_LOW == WRAP),
-          across(job.across, blockIdx.x % job.across.tiles, TILE_COLUMNS, X_LOW == WRAP) {}
+    __device__ explicit tile_place(const fused_launch &job, unsigned number = blockIdx.x)
+        : down(job.down, number / job.across.tiles, TILE_ROWS, Y_LOW == WRAP),
+          across(job.across, number % job.across.tiles, TILE_COLUMNS, X_LOW == WRAP) {}
 
     __device__ bool is_outer() const {
         return (Y_WIDTH > 0 && (down.is_low || down.is_high)) || across.is_low || across.is_high;

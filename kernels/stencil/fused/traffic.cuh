@@ -41,9 +41,9 @@ struct chunk {
     int read_end;
     array_ends ends;
 
-    __device__ chunk(const fused_launch &job, const tile_place &tile) {
+    __device__ chunk(const fused_launch &job, const tile_place &tile, unsigned number = blockIdx.y) {
         const long long share = job.chunk_planes[tile.is_outer()];
-        const long long own = job.targets[0].begin + blockIdx.y * share;
+        const long long own = job.targets[0].begin + number * share;
         first = Z_LOW == WRAP ? own - STEPS * Z_BEFORE : max(own - STEPS * Z_BEFORE, -1LL * Z_BEFORE);
         begin = int(own - first);
         end = begin + int(min(job.targets[0].end - own, share));
@@ -96,16 +96,10 @@ class traffic {
     }
 
     // From `cells` if STORES_PATCHES, and else from the ring of finished planes.
-    template <heed HEED>
     __device__ void store(int round, const patch &cells) const {
         const int z = round - LAG;
         const int stage = (TEAMS - 1) * STAGES + finished_stage(round + SPLITS);
-        real *own = advanced(target, z, plane_bytes);
-        copier.store(z >= planes.begin, own, cells, stage);
-#pragma unroll 1
-        for (int t = 1; HEED == ENDS && z >= planes.begin && t < job.target_count; t++)
-            if (planes.first + z >= job.targets[t].begin && planes.first + z < job.targets[t].end)
-                copier.store(true, moved(own, job.targets[0].cells, job.targets[t].cells), cells, stage);
+        copier.store(z >= planes.begin, advanced(target, z, plane_bytes), cells, stage);
     }
 
   private:
@@ -154,3 +148,40 @@ class traffic {
                               corner.z + from);
     }
 };
+
+// Reads the block's part of a mirror's planes back from the cache, and stores it in the neighbour's halo.
+// Doing that in the rounds would slow these blocks, and all others would wait for them.
+__device__ inline void store_mirror(const fused_launch &job, const destination &mirror,
+                                    const tile_place &tile, const chunk &planes) {
+    constexpr int TOGETHER = 8;
+    const long long first = max(planes.first + planes.begin, mirror.begin);
+    const int depth = place_of(min(planes.first + planes.end, mirror.end), first);
+    const int rows = tile.down.store_end - tile.down.store_begin;
+    const int packs = (tile.across.store_end - tile.across.store_begin) / PACK;
+    if (depth <= 0 || rows <= 0 || packs <= 0)
+        return;
+    const long long corner =
+        ((first - job.origin) * job.down.extent + tile.down.first + tile.down.store_begin) *
+            job.across.extent +
+        tile.across.first + tile.across.store_begin;
+    const unsigned count = depth * rows * packs;
+    __syncthreads();
+#pragma unroll 1
+    for (unsigned i = threadIdx.x + LANES * (threadIdx.y + DOWN * threadIdx.z); i < count;
+         i += TOGETHER * THREADS) {
+        real cells[TOGETHER][PACK];
+        long long at[TOGETHER];
+#pragma unroll
+        for (int k = 0; k < TOGETHER; k++) {
+            const unsigned pack = min(i + k * THREADS, count - 1);
+            const unsigned line = pack / packs;
+            const long long row = TILE_ROWS == 1 ? line * job.down.extent
+                                                 : line / rows * job.down.extent + line % rows;
+            at[k] = corner + row * job.across.extent + pack % packs * PACK;
+            load_pack<PACK>(cells[k], static_cast<const real *>(job.targets[0].cells) + at[k]);
+        }
+#pragma unroll
+        for (int k = 0; k < TOGETHER; k++)
+            store_pack_if<PACK>(i + k * THREADS < count, static_cast<real *>(mirror.cells) + at[k], cells[k]);
+    }
+}
