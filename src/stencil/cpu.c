@@ -29,6 +29,7 @@ typedef struct sweep {
     tiling cut;
     int64_t cell_bytes;
     int64_t offsets[MAX_TAPS]; /* in a buffer */
+    bool has_corners;          /* taps that leave along two axes */
 } sweep;
 
 /* Positions are the array's, but may lie outside it where it wraps. */
@@ -285,25 +286,38 @@ static void move_cells(const sweep *job, const tile *own, char *buffer, char *sl
     }
 }
 
-/* Copies the cells of a buffer that lie at one position of `axis` to another, or sets them if there is no
- * `source`. */
+/* Copies `count` cells from `away` cells further on in `source`, or sets them if there is no `source`. */
+static void copy_run(const sweep *job, char *target, const char *source, int64_t start, int64_t away,
+                     int64_t count, int64_t stride, double constant) {
+    const int64_t bytes = job->cell_bytes;
+    if (source)
+        copy_line(job, target + start * bytes, stride, source + (start + away) * bytes, stride, count);
+    else if (bytes == sizeof(float))
+        for (int64_t i = 0; i < count; i++)
+            ((float *)target)[start + i * stride] = (float)constant;
+    else
+        for (int64_t i = 0; i < count; i++)
+            ((double *)target)[start + i * stride] = constant;
+}
+
+/* Does that for a buffer's layer at one position of `axis`. The ghosts of earlier axes are part of it if any
+ * tap reads corners. In a thin array they would be most of the work. */
 static void copy_layer(const sweep *job, const tile *own, int axis, char *target, int64_t to,
                        const char *source, int64_t from, double constant) {
-    const int64_t run = job->cut.strides[axis];
-    const int64_t period = run * job->cut.sizes[axis];
-    const int64_t cells = (int64_t)buffer_cells(&job->cut);
-    const int64_t away = (from - to) * run;
-    for (int64_t start = (to - own->first[axis]) * run; start < cells; start += period) {
-        if (source && run > 8)
-            memcpy(target + start * job->cell_bytes, source + (start + away) * job->cell_bytes,
-                   (size_t)(run * job->cell_bytes));
-        else if (job->cell_bytes == sizeof(float))
-            for (int64_t i = start; i < start + run; i++)
-                ((float *)target)[i] = source ? ((const float *)source)[i + away] : (float)constant;
-        else
-            for (int64_t i = start; i < start + run; i++)
-                ((double *)target)[i] = source ? ((const double *)source)[i + away] : constant;
+    const int *order = job->cut.order;
+    const int64_t *strides = job->cut.strides;
+    int64_t start = (to - own->first[axis]) * strides[axis];
+    int64_t counts[AXES];
+    for (int other = 0; other < AXES; other++) {
+        const bool is_whole = other == axis || (other < axis && job->has_corners);
+        counts[other] = is_whole ? job->cut.sizes[other] : own->high[other] - own->low[other];
+        start += is_whole ? 0 : (own->low[other] - own->first[other]) * strides[other];
     }
+    const int across = order[axis == order[OUTER] ? MIDDLE : OUTER];
+    const int along = order[axis == order[INNER] ? MIDDLE : INNER];
+    for (int64_t i = 0; i < counts[across]; i++)
+        copy_run(job, target, source, start + i * strides[across], (from - to) * strides[axis], counts[along],
+                 strides[along], constant);
 }
 
 /* Axis by axis, as numpy.pad does, which settles the corners. */
@@ -393,8 +407,10 @@ yoke_status stencil_on_cpu(device *self, const void *arguments) {
     /* Runs overshoot, and the cells at their ends read past them. */
     uint64_t margin = LINE_BYTES;
     for (int t = 0; t < pattern->frame.tap_count; t++) {
+        const int *shift = pattern->taps[t].shift;
         for (int axis = 0; axis < AXES; axis++)
-            job.offsets[t] += pattern->taps[t].shift[axis] * job.cut.strides[axis];
+            job.offsets[t] += shift[axis] * job.cut.strides[axis];
+        job.has_corners |= !!shift[AXIS_Z] + !!shift[AXIS_Y] + !!shift[AXIS_X] > 1;
         margin = max_u64(margin, round_up((uint64_t)(llabs(job.offsets[t]) * job.cell_bytes), LINE_BYTES) +
                                      LINE_BYTES);
     }

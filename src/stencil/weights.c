@@ -178,8 +178,17 @@ uint64_t frame_hash_sides(const stencil_frame *frame) {
     return hash;
 }
 
+/* Whether every read along the axis comes back to the cell that it started from. */
+static bool leads_back(const stencil_frame *frame, int axis) {
+    const yoke_side_rule *sides = frame->sides[axis];
+    return frame->extent[axis] == 1 && sides[LOW_END].boundary == sides[HIGH_END].boundary &&
+           (folds(sides) || sides->boundary == YOKE_WRAP);
+}
+
 static void append_tap(stencil_pattern *pattern, stencil_tap tap) {
     stencil_frame *frame = &pattern->frame;
+    for (int axis = 0; axis < AXES; axis++)
+        tap.shift[axis] = leads_back(frame, axis) ? 0 : tap.shift[axis];
     frame_add_reach(frame, tap.shift);
     for (int axis = 0; axis < AXES; axis++)
         tap.offset = tap.offset * frame->extent[axis] + tap.shift[axis];
