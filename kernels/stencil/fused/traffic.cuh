@@ -175,8 +175,8 @@ __device__ inline void store_mirror(const fused_launch &job, const destination &
         for (int k = 0; k < TOGETHER; k++) {
             const unsigned pack = min(i + k * THREADS, count - 1);
             const unsigned line = pack / packs;
-            const long long row = TILE_ROWS == 1 ? line * job.down.extent
-                                                 : line / rows * job.down.extent + line % rows;
+            const long long row =
+                TILE_ROWS == 1 ? line * job.down.extent : line / rows * job.down.extent + line % rows;
             at[k] = corner + row * job.across.extent + pack % packs * PACK;
             load_pack<PACK>(cells[k], static_cast<const real *>(job.targets[0].cells) + at[k]);
         }
