@@ -121,6 +121,8 @@ class Columns(Files):
             ("", "{A}\tknows\t{B}"),
             ("", "{A} {w} {B}"),
             ("", "{i},{A},{B}"),
+            ("", "120000000{n} {a} {b}"),
+            ("day,left,right,to_all,from_all\n", "1/{n}/20,{a},{b},0,1"),
             ("", "2020-01-0{n} 10:00:00 {a} {b}"),
         ]:
             self.expect_graph(header + rows(pattern))
@@ -148,7 +150,7 @@ class Columns(Files):
             ("id,friend,since\n", "{a},10{b},160000000{n}", "1,2"),
         ]:
             self.refusal("bfs", header + rows(pattern), f"--columns {right}")
-        self.refusal("bfs", rows("{i},{A},{w}"), "--columns 2,3")
+        self.refusal("bfs", rows("{i},{A},tea{n}"), "--columns 2,3")
         seconds = "".join(f"{20 * (i // 3)} {101 + i % 30} {101 + i * 7 % 30}\n" for i in range(300))
         self.refusal("bfs", seconds, "--columns 2,3")
         self.assertEqual(len(self.depths(rows("160000000{a} 160000000{b} {n}"))), 9)
@@ -162,7 +164,6 @@ class Columns(Files):
             ("caller,callee,start_hour,end_hour\n", "{A},{B},{i},{n}", "1,2"),
             ("n,left,right\n", "{n},{a},{b}", "2,3"),
             ("id,friend,since\n", "{a},{b},200{n}", "1,2"),
-            ("", "120000000{n} {a} {b}", "2,3"),
             ('"from" "to"\n', '"{a}0" {a} {b}', "2,3"),
         ]:
             self.refusal("bfs", header + rows(pattern), f"--columns {right}")

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 enum { MAX_MARGIN = 64 };
-enum { MISSING_CELLS, EMPTY_ROWS }; /* among a piece's counts */
+enum { MISSING_CELLS, EMPTY_ROWS, TOTAL_ROWS }; /* among a piece's counts */
 
 typedef struct table_layout {
     int index;    /* the column, from 1, that the header shows to be row labels, or 0 */
@@ -61,11 +61,6 @@ static bool is_all_fractions(const sample_row *row) {
             return false;
     }
     return true;
-}
-
-static bool is_quoted(const sample_row *row, int column) {
-    const substring cell = sample_cell(row, column);
-    return cell.begin > row->at.line.begin && cell.begin[-1] == '"';
 }
 
 /* What pandas and R put above their row labels. */
@@ -125,8 +120,8 @@ static bool is_numeric_header(const table_sample *sample, int r) {
     if (row->width + 1 == next->width && sample->count - r > 3 && counts_columns(row, 0) &&
         sample_column_counts_rows(sample, r + 1, 0))
         return true;
-    return (is_quoted(row, 0) && is_quoted(row, row->width - 1) && !is_quoted(next, next->width - 1) &&
-            !has_mark(sample_cell(row, 0), ',')) ||
+    return (sample_cell_is_quoted(row, 0) && sample_cell_is_quoted(row, row->width - 1) &&
+            !sample_cell_is_quoted(next, next->width - 1) && !has_mark(sample_cell(row, 0), ',')) ||
            (row->width > 1 && counts_columns(row, 0) && is_all_fractions(next));
 }
 
@@ -172,8 +167,8 @@ static bool is_index(const table_sample *sample, int top, int column) {
     const sample_row *header = row - 1;
     const bool counts_rows = sample_column_counts_rows(sample, top, column);
     if (header->width + 1 == row->width)
-        return (is_quoted(row, column) && !is_quoted(row, row->width - 1)) ||
-               (counts_rows && (is_quoted(row, column) || row->at.separator != BLANKS ||
+        return (sample_cell_is_quoted(row, column) && !sample_cell_is_quoted(row, row->width - 1)) ||
+               (counts_rows && (sample_cell_is_quoted(row, column) || row->at.separator != BLANKS ||
                                 substring_is_any(sample_cell(header, 0), "V1 0")));
     const substring heading = sample_cell(header, column);
     return header->width == row->width &&
@@ -262,11 +257,12 @@ static yoke_status parse_row(piece *own, const void *context) {
             break;
         const int beyond = column - layout->margin - layout->columns;
         const bool is_aside = column <= layout->margin || (beyond > 0 && beyond <= layout->trailing);
-        if (is_aside && column != layout->index && parse_real(cell, NULL))
+        if (is_aside && column != layout->index && parse_real(cell, NULL) && substring_looks_numeric(cell))
             return LINE_FAIL(reader,
                              "column %d has a number here, but is empty or has words in the first rows; "
                              "write NA for a missing number",
                              column);
+        own->counts[TOTAL_ROWS] += is_aside && substring_means_total(cell);
         if (is_aside || (beyond > 0 && substring_is_empty(cell)))
             continue;
         if (substring_is_empty(cell))
@@ -324,6 +320,8 @@ static yoke_status find_layout(table_layout *layout, note_list *notes, line_read
         lines_note(&row->at, notes,
                    "took what is above this line as a header, and columns %d to %d as the numbers",
                    layout->margin + 1, layout->margin + layout->columns);
+        if (layout->columns > 2 && substring_means_total(sample_cell(row - 1, row[-1].width - 1)))
+            lines_note(&row[-1].at, notes, "took the last column for data; if it sums the others, remove it");
     } else if (sample.count > 1 && may_label_columns(row)) {
         lines_note(&row->at, notes, "took this row as data; if it numbers the columns, put # before it");
     }
@@ -357,6 +355,10 @@ static yoke_status read_rows(npy_array *array, table_layout *layout, text_input 
     if (total.counts[MISSING_CELLS] > 0)
         notes_add(notes, "%s: took NA as NaN, in %" PRIu64 " of the cells", text->reader.name,
                   total.counts[MISSING_CELLS]);
+    if (total.counts[TOTAL_ROWS] > 0)
+        notes_add(notes,
+                  "%s: took a row labelled as a total for data; if it sums the others, put # before it",
+                  text->reader.name);
     if (total.counts[EMPTY_ROWS] > 0)
         notes_add(notes,
                   "%s: left out the rows of empty cells, %" PRIu64

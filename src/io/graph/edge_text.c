@@ -3,21 +3,17 @@
 #include "io/graph/vertex_text.h"
 
 #include <inttypes.h>
-#include <stdio.h>
+#include <sys/param.h>
 
-enum { LONGEST_EDGE_LINE = 1 << 20, HEADING_BYTES = 64 };
-enum { LONE_ROWS = FIRST_FREE_COUNT, NAMED_NA, DIRECTED_ROWS }; /* among a piece's counts */
+enum { LONGEST_EDGE_LINE = 1 << 20 };
+enum { LONE_ROWS = FIRST_FREE_COUNT, NAMED_NA, DIRECTED_ROWS, TOTAL_ROWS }; /* among a piece's counts */
 
 typedef struct edge_text {
     vertex_text vertices;
-    int columns[2], type_column, last_column; /* from 0; Gephi's Type, or -1 */
-    char headings[2][HEADING_BYTES];          /* of the vertices' columns */
-    int width, numbers;                       /* of the first edge's row */
-    int greatest_width;                       /* that the header allows, or 0 */
-    bool has_header, is_konect;
-    bool needs_even_rows;  /* or else an adjacency list would pass for edges with extra columns */
+    edge_layout layout;
+    int type_column, last_column; /* from 0; Gephi's Type, or -1 */
+    bool is_konect;
     bool allows_lone_rows; /* with only one end */
-    bool quotes_names;     /* as R does, so that a bare NA is none */
     bool mirrors;          /* each row gives a second pair: the reverse if it is undirected */
     id_pair first[2];      /* the file's first edges, on the ranks that parsed them */
     uint64_t announced;    /* edges, by a comment */
@@ -66,13 +62,13 @@ static yoke_status read_end(piece *own, const edge_text *text, int end, edge_row
     const bool has_names = text->vertices.has_names;
     /* A line that is cut short has no separator before the missing field. */
     const bool is_there =
-        !lines_at_end(reader) || (end == (text->columns[1] > text->columns[0]) &&
+        !lines_at_end(reader) || (end == (text->layout.columns[1] > text->layout.columns[0]) &&
                                   reader->separator != BLANKS && reader->line.begin[-1] == reader->separator);
     substring field = lines_field(reader);
     const bool is_na = substring_length(field) <= 4 && !reader->was_quoted &&
                        ((*field.begin | 0x20) == 'n' || *field.begin == '\\') &&
                        substring_is_any(field, "na nan null none \\N");
-    const bool is_missing = substring_is_empty(field) || (is_na && (!has_names || text->quotes_names));
+    const bool is_missing = substring_is_empty(field) || (is_na && (!has_names || text->layout.quotes_names));
     if (is_missing && is_there && text->allows_lone_rows) {
         row->is_missing[end] = true;
         return YOKE_OK;
@@ -81,10 +77,12 @@ static yoke_status read_end(piece *own, const edge_text *text, int end, edge_row
         return LINE_FAIL(reader,
                          "%s is missing: %.*s has no quotes, as the names do; --columns %d,%d keeps the "
                          "other end as a vertex",
-                         end_names[end], SUBSTRING_TEXT(field), text->columns[0] + 1, text->columns[1] + 1);
+                         end_names[end], SUBSTRING_TEXT(field), text->layout.columns[0] + 1,
+                         text->layout.columns[1] + 1);
     own->counts[NAMED_NA] += is_na;
-    const bool is_heading = text->has_header && (*field.begin | 0x20) == (*text->headings[end] | 0x20) &&
-                            substring_is(field, text->headings[end]);
+    const bool is_heading = text->layout.first &&
+                            (*field.begin | 0x20) == (*text->layout.headings[end] | 0x20) &&
+                            substring_is(field, text->layout.headings[end]);
     row->headings += is_heading;
     if (is_heading && (row->headings == 2 || (!has_names && !substring_looks_numeric(field))))
         return LINE_FAIL(reader,
@@ -101,27 +99,32 @@ static yoke_status require_width(line_reader *reader, const edge_text *text, sub
         width = substring_is_empty(field) ? width : column;
     }
     TRY(lines_require_closed_quotes(reader));
-    if (text->greatest_width && width > text->greatest_width)
+    if (text->layout.greatest_width && width > text->layout.greatest_width)
         return LINE_FAIL(reader,
                          "this line has %d columns and the header has %d; --format edges ignores the rest",
-                         width, text->greatest_width);
-    if (!text->needs_even_rows || width == text->width)
+                         width, text->layout.greatest_width);
+    if (!text->layout.needs_even_rows || width == text->layout.row->width)
         return YOKE_OK;
     reader->line = line;
-    if (!text->vertices.has_names && sample_row_at(*reader).numbers == text->numbers)
+    if (!text->vertices.has_names && sample_row_at(*reader).numbers == text->layout.row->numbers)
         return YOKE_OK;
     return LINE_FAIL(
         reader,
         "this line has %d columns and the first edge has %d; if it is one edge all the same, give "
         "--format edges, for an adjacency list --format adjlist, and for a METIS file --format metis",
-        width, text->width);
+        width, text->layout.row->width);
 }
 
-static yoke_status keep_row(piece *own, const edge_text *text, const edge_row *row) {
+static yoke_status keep_row(piece *own, const edge_text *text, const edge_row *row, substring line) {
+    const bool is_lone = row->is_missing[0] || row->is_missing[1];
+    own->reader.line = line;
+    if (is_lone && substring_means_total(lines_field(&own->reader)))
+        return LINE_FAIL(
+            &own->reader,
+            "this row seems to hold totals; remove it, or move its vertex to a file for --vertices");
     if (row->is_missing[0] && row->is_missing[1])
         return LINE_FAIL(&own->reader, "the source and the target are missing; if such rows are nodes, move "
                                        "them to a file for --vertices");
-    const bool is_lone = row->is_missing[0] || row->is_missing[1];
     const uint64_t from = row->pair.ends[row->is_missing[0]];
     const uint64_t to = row->pair.ends[!row->is_missing[1]];
     own->counts[LONE_ROWS] += is_lone;
@@ -135,20 +138,23 @@ static yoke_status parse_row(piece *own, const edge_text *text) {
     const substring line = reader->line;
     edge_row row = {0};
     for (int column = 0; column <= text->last_column; column++) {
-        const int end = column == text->columns[1];
-        if (column == text->columns[end]) {
+        const int end = column == text->layout.columns[1];
+        if (column == text->layout.columns[end]) {
             if (text->vertices.has_names || !lines_take_digits(reader, &row.pair.ends[end]))
                 TRY(read_end(own, text, end, &row));
         } else if (column == text->type_column) {
             row.is_directed = substring_is(lines_field(reader), "directed");
         } else {
-            lines_field(reader);
+            const substring passed = lines_field(reader);
+            own->counts[TOTAL_ROWS] += column == 0 && substring_means_total(passed);
         }
     }
-    if (text->last_column + 1 != text->width || !substring_is_empty(reader->line) || reader->is_misquoted)
+    if (text->last_column + 1 != text->layout.row->width || !substring_is_empty(reader->line) ||
+        reader->is_misquoted)
         TRY(require_width(reader, text, line, text->last_column + 1));
     const bool is_plain = !row.is_missing[0] && !row.is_missing[1] && text->type_column < 0;
-    return is_plain ? vertex_append(own, row.pair.ends[0], row.pair.ends[1]) : keep_row(own, text, &row);
+    return is_plain ? vertex_append(own, row.pair.ends[0], row.pair.ends[1])
+                    : keep_row(own, text, &row, line);
 }
 
 static yoke_status limit_length(const line_reader *reader) {
@@ -167,7 +173,7 @@ static yoke_status parse_line(piece *own, const void *context) {
             return YOKE_OK;
         /* Among names, "#yoke,#gpu" could be an edge. */
         if (lines_at_comment(reader) && has_names && is_tag(skip_blanks(reader->line.begin)) &&
-            sample_row_at(*reader).width == text->width)
+            sample_row_at(*reader).width == text->layout.row->width)
             return LINE_FAIL(reader, "this could be a comment or an edge; give --names if it is an edge, and "
                                      "else put a blank after its first character");
         if (lines_at_comment(reader))
@@ -199,17 +205,17 @@ static yoke_status require_plausible(edge_text *text, uint64_t count, const line
     id_pair *first = text->first;
     for (int i = 0; i < 2; i++)
         TRY(ranks_combine(file->input.ranks, COMBINE_MAX, first[i].ends, 2, file->error));
-    const uint64_t columns = (uint64_t)text->numbers;
+    const uint64_t columns = (uint64_t)text->layout.row->numbers;
     if (count == columns && columns > 2 &&
         (list->ids[list->vertices - 1] <= 1 ||
          (columns > 3 && first[0].ends[0] == 0 && first[1].ends[1] == 0)))
         return LINE_FAIL(at_start, "it looks like an adjacency matrix, which yoke does not read; if it is an "
                                    "edge list, give --format edges");
-    if (count <= 2 && columns > 4 && !text->has_header)
+    if (count <= 2 && columns > 4 && !text->layout.first)
         return LINE_FAIL(at_start, "the edges seem to run along the lines; if each line is one edge, give "
                                    "--format edges");
     const uint64_t vertices = first[0].ends[0];
-    if (!text->has_header && !file->options->header && count > 2 && first[0].ends[1] == count - 1 &&
+    if (!text->layout.first && !file->options->header && count > 2 && first[0].ends[1] == count - 1 &&
         vertices + 2 >= list->vertices && list->ids[list->vertices - 1] <= max_u64(vertices, count - 1))
         lines_note(at_start, file->notes,
                    "the first line was taken as an edge, but could be the numbers of vertices and edges; "
@@ -234,17 +240,17 @@ static bool is_labelled_matrix(const table_sample *sample) {
 }
 
 /* Neo4j declares them, as in :START_ID(Person), and headings such as userId and movieId suggest them. */
-static yoke_status require_one_id_space(const edge_text *text, const edge_layout *layout) {
-    const char *from = text->headings[0];
-    const char *to = text->headings[1];
+static yoke_status require_one_id_space(const edge_layout *layout, note_list *notes) {
+    const char *from = layout->headings[0];
+    const char *to = layout->headings[1];
     if (strstr(from, "_ID(") && strstr(to, "_ID(") && strcmp(strstr(from, "_ID("), strstr(to, "_ID(")) != 0)
         return LINE_FAIL(&layout->heading.at,
                          "%s and %s are two id spaces, whose equal ids would merge; --columns %d,%d reads "
                          "them as one all the same",
-                         from, to, text->columns[0] + 1, text->columns[1] + 1);
+                         from, to, layout->columns[0] + 1, layout->columns[1] + 1);
     if (!layout->is_headed && path_ends_with(from, "id") && path_ends_with(to, "id") &&
         !strcasestr(to, from) && !strcasestr(from, to))
-        lines_note(&layout->heading.at, text->vertices.file->notes,
+        lines_note(&layout->heading.at, notes,
                    "took %s and %s as one id space; if the graph is bipartite, its sides need different ids",
                    from, to);
     return YOKE_OK;
@@ -266,46 +272,38 @@ static yoke_status refuse_other_tables(const graph_file *file, const table_sampl
     return YOKE_OK;
 }
 
-static bool quotes_all_names(const edge_layout *layout) {
-    for (int i = 2 * layout->first; i < 2 * layout->sample.count; i++) {
-        const sample_row *row = &layout->sample.rows[i / 2];
-        const substring cell = sample_cell(row, layout->columns[i % 2]);
-        if (cell_kind_of(cell) != CELL_EMPTY && (cell.begin == row->at.line.begin || cell.begin[-1] != '"'))
-            return false;
-    }
-    return true;
+/* Gephi's Type column gives each edge its direction. */
+static int find_type_column(const edge_layout *layout) {
+    const int column = sample_find(&layout->heading, substring_of("type"));
+    for (int r = layout->first; r < layout->sample.count && column >= 0; r++)
+        if (substring_is_any(sample_cell(&layout->sample.rows[r], column + layout->shift),
+                             "directed undirected"))
+            return column + layout->shift;
+    return -1;
 }
 
-static yoke_status describe_rows(edge_text *text, const edge_layout *layout, bool may_be_uneven) {
-    const graph_file *file = text->vertices.file;
-    const sample_row *row = &layout->sample.rows[layout->first];
-    const bool has_blanks = row->at.separator == BLANKS;
+static yoke_status find_layout(edge_text *text) {
+    graph_file *file = text->vertices.file;
+    const yoke_graph_options *options = file->options;
+    edge_layout *layout = &text->layout;
+    /* Finding the layout passes over the first lines many times. */
+    line_reader ahead = file->text.reader;
+    for (int i = 0; i < SAMPLE_ROWS && lines_next(&ahead); i++)
+        TRY(limit_length(&ahead));
+    sample_take(&layout->sample, &file->text.reader, options->separator);
+    TRY(refuse_other_tables(file, &layout->sample));
+    layout->is_declared = options->format || text->is_konect || text->announced;
+    layout->has_names = options->names;
+    TRY(edge_layout_find(layout, file, options->format || options->columns || text->is_konect));
     text->vertices.has_names = layout->has_names;
-    text->quotes_names = quotes_all_names(layout);
-    text->has_header = layout->first > 0;
-    text->width = row->width;
-    text->numbers = row->numbers;
-    text->needs_even_rows =
-        !may_be_uneven && (!text->has_header || (has_blanks && (layout->has_names || !layout->is_headed)));
-    text->allows_lone_rows = text->has_header || file->options->columns;
-    if (text->has_header && !has_blanks && !may_be_uneven)
-        text->greatest_width = layout->heading.width > row->width ? layout->heading.width : row->width;
-    const int type = sample_find(&layout->heading, substring_of("type")) + layout->shift;
-    const bool is_typed =
-        type >= layout->shift && substring_is_any(sample_cell(row, type), "directed undirected mutual");
-    text->last_column = text->type_column = is_typed ? type : -1;
-    text->mirrors = is_typed && !file->options->direction;
-    for (int end = 0; end < 2; end++) {
-        const int column = text->columns[end] = layout->columns[end];
-        text->last_column = column > text->last_column ? column : text->last_column;
-        const substring heading =
-            text->has_header ? sample_cell(&layout->heading, column - layout->shift) : substring_of("");
-        snprintf(text->headings[end], HEADING_BYTES, "%.*s", (int)substring_length(heading), heading.begin);
-    }
-    return file->options->columns || layout->has_names ? YOKE_OK : require_one_id_space(text, layout);
+    text->allows_lone_rows = layout->first || options->columns;
+    text->type_column = find_type_column(layout);
+    text->last_column = MAX(text->type_column, MAX(layout->columns[0], layout->columns[1]));
+    text->mirrors = text->type_column >= 0 && !options->direction;
+    return options->columns || layout->has_names ? YOKE_OK : require_one_id_space(layout, file->notes);
 }
 
-/* Gephi gives each row a direction. Only a file that has both needs the second pairs. */
+/* Only a file that has edges of both Types needs the second pairs. */
 static void settle_direction(edge_text *text, tally *total, uint64_t rows) {
     graph_file *file = text->vertices.file;
     const uint64_t directed = total->counts[DIRECTED_ROWS];
@@ -323,6 +321,29 @@ static void settle_direction(edge_text *text, tally *total, uint64_t rows) {
     }
 }
 
+static void note_odd_rows(const edge_text *text, const uint64_t counts[], uint64_t rows) {
+    const graph_file *file = text->vertices.file;
+    if (counts[LONE_ROWS] > 0)
+        notes_add(file->notes,
+                  "%s: one end is empty or NA in %" PRIu64
+                  " of the rows; kept the other as a vertex, without an edge",
+                  file->input.name, counts[LONE_ROWS]);
+    if (counts[NAMED_NA] > 0)
+        notes_add(
+            file->notes,
+            "%s: took NA, null or the like as a vertex's name; if it means a missing one, remove those rows",
+            file->input.name);
+    if (counts[TOTAL_ROWS] > 0)
+        notes_add(file->notes,
+                  "%s: took a row labelled as a total for an edge; if it sums the others, remove it",
+                  file->input.name);
+    if (text->announced > rows)
+        lines_note(&text->at_announcement, file->notes,
+                   "this comment announces %" PRIu64 " edges, but the file holds %" PRIu64
+                   "; it may be truncated",
+                   text->announced, rows);
+}
+
 static yoke_status read_edges(edge_text *text) {
     graph_file *file = text->vertices.file;
     const yoke_graph_options *options = file->options;
@@ -330,17 +351,10 @@ static yoke_status read_edges(edge_text *text) {
     line_reader at_start = file->text.reader;
     while (lines_next(&at_start) && lines_at_comment(&at_start))
         TRY(read_comment(text, at_start));
-    /* Finding the layout passes over the first lines many times. */
-    line_reader ahead = file->text.reader;
-    for (int i = 0; i < SAMPLE_ROWS && lines_next(&ahead); i++)
-        TRY(limit_length(&ahead));
-    edge_layout layout = {0};
-    sample_take(&layout.sample, &file->text.reader, options->separator);
-    TRY(refuse_other_tables(file, &layout.sample));
-    TRY(edge_layout_find(&layout, file, options->format || text->is_konect || text->announced));
-    TRY(describe_rows(text, &layout, options->format || options->columns || text->is_konect));
+    TRY(find_layout(text));
+    const bool has_names = text->layout.has_names;
     const piece_parser parser = {.parse = parse_line,
-                                 .settle = layout.has_names ? vertex_settle : settle_ids,
+                                 .settle = has_names ? vertex_settle : settle_ids,
                                  .context = text,
                                  .notes = file->notes};
     tally total;
@@ -349,23 +363,9 @@ static yoke_status read_edges(edge_text *text) {
     total.counts[UNLISTED_PAIRS] = total.counts[LONE_ROWS];
     settle_direction(text, &total, rows);
     TRY(vertex_text_finish(&text->vertices, total));
-    if (total.counts[LONE_ROWS] > 0)
-        notes_add(file->notes,
-                  "%s: one end is empty or NA in %" PRIu64
-                  " of the rows; kept the other as a vertex, without an edge",
-                  file->input.name, total.counts[LONE_ROWS]);
-    if (total.counts[NAMED_NA] > 0)
-        notes_add(
-            file->notes,
-            "%s: took NA, null or the like as a vertex's name; if it means a missing one, remove those rows",
-            file->input.name);
-    if (text->announced > rows)
-        lines_note(&text->at_announcement, file->notes,
-                   "this comment announces %" PRIu64 " edges, but the file holds %" PRIu64
-                   "; it may be truncated",
-                   text->announced, rows);
-    return layout.has_names || options->format || options->columns ? YOKE_OK
-                                                                   : require_plausible(text, rows, &at_start);
+    note_odd_rows(text, total.counts, rows);
+    return has_names || options->format || options->columns ? YOKE_OK
+                                                            : require_plausible(text, rows, &at_start);
 }
 
 yoke_status edge_text_read(graph_file *file) {

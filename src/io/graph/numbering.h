@@ -32,10 +32,13 @@ void names_free(name_table *table);
 
 static inline uint64_t key_hash(const char *key, size_t length) {
     uint64_t hash = length;
-    for (size_t i = 0; i < length; i += sizeof hash) {
-        uint64_t word = 0;
-        memcpy(&word, key + i, min_u64(sizeof word, length - i));
+    uint64_t word = 0;
+    for (; length >= sizeof word; key += sizeof word, length -= sizeof word) {
+        memcpy(&word, key, sizeof word);
         hash = mix64(hash + word);
     }
-    return hash;
+    /* Faster than a memcpy of a varying size, whose stores the load would wait for. */
+    for (word = 0; length > 0; length--)
+        word = word << 8 | (unsigned char)*key++;
+    return mix64(hash + word);
 }

@@ -10,8 +10,6 @@
 
 typedef enum graph_format { MATRIX_MARKET, DIMACS, METIS, NPY, ADJACENCY_LIST, EDGES, FORMATS } graph_format;
 
-enum { MAX_COLUMN = 1 << 20 };
-
 static const struct {
     const char *names; /* for the `format` option */
     const char *title;
@@ -113,43 +111,14 @@ static yoke_status require_same_options(const yoke_graph_options *options, graph
     return ranks_require_same_text(options->ranks, options->separator, what, error);
 }
 
-static yoke_status parse_options(graph_file *file) {
+static yoke_status require_valid_options(const graph_file *file) {
     const yoke_graph_options *options = file->options;
     if (options->separator && (strlen(options->separator) != 1 || !strchr(",;|: \t", *options->separator)))
         return FAIL(file->error, YOKE_BAD_ARGUMENT, "--separator takes , ; | : tab or space, not '%s'",
                     options->separator);
     if ((unsigned)options->header > YOKE_NO_HEADER)
         return FAIL(file->error, YOKE_BAD_ARGUMENT, "%d is not a yoke_header", options->header);
-    const char *comma = options->columns ? strchr(options->columns, ',') : NULL;
-    bool is_valid = !options->columns || (comma && !strchr(comma + 1, ','));
-    for (int end = 0; end < 2 && is_valid && comma; end++) {
-        wanted_column *wanted = &file->wanted[end];
-        wanted->heading =
-            substring_trimmed(end == 0 ? (substring){options->columns, comma} : substring_of(comma + 1));
-        is_valid = parse_whole(wanted->heading, BLANKS, &wanted->number)
-                       ? !substring_is_empty(wanted->heading)
-                       : wanted->number >= 1 && wanted->number <= MAX_COLUMN;
-    }
-    if (!is_valid)
-        return FAIL(
-            file->error, YOKE_BAD_ARGUMENT,
-            "--columns takes two header names or two numbers from 1, such as from,to or 2,3, not '%s'",
-            options->columns);
     return YOKE_OK;
-}
-
-yoke_status graph_wanted_columns(const graph_file *file, const sample_row *header, int shift,
-                                 int columns[2]) {
-    for (int end = 0; end < 2; end++) {
-        const wanted_column *wanted = &file->wanted[end];
-        const int headed = sample_find(header, wanted->heading);
-        if (!wanted->number && headed < 0)
-            return LINE_FAIL(&file->text.reader, "--columns: no header names a column '%.*s'",
-                             SUBSTRING_TEXT(wanted->heading));
-        columns[end] = wanted->number ? (int)wanted->number - 1 : headed + shift;
-    }
-    return columns[0] == columns[1] ? FAIL(file->error, YOKE_BAD_ARGUMENT, "--columns names one column twice")
-                                    : YOKE_OK;
 }
 
 yoke_status graph_read(edge_list *list, note_list *notes, const char *path, const yoke_graph_options *options,
@@ -163,7 +132,7 @@ yoke_status graph_read(edge_list *list, note_list *notes, const char *path, cons
                     "--format takes mtx, edges, adjlist, dimacs, metis or npy, not '%s'", options->format);
     TRY(require_same_options(options, format, error));
     graph_file file = {.sizes = sizes, .options = options, .list = list, .notes = notes, .error = error};
-    TRY(parse_options(&file));
+    TRY(require_valid_options(&file));
     TRY(shared_open(&file.input, path, options->ranks, error));
     const yoke_status status = read_as(&file, format);
     free(file.items.bytes);

@@ -2,14 +2,8 @@
 #pragma once
 
 #include "io/graph/edge_list.h"
-#include "io/text/table_sample.h"
+#include "io/text/text_input.h"
 #include "ranks/ranks.h"
-
-/* One half of the `columns` option. */
-typedef struct wanted_column {
-    substring heading;
-    uint64_t number; /* from 1, or 0 if it goes by its heading */
-} wanted_column;
 
 /* One file being read. */
 typedef struct graph_file {
@@ -17,7 +11,6 @@ typedef struct graph_file {
     text_input text;
     text_sizes sizes;
     const yoke_graph_options *options;
-    wanted_column wanted[2];
     edge_list *list;
     note_list *notes;
     byte_buffer items; /* the edges so far, in the form that the format's reader chooses */
@@ -28,9 +21,6 @@ typedef struct graph_file {
  * with ranks_conclude. Whatever is returned, `list` is to be freed. */
 yoke_status graph_read(edge_list *list, note_list *notes, const char *path, const yoke_graph_options *options,
                        text_sizes sizes, yoke_error *error);
-
-/* The columns, from 0, that the `columns` option names. Those under `header` lie `shift` to its right. */
-yoke_status graph_wanted_columns(const graph_file *file, const sample_row *header, int shift, int columns[2]);
 
 bool matrix_market_is_recognised(const text_input *text);
 bool dimacs_is_recognised(const text_input *text);

@@ -10,6 +10,22 @@
 /* Marks an end as the offset, in its piece's `extra`, of a name that the table did not have. */
 #define NEW_NAME ((uint64_t)1 << 63)
 
+/* Tests eight bytes at a time, which the text's padding allows. */
+static bool has_control_character(substring field, bool *is_ascii) {
+    const uint64_t ones = 0x0101010101010101ULL;
+    uint64_t low = 0;
+    uint64_t high = 0;
+    for (const char *c = field.begin; c < field.end; c += sizeof low) {
+        uint64_t word;
+        memcpy(&word, c, sizeof word);
+        const uint64_t tops = ones * 0x80 >> 8 * subtract_capped(sizeof word, (uint64_t)(field.end - c));
+        low |= (word - ones * ' ') & ~word & tops;
+        high |= word & tops;
+    }
+    *is_ascii = !high;
+    return low;
+}
+
 yoke_status vertex_parse(piece *own, const vertex_text *text, substring field, const char *what,
                          uint64_t *id) {
     line_reader *reader = &own->reader;
@@ -25,16 +41,13 @@ yoke_status vertex_parse(piece *own, const vertex_text *text, substring field, c
     if (substring_length(field) > LONGEST_NAME)
         return LINE_FAIL(reader, "%s is longer than the limit of %d bytes for a name", what, LONGEST_NAME);
     bool is_ascii = true;
-    for (const char *c = field.begin; c < field.end; c++)
-        if ((signed char)*c < ' ') {
-            if ((unsigned char)*c < ' ')
-                return LINE_FAIL(reader, "%s has a control character, a tab or a line end in it", what);
-            is_ascii = false;
-        }
+    if (has_control_character(field, &is_ascii))
+        return LINE_FAIL(reader, "%s has a control character, a tab or a line end in it", what);
     TRY(buffer_reserve(&own->extra, substring_length(field) + 1, reader->error));
     char *name = own->extra.bytes + own->extra.size;
-    char *stop = reader->was_quoted ? csv_unquote(name, field.begin, field.end)
-                                    : mempcpy(name, field.begin, substring_length(field));
+    char *stop = reader->was_quoted && memchr(field.begin, '"', substring_length(field))
+                     ? csv_unquote(name, field.begin, field.end)
+                     : mempcpy(name, field.begin, substring_length(field));
     *stop = '\0';
     *id = names_find(&text->names, name, (size_t)(stop - name));
     if (*id == NO_VERTEX) {

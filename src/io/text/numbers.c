@@ -166,6 +166,13 @@ bool substring_means_missing(substring field) {
     return substring_is_any(field, "na n/a nan null none inf \\N") || starts_with_cell_error(field.begin);
 }
 
+bool substring_means_total(substring field) {
+    if (substring_length(field) < 3 || is_digit(*field.begin) || is_digit(field.end[-1]))
+        return false;
+    substring_take_suffix(&field, ":");
+    return substring_is_any(field, "total totals subtotal sum") || substring_is(field, "grand total");
+}
+
 yoke_status lines_unusual_whole(line_reader *reader, const char *what, uint64_t *number) {
     const substring field = lines_field(reader);
     if (substring_is_empty(field))

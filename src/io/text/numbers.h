@@ -16,6 +16,8 @@ bool substring_looks_numeric(substring field);
 
 /* NA, null and the like: a bad value, and so never a heading. */
 bool substring_means_missing(substring field);
+/* Whether a cell labels its row or column as the sum of the others. */
+bool substring_means_total(substring field);
 
 /* Reads up to eight digits at once, by joining them into pairs, fours and eights. Returns how many. */
 static inline int scan_eight_digits(const char *text, uint64_t *value) {

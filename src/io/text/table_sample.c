@@ -56,14 +56,9 @@ int sample_find(const sample_row *row, substring heading) {
     return -1;
 }
 
-bool sample_holds_names(const table_sample *sample, int first, const int columns[2]) {
-    int named = 0;
-    for (int r = first; r < sample->count; r++) {
-        const unsigned kinds = 1U << cell_kind_of(sample_cell(&sample->rows[r], columns[0])) |
-                               1U << cell_kind_of(sample_cell(&sample->rows[r], columns[1]));
-        named += kinds & (1U << CELL_NAME | 1U << CELL_DATE) ? 1 : -(kinds != 1U << CELL_EMPTY);
-    }
-    return named > 0;
+bool sample_cell_is_quoted(const sample_row *row, int column) {
+    const substring cell = sample_cell(row, column);
+    return cell.begin > row->at.line.begin && cell.begin[-1] == '"';
 }
 
 bool sample_column_counts_rows(const table_sample *sample, int first, int column) {
@@ -80,36 +75,27 @@ bool sample_column_counts_rows(const table_sample *sample, int first, int column
 
 /* Whether `cell` begins with two numbers that `inner` sets apart, and is not one number in groups. */
 static bool holds_two_numbers(substring cell, char inner) {
-    cell = substring_trimmed(cell);
-    const char *gap = memchr(cell.begin, inner, substring_length(cell));
-    if (!gap || substring_is_grouped(cell, inner))
-        return false;
-    const substring rest = substring_trimmed((substring){gap + 1, cell.end});
-    const char *next = memchr(rest.begin, inner, substring_length(rest));
+    line_reader at = {.line = cell, .separator = (char)(inner == ' ' ? BLANKS : inner)};
+    for (int i = 0; i < 2; i++)
+        if (substring_is_empty(at.line) || !parse_real(lines_field(&at), NULL))
+            return false;
     /* Around a single comma they are one number. */
-    return (next || inner != ',') && parse_real((substring){cell.begin, gap}, NULL) &&
-           parse_real((substring){rest.begin, next ? next : rest.end}, NULL);
+    return !substring_is_grouped(cell, inner) && (inner != ',' || !substring_is_empty(at.line));
 }
 
 /* A mark within quotes, a dictionary or a remark does not count. Nor does one that would leave two numbers
  * in a cell, as the commas of "1 2 0,5" and "0,5 0,25" would. */
-static bool is_split_by(substring line, char mark) {
-    substring cell = {line.begin};
-    int cells = 0;
-    bool is_quoted = false;
-    const char *end = memrchr(line.begin, mark, substring_length(line));
-    for (const char *c = line.begin; end && c <= end && cells < 2; c++) {
-        is_quoted ^= *c == '"';
-        if (!is_quoted && ((*c == '{' && c[1] == '\'') || (*c == ' ' && c[1] == '#' && c[2] == ' ')))
-            break;
-        if (is_quoted || *c != mark)
-            continue;
-        cell.end = c;
-        if (holds_two_numbers(cell, ' ') || (cells++ == 0 && mark != '\t' && holds_two_numbers(cell, ',')))
-            return false;
-        cell.begin = c + 1;
-    }
-    return cells > 0;
+static bool is_split_by(line_reader at, char mark) {
+    at.separator = mark;
+    const substring first = lines_field(&at);
+    const size_t bare = at.was_quoted ? 0 : substring_length(first);
+    if (at.is_misquoted || at.line.begin[-1] != mark || memmem(first.begin, bare, " \"", 2) ||
+        memmem(first.begin, bare, " {'", 3) || memmem(first.begin, bare, " # ", 3))
+        return false;
+    const substring second = lines_field(&at);
+    return !(bare && (holds_two_numbers(first, ' ') || (mark != '\t' && holds_two_numbers(first, ',')))) &&
+           (at.was_quoted || !holds_two_numbers(second, ' ') ||
+            (lines_at_end(&at) && !parse_real(first, NULL)));
 }
 
 static void take_rows(table_sample *sample, line_reader at, bool measures) {
@@ -130,9 +116,7 @@ static bool tabs_only_align(table_sample *sample, line_reader at) {
     bool is_uneven = false;
     for (const sample_row *row = sample->rows; row < last; row++)
         is_uneven |= row->numbers == row->filled && row->filled == last->filled && row->width != last->width;
-    return (is_uneven && last->numbers == last->filled) ||
-           (last->width == 2 && parse_real(sample_cell(last, 0), NULL) &&
-            holds_two_numbers(sample_cell(last, 1), ' '));
+    return is_uneven && last->numbers == last->filled;
 }
 
 /* The mark that splits the most rows, if that is at least half of them: a title may have none. */
@@ -145,7 +129,7 @@ static char choose_separator(table_sample *sample, line_reader *reader) {
     for (const char *mark = candidates; *mark; mark++) {
         int rows = 0;
         for (int r = 0; r < sample->count; r++)
-            rows += is_split_by(sample->rows[r].at.line, *mark);
+            rows += is_split_by(sample->rows[r].at, *mark);
         if (rows > most && 2 * rows >= sample->count) {
             best = *mark;
             most = rows;

@@ -19,7 +19,7 @@ typedef struct table_sample {
 } table_sample;
 
 /* A missing value counts as empty, and a damaged whole number as an id, which reading it will then refuse. */
-typedef enum cell_kind { CELL_EMPTY, CELL_ID, CELL_NAME, CELL_FRACTION, CELL_DATE, CELL_KINDS } cell_kind;
+typedef enum cell_kind { CELL_EMPTY, CELL_NAME, CELL_ID, CELL_FRACTION, CELL_DATE, CELL_KINDS } cell_kind;
 cell_kind cell_kind_of(substring field);
 
 /* Samples the current window and sets the reader's separator, to `separator` if that is not NULL. Only a
@@ -27,9 +27,8 @@ cell_kind cell_kind_of(substring field);
 void sample_take(table_sample *sample, line_reader *reader, const char *separator);
 sample_row sample_row_at(line_reader at);
 substring sample_cell(const sample_row *row, int column);
+bool sample_cell_is_quoted(const sample_row *row, int column);
 /* The column with that heading, in any letter case, or -1. */
 int sample_find(const sample_row *row, substring heading);
-/* Whether most rows have a name in one of the columns: a stray word among numbers is a fault. */
-bool sample_holds_names(const table_sample *sample, int first, const int columns[2]);
 /* Whether the column holds 0, 1, 2... or 1, 2, 3... in the rows from `first` on. */
 bool sample_column_counts_rows(const table_sample *sample, int first, int column);
