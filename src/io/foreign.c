@@ -4,11 +4,29 @@
 #include <stdio.h>
 
 /* In these, `f` is the file's name. */
-#define TO_CSV(modules, table) "import " modules "; " table ".to_csv('out.csv', index=False)"
 #define TO_NPY(modules, array) "import numpy" modules "; numpy.save('out.npy', " array ")"
-#define BY_NETWORKX(graph) TO_CSV("networkx as nx", "nx.to_pandas_edgelist(" graph ")")
 #define BY_PILLOW TO_NPY(", PIL.Image", "PIL.Image.open(f).convert('F')")
+#define BY_XARRAY TO_NPY(", xarray", "xarray.open_dataset(f)['NAME']")
 #define NAME_IT " (put the array's name for NAME)"
+/* The sheet as it stands, since its first row need not be a header. */
+#define BY_EXCEL                                                                                             \
+    "import pandas; pandas.read_excel(f, header=None).to_csv('out.csv', index=False, header=False)"
+/* Headings such as 0 and 1 would pass for data. */
+#define BY_PANDAS(reader)                                                                                    \
+    "import pandas; t = pandas." reader                                                                      \
+    "(f); t.rename(columns=lambda c: f'c{c}' if str(c).isdigit() else c)"                                    \
+    ".to_csv('out.csv', index=any(t.index.names))"
+/* Gephi's columns keep the direction, and a row of one end keeps a vertex that has no edge. */
+#define TO_EDGES(rows)                                                                                       \
+    "pandas.DataFrame(" rows ", columns=['Source', 'Target', 'Type']).to_csv('out.csv', index=False)"
+#define BY_NETWORKX(reading)                                                                                 \
+    "import pandas, networkx as nx; g = " reading                                                            \
+    "; t = 'Directed' if g.is_directed() else 'Undirected'; " TO_EDGES(                                      \
+        "[(u, v, t) for u, v in g.edges()] + [(v, '', t) for v in nx.isolates(g)]")
+/* The lines of the first variable whose type ends so. */
+#define OCTAVE_LINES(type)                                                                                   \
+    "; s = next(s.splitlines() for s in open(f).read().split('# type: ') if "                                \
+    "s.split('\\n')[0].endswith('" type "'))"
 
 typedef struct foreign {
     const char *mark; /* a binary file's first bytes, or a pattern for a text's first lines */
@@ -16,20 +34,28 @@ typedef struct foreign {
 } foreign;
 
 static const foreign told[] = {
-    [FOREIGN_WORKBOOK] = {NULL, "a spreadsheet's workbook", TO_CSV("pandas", "pandas.read_excel(f)")},
+    [FOREIGN_WORKBOOK] = {NULL, "a spreadsheet's workbook", BY_EXCEL},
     [FOREIGN_ARRAYS] = {NULL, "a .npz file of several arrays" NAME_IT, TO_NPY("", "numpy.load(f)['NAME']")},
     [FOREIGN_SPARSE] = {NULL, "a sparse matrix",
                         TO_NPY(", scipy.sparse", "scipy.sparse.load_npz(f).toarray()")},
-    [FOREIGN_OCTAVE] = {NULL, "Octave's text, with more than one plain matrix",
-                        TO_NPY("", "numpy.loadtxt(open(f).read().split('# name:')[1].splitlines()[1:])")}};
+    [FOREIGN_OCTAVE] = {NULL, "Octave's text, of more than one plain matrix",
+                        TO_NPY(OCTAVE_LINES("matrix"),
+                               "numpy.loadtxt(s[3:]).reshape([*map(int, s[2].split())], order='F') "
+                               "if 'ndims' in s[1] else numpy.loadtxt(s[1:])")},
+    [FOREIGN_OCTAVE_SPARSE] = {
+        NULL, "Octave's text, of a sparse matrix",
+        "import numpy" OCTAVE_LINES(
+            "sparse matrix") "; a = numpy.zeros([int(n.split()[-1]) for n in s[2:4]]); "
+                             "i, j, v = numpy.loadtxt(s[1:], ndmin=2).T; a[i.astype(int) - 1, j.astype(int) "
+                             "- 1] = v; numpy.save('out.npy', a)"}};
 
 static const foreign binaries[] = {
-    {"PAR1\x15", "Parquet", TO_CSV("pandas", "pandas.read_parquet(f)")},
-    {"ARROW1", "Arrow or Feather", TO_CSV("pandas", "pandas.read_feather(f)")},
-    {"\xd0\xcf\x11\xe0", "a spreadsheet's workbook", TO_CSV("pandas", "pandas.read_excel(f)")},
+    {"PAR1\x15", "Parquet", BY_PANDAS("read_parquet")},
+    {"ARROW1", "Arrow or Feather", BY_PANDAS("read_feather")},
+    {"\xd0\xcf\x11\xe0", "a spreadsheet's workbook", BY_EXCEL},
     {"\x89HDF", "HDF5 or NetCDF-4" NAME_IT, TO_NPY(", h5py", "h5py.File(f)['NAME']")},
-    {"CDF\1", "NetCDF" NAME_IT, TO_NPY(", xarray", "xarray.open_dataset(f)['NAME']")},
-    {"CDF\2", "NetCDF" NAME_IT, TO_NPY(", xarray", "xarray.open_dataset(f)['NAME']")},
+    {"CDF\1", "NetCDF" NAME_IT, BY_XARRAY},
+    {"CDF\2", "NetCDF" NAME_IT, BY_XARRAY},
     {"MATLAB 5.0 MAT", "a MATLAB file" NAME_IT,
      "import numpy, scipy.io, scipy.sparse as sp; a = scipy.io.loadmat(f)['NAME']; "
      "sp.save_npz('out.npz', a) if sp.issparse(a) else numpy.save('out.npy', a)"},
@@ -45,18 +71,27 @@ static const foreign binaries[] = {
 /* The lines are trimmed, and each ends in a line feed. Comments are left out. */
 static const foreign texts[] = {
     {"*<graphml[ >\n]*", "GraphML (XML)", BY_NETWORKX("nx.read_graphml(f)")},
-    {"*<gexf[ >\n]*", "GEXF (XML)", BY_NETWORKX("nx.read_gexf(f)")},
+    /* NetworkX cannot read the GEXF that Gephi writes. */
+    {"*<gexf[ >\n]*", "GEXF (XML)",
+     "import pandas, xml.etree.ElementTree as T; g = T.parse(f).find('{*}graph'); " TO_EDGES(
+         "[(e.get('source'), e.get('target'), e.get('type', g.get('defaultedgetype', 'undirected'))) "
+         "for e in g.findall('.//{*}edge')] + [(n.get('id'), '', '') for n in g.findall('.//{*}node')]")},
     {"<@(\\?xml|!doctype|html)[ >\n]*", "XML or HTML", NULL},
     {"\\*@(vertices|network)[ \t\n]*", "Pajek", BY_NETWORKX("nx.read_pajek(f)")},
     {"?(strict )?(di)graph?([ \t]*([!{[\n]))?(\n){[!}']*", "Graphviz",
      BY_NETWORKX("nx.nx_pydot.read_dot(f)")},
     {"@(graph?( )[[\n]|creator \")*", "GML",
-     BY_NETWORKX("nx.read_gml(f, label='label' if 'label ' in open(f).read() else 'id')")},
+     BY_NETWORKX("nx.read_gml(f, label='id'); d = nx.get_node_attributes(g, 'label'); "
+                 "g = nx.relabel_nodes(g, d) if len(set(d.values())) == len(g) else g")},
     {"nodedef>*", "GDF",
-     TO_CSV("io, pandas", "pandas.read_csv(io.StringIO(open(f).read().split('edgedef>')[1]), header=0, "
-                          "usecols=[0, 1], names=['source', 'target'])")},
-    {"ncols[ \t]*\nnrows[ \t]*", "an ESRI grid",
-     TO_NPY("", "numpy.loadtxt(s for s in open(f) if not s[0].isalpha())")},
+     "import csv, pandas; n, e = (list(csv.reader(s.strip().splitlines())) for s in "
+     "open(f).read().split('edgedef>')); " TO_EDGES("[(*r[:2], 'Directed' if any('directed' in k and 'true' "
+                                                    "in v for k, v in zip(e[0], r)) else 'Undirected') "
+                                                    "for r in e[1:]] + [(*r[:1], '', '') for r in n[1:]]")},
+    {"n@(cols|rows)[ \t]*\nn@(cols|rows)[ \t]*", "an ESRI grid",
+     TO_NPY(
+         "; w = open(f).read().lower().split(); r, c = (int(w[w.index(k) + 1]) for k in ('nrows', 'ncols'))",
+         "numpy.array(w[-r * c:], float).reshape(r, c)")},
     {"P[1-6]@(\n[0-9]| +([0-9]) +([0-9]) 255\n)*", "a PGM, PBM or PPM picture", BY_PILLOW}};
 
 static const foreign matrix_market = {
@@ -80,11 +115,13 @@ yoke_status foreign_refuse(const char *name, foreign_format format, yoke_error *
     return refuse(name, &told[format], "", error);
 }
 
-static const char *archive_kind(const input_file *file) {
+static const char *kind_without_python(const input_file *file) {
     if (input_starts_with(file, "BZh", 3) && file->head_size > 10 && memcmp(file->head + 4, "1AY&SY", 6) == 0)
         return "compressed with bzip2; pipe it in through bzcat";
     if (input_starts_with(file, "\3757zXZ", 5))
         return "compressed with xz; pipe it in through xzcat";
+    if (input_starts_with(file, "Octave-1-", 9))
+        return "in Octave's binary format; save it with -text";
     if (file->head_size == HEAD_BYTES && memcmp(file->head + 257, "ustar", 5) == 0 && file->head[99] == 0)
         return "a tar archive; unpack it and give one of its files";
     return NULL;
@@ -95,14 +132,17 @@ static bool is_other_picture(const input_file *file) {
     return file->head_size > 12 &&
            ((input_starts_with(file, "BM", 2) && memcmp(file->head + 6, "\0\0\0\0", 4) == 0) ||
             (input_starts_with(file, "RIFF", 4) && memcmp(file->head + 8, "WEBPV", 5) == 0) ||
-            input_starts_with(file, "MM\0*", 4));
+            input_starts_with(file, "MM\0*", 4) || input_starts_with(file, "II+\0", 4));
 }
 
 yoke_status foreign_refuse_binary(const input_file *file, yoke_error *error) {
-    if (archive_kind(file))
-        return FAIL(error, YOKE_BAD_INPUT, "%s: it is %s", file->name, archive_kind(file));
+    if (kind_without_python(file))
+        return FAIL(error, YOKE_BAD_INPUT, "%s: it is %s", file->name, kind_without_python(file));
     if (is_other_picture(file))
         return refuse(file->name, &(foreign){NULL, "a BMP, WebP or TIFF picture", BY_PILLOW}, "", error);
+    /* h5py would leave packed values unscaled. */
+    if (input_starts_with(file, "\x89HDF", 4) && path_ends_with(file->name, ".nc"))
+        return refuse(file->name, &(foreign){NULL, "NetCDF-4" NAME_IT, BY_XARRAY}, "", error);
     for (size_t i = 0; i < COUNT_OF(binaries); i++)
         if (input_starts_with(file, binaries[i].mark, strlen(binaries[i].mark)))
             return refuse(file->name, &binaries[i], "", error);

@@ -8,7 +8,8 @@ typedef enum foreign_format {
     FOREIGN_WORKBOOK,
     FOREIGN_ARRAYS,
     FOREIGN_SPARSE,
-    FOREIGN_OCTAVE
+    FOREIGN_OCTAVE,
+    FOREIGN_OCTAVE_SPARSE
 } foreign_format;
 
 yoke_status foreign_refuse(const char *name, foreign_format format, yoke_error *error);

@@ -143,6 +143,16 @@ class Columns(Files):
             )
         self.refusal("bfs", rows("{A}{n} likes tea{n}"), "--columns 1,3")
 
+    def test_numbers_that_meet_by_chance_do_not_speak_against_the_first_two(self):
+        for edges in [
+            [(0, i, i * 7 % 40) for i in range(1, 40)],
+            [(i, 0, i % 9) for i in range(1, 40)],
+            [(min(i, 120 + i % 9), 500 + i % 200, 49500) for i in range(1, 400)],
+        ]:
+            vertices = {str(end) for edge in edges for end in edge[:2]}
+            self.assertEqual(set(self.depths("".join(f"{a} {b} {w}\n" for a, b, w in edges))), vertices)
+        self.assertEqual(len(self.depths(rows("0704.000{a} 0704.000{b} {n}"), "--names")), 9)
+
     def test_times_and_row_numbers_before_the_vertices(self):
         for header, pattern, right in [
             ("", "160000000{n} {a} 10{b}", "2,3"),
@@ -150,7 +160,7 @@ class Columns(Files):
             ("id,friend,since\n", "{a},10{b},160000000{n}", "1,2"),
         ]:
             self.refusal("bfs", header + rows(pattern), f"--columns {right}")
-        self.refusal("bfs", rows("{i},{A},tea{n}"), "--columns 2,3")
+        self.refusal("bfs", rows("{i},{A},{w}"), "--columns 2,3")
         seconds = "".join(f"{20 * (i // 3)} {101 + i % 30} {101 + i * 7 % 30}\n" for i in range(300))
         self.refusal("bfs", seconds, "--columns 2,3")
         self.assertEqual(len(self.depths(rows("160000000{a} 160000000{b} {n}"))), 9)
@@ -159,6 +169,7 @@ class Columns(Files):
         self.assertIn("--columns picks others", self.notices)
 
     def test_of_two_readings_the_user_picks_one(self):
+        self.refusal("bfs", "src_port,dst_port,src_ip,dst_ip\n1,2,a,b\n", "'src_port'", "'src_ip'")
         for header, pattern, right in [
             ("src_port,dst_port,src_ip,dst_ip\n", "{n},80,{A},{B}", "3,4"),
             ("caller,callee,start_hour,end_hour\n", "{A},{B},{i},{n}", "1,2"),
@@ -176,12 +187,17 @@ class Columns(Files):
             (matrix[1:].replace(",", " "), "adjacency matrix"),
             (rows("{A} Moss {B} Ort {{}}"), "blanks"),
             (rows("{A},{n}.5"), "fractions"),
+            (",p,q,r,s\n" + rows("{A}{n},0,1,1,0"), "flags"),
+            ("from,to,km\n" + rows("{A},{B},{n}") + "Total,,36\n", "g:10: this row seems to hold totals"),
+            (OtherFormats.OCTAVE_EDGES, "Octave"),
             (":START_ID(Person),:END_ID(Film),:TYPE\n" + rows("{a},{b},SAW"), "id spaces"),
             ('"_id","name","_start","_end"\n"1","Ada",,\n,,"1","2"\n', "--vertices"),
             ("from,to\na,b\n\ufefffrom,to\nb,c\n", "g:3: this line repeats the header"),
             ("from,to\n1,2\nfrom,to\n2,3\n", "g:3: this line repeats the header"),
         ]:
             self.refusal("bfs", content, phrase)
+        self.depths("day,from,to\n" + rows("2020-01-0{n},{a},{b}") + "Total,32,37\n")
+        self.assertIn("labelled as a total", self.notices)
         self.depths("userId,movieId\n1,2\n")
         self.assertIn("bipartite", self.notices)
 
@@ -196,6 +212,8 @@ class Graphs(Files):
         mixed = "Source,Target,Type\n2,1,Undirected\n2,3,Directed\n4,3,Directed\n"
         self.assertEqual(self.depths(mixed, "--source 1"), {"1": 0, "2": 1, "3": 2, "4": -1})
         self.assertEqual(self.report("bfs g")["input_edges"], 3)
+        self.expect_graph("Source,Target,Type\n10,,\n" + rows("{a},{b},Directed"), "", alone=["10"])
+        self.assertNotIn("mixes", self.notices)
 
     def test_quoted_fields_span_lines(self):
         for ending in ("\n", "\r\n", "\r"):
@@ -318,6 +336,9 @@ class Tables(Files):
             self.assertIn("took this row as data", self.notices)
         self.assertEqual(self.loaded("0,5.5\n1,2.5\n2,7.5\n3,1.5\n")[0], (4, 2))
         self.assertIn("took column 1 as data", self.notices)
+        self.assertEqual(self.loaded("at,a,b,c,Sum\nx,1,2,3,6\ny,4,5,7,16\nTotal,5,7,10,22\n")[0], (3, 4))
+        self.assertIn("a row labelled as a total", self.notices)
+        self.assertIn("the last column", self.notices)
         self.refusal("stencil", ",a,a,b,b\n,1,2,1,2\n" + table("{n},{}"), "g:2:", "second header")
 
     def test_no_number_is_dropped_unread(self):
@@ -329,6 +350,7 @@ class Tables(Files):
         self.refusal("stencil", ",-2,15\n4,2,3\n1,5,6\n7,8,9\n", "g:1:", "empty")
         self.refusal("stencil", ",1.5,2.5\n" * 100 + "3.5,4.5,5.5\n", "g:101:", "empty")
         self.refusal("stencil", "a,b,c\n" + "1,2,none yet\n" * 100 + "3,4,5\n", "g:102:", "column 3")
+        self.assertEqual(self.loaded("who,a,b\n" + "Ed,1,2\n" * 100 + "Nan,3,4\n")[0], (101, 2))
         self.refusal("stencil", "at,a,b\nx,1,2\ny,3,4\nPart two,,\nz,5,6\nw,7,8\n", "g:4:")
 
     def test_a_row_or_a_column_has_one_axis_unless_the_weights_have_two(self):
@@ -389,6 +411,9 @@ class OtherFormats(Files):
     OCTAVE = "".join(
         f"# name: {x}\n# type: matrix\n# rows: 3\n# columns: 4\n" + table(" {}", " ") + "\n\n" for x in "AB"
     )
+    OCTAVE_EDGES = "# Created by Octave\n" + "".join(
+        f"# name: {x}\n# type: matrix\n# rows: 8\n# columns: 2\n" + rows(" {a} {b}") for x in "EF"
+    )
     ESRI = "ncols 4\nnrows 3\nxllcorner 500.0\nyllcorner 700.0\ncellsize 30\nNODATA_value -9999\n" + table(
         " {}", " "
     )
@@ -417,22 +442,46 @@ class OtherFormats(Files):
         for content in ("P2 P5\n", "PAR1 PAR2\n", "graph theory {}\n"):
             self.assertEqual(len(self.depths(content)), 2)
 
-    @unittest.skipUnless(
-        all(map(importlib.util.find_spec, ("pandas", "scipy"))), "pandas or SciPy is not installed"
-    )
-    def test_the_python_converts_them(self):
-        cases = [("stencil", self.OCTAVE), ("stencil", self.ESRI), ("stencil", self.DENSE), ("bfs", self.GDF)]
+    def converted(self, command, contents):
+        """What the Python in each refusal makes of its file."""
         script = ""
-        for i, (command, content) in enumerate(cases):
-            script += (
-                self.refusal(command, content, name=f"{i}")
-                .split("converts it: ")[1]
-                .replace("'out.", f"'{i}.")
-            )
+        for i, content in enumerate(contents):
+            advice = self.refusal(command, content, name=f"{i}").split("converts it: ")[1]
+            script += advice.replace("'out.", f"'{i}.")
         subprocess.run([sys.executable, "-c", script], cwd=self.folder, check=True)
-        for i in range(3):
-            self.assertEqual(self.loaded((self.folder / f"{i}.npy").read_bytes()), ((3, 4), CELLS))
-        self.expect_graph((self.folder / "3.csv").read_text())
+        return [next(self.folder.glob(f"{i}.*")).read_bytes() for i in range(len(contents))]
+
+    @unittest.skipUnless(importlib.util.find_spec("scipy"), "SciPy is not installed")
+    def test_the_python_converts_arrays(self):
+        column_major = self.DENSE.split("\n", 2)[2]
+        entries = "".join(f"{i // 4 + 1} {i % 4 + 1} {cell}\n" for i, cell in enumerate(CELLS))
+        contents = [
+            self.OCTAVE,
+            "# name: s\n# type: scalar\n1\n# name: A\n# type: single matrix\n# ndims: 2\n 3 4\n"
+            + column_major,
+            "# name: S\n# type: sparse matrix\n# nnz: 12\n# rows: 3\n# columns: 4\n" + entries,
+            self.ESRI,
+            "NROWS 3\nNCOLS 4\nCELLSIZE 1\n" + table("{}", "\n"),
+            self.DENSE,
+        ]
+        for content in self.converted("stencil", contents):
+            self.assertEqual(self.loaded(content), ((3, 4), CELLS))
+
+    @unittest.skipUnless(
+        all(map(importlib.util.find_spec, ("pandas", "networkx"))), "pandas or NetworkX is not installed"
+    )
+    def test_the_python_keeps_the_direction_and_lone_vertices(self):
+        xml = "".join(f'<node id="{v}"/>' for v in range(1, 11)) + rows('<edge source="{a}" target="{b}"/>')
+        gml = "".join(f"node [ id {v} ]\n" for v in range(1, 11)) + rows("edge [ source {a} target {b} ]")
+        contents = [
+            "nodedef>name\n10\nedgedef>node1,node2,directed BOOLEAN\n" + rows("{a},{b},true"),
+            f'<gexf xmlns="http://gexf.net/1.3"><graph defaultedgetype="directed">{xml}</graph></gexf>',
+            f'<graphml xmlns="http://graphml.graphdrawing.org/xmlns"><graph edgedefault="directed">{xml}'
+            "</graph></graphml>",
+            f"graph [\ndirected 1\n{gml}]\n",
+        ]
+        for content in self.converted("bfs", contents):
+            self.expect_graph(content, "", alone=["10"])
 
 
 if __name__ == "__main__":

@@ -144,7 +144,7 @@ TEST(directions_and_lone_vertices_are_counted_across_ranks) {
         put("Source,Target,Type\n");
         for (int row = 0; row < EDGES; row++)
             put("v%d,v%d,Undirected\n", row, row / 2);
-        put("alone,,%s\n", is_mixed ? "Directed" : "Undirected");
+        put("alone,,\nv0,v1,%s\n", is_mixed ? "Directed" : "Undirected");
         EXPECT(try_content(agree_on_graph, (trial){0}, 4000, NULL) == 2 + is_mixed);
     }
     content.size = 0;

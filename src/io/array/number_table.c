@@ -144,21 +144,15 @@ static int count_top_rows(const table_sample *sample) {
     return top;
 }
 
-static bool holds_nothing(const table_sample *sample, int top, int column) {
-    for (int r = top; r < sample->count; r++)
-        if (!substring_is_empty(sample_cell(&sample->rows[r], column)))
-            return false;
-    return true;
-}
-
-/* Under a header, a column with words in every row describes the rows. */
-static bool holds_text(const table_sample *sample, int top, int column) {
+/* Whether a column is empty throughout or, under a header, describes every row in words. */
+static bool stands_aside(const table_sample *sample, int top, int column) {
+    const bool is_empty = substring_is_empty(sample_cell(&sample->rows[top], column));
     for (int r = top; r < sample->count; r++) {
         const substring cell = sample_cell(&sample->rows[r], column);
-        if (substring_is_empty(cell) || stands_for_number(cell))
+        if (substring_is_empty(cell) != is_empty || stands_for_number(cell))
             return false;
     }
-    return top > 0 && sample->count - top >= 2;
+    return is_empty || (top > 0 && sample->count - top >= 2);
 }
 
 /* Whether the header shows the column to be row labels. R's may lack a heading for them. */
@@ -180,12 +174,12 @@ static bool is_index(const table_sample *sample, int top, int column) {
 static void find_margin(table_layout *layout, const table_sample *sample, int top) {
     const int width = sample->rows[top].width;
     int margin = 0;
-    while (margin < MAX_MARGIN && margin + 1 < width && holds_nothing(sample, top, margin))
+    while (margin < MAX_MARGIN && margin + 1 < width &&
+           substring_is_empty(sample_cell(&sample->rows[top], margin)) && stands_aside(sample, top, margin))
         margin++;
     if (top > 0 && margin + 1 < width && is_index(sample, top, margin))
         layout->index = ++margin;
-    while (margin < MAX_MARGIN && margin + 1 < width &&
-           (holds_nothing(sample, top, margin) || holds_text(sample, top, margin)))
+    while (margin < MAX_MARGIN && margin + 1 < width && stands_aside(sample, top, margin))
         margin++;
     layout->margin = margin;
 }
@@ -230,6 +224,8 @@ static yoke_status pass_octave_heading(line_reader *reader, table_layout *layout
         if (strncmp(at.line.begin, "# name: ", 8) != 0 || !lines_take(&at) ||
             strncmp(at.line.begin, "# type: ", 8) != 0)
             continue;
+        if (strncmp(at.line.begin, "# type: sparse matrix", 21) == 0)
+            return foreign_refuse(reader->name, FOREIGN_OCTAVE_SPARSE, reader->error);
         if (layout->is_octave || !lines_take(&at) || strncmp(at.line.begin, "# rows: ", 8) != 0)
             return foreign_refuse(reader->name, FOREIGN_OCTAVE, reader->error);
         layout->is_octave = true;
@@ -309,7 +305,7 @@ static yoke_status find_layout(table_layout *layout, note_list *notes, line_read
     find_margin(layout, &sample, top);
     layout->columns = row->width - layout->margin;
     for (; layout->columns > 1 && layout->trailing < MAX_MARGIN &&
-           holds_text(&sample, top, layout->margin + layout->columns - 1);
+           stands_aside(&sample, top, layout->margin + layout->columns - 1);
          layout->trailing++)
         layout->columns--;
     if (layout->index && substring_is_empty(sample_cell(row, layout->index - 1)))

@@ -157,10 +157,12 @@ static bool can_rival(const column *a, const column *b, const column *from, cons
     if (a->kind != b->kind || a->is_time != b->is_time || MAX(a->unfitness, b->unfitness) > 1 ||
         2 * MAX(a->distinct, b->distinct) < MIN(from->distinct, to->distinct))
         return false;
-    if (a->kind != CELL_ID || from->kind != to->kind)
-        return count_shared(a, b) > 0 || (is_odd && !from->repeats && !b->repeats && b->distinct >= FEW);
+    if (from->kind != to->kind)
+        return count_shared(a, b) > 0 || !b->repeats || from->counts_rows || from->is_time;
+    if (a->kind != CELL_ID)
+        return count_shared(a, b) > 0 || (is_odd && to->is_filler && !b->repeats && b->distinct >= FEW);
     return b == a + 1 && a <= to && !(a->unfitness && a->counts_rows) &&
-           (is_odd || count_shared(a, b) >= (from->distinct < FEW ? 3 * FEW : FEW));
+           (is_odd || (count_shared(a, b) >= FEW && (from->distinct >= FEW || to->repeats)));
 }
 
 /* Another pair that shares more values rivals the usual one, or replaces an odd one that shares none. */
@@ -168,7 +170,7 @@ static pairing choose_by_values(const column table[], int width, pairing usual, 
     const column *from = &table[usual.from];
     const column *to = &table[usual.to];
     const int met = 100 * count_shared(from, to) / MAX(MIN(from->distinct, to->distinct), 1);
-    const bool is_odd = from->counts_rows || (!met && (from->is_filler || to->is_filler));
+    const bool is_odd = from->counts_rows ? to->distinct > 1 : !met && (from->is_filler || to->is_filler);
     pairing other = {0};
     for (const column *a = table; a < &table[width]; a++)
         for (const column *b = a + 1; b < &table[width]; b++)
@@ -177,7 +179,7 @@ static pairing choose_by_values(const column table[], int width, pairing usual, 
                 other = (pairing){(int)(a - table), (int)(b - table), percent_shared(a, b) + 1};
     if (is_odd && !met && other.strength > EVIDENT)
         return other;
-    if (is_odd ? 3 * percent_shared(from, to) < 4 * other.strength
+    if (is_odd ? percent_shared(from, to) < other.strength + EVIDENT
                : FEW * met < other.strength && (other.strength > EVIDENT || from->kind != to->kind))
         *rival = other;
     return usual;

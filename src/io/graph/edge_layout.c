@@ -153,9 +153,8 @@ static void describe_rows(edge_layout *layout, bool may_be_uneven) {
         named += kinds & (1U << CELL_NAME | 1U << CELL_DATE) ? 1 : -(kinds != 1U << CELL_EMPTY);
     }
     layout->has_names |= named > 0;
-    layout->quotes_names =
-        sample_cell_is_quoted(layout->row - (layout->first > 0), 0) &&
-        (sample_cell_is_quoted(layout->row, ends[0]) || sample_cell_is_quoted(layout->row, ends[1]));
+    const sample_row *top = layout->row - (layout->first > 0);
+    layout->quotes_names = sample_cell_is_quoted(top, 0) && sample_cell_is_quoted(layout->row, ends[0]);
     const bool has_blanks = layout->row->at.separator == BLANKS;
     layout->needs_even_rows =
         !may_be_uneven && (!layout->first || (has_blanks && (layout->has_names || !layout->is_headed)));
@@ -194,7 +193,8 @@ yoke_status edge_layout_find(edge_layout *layout, graph_file *file, bool may_be_
         lines_note(&layout->heading.at, file->notes, "took the text above this header as a title");
     if (!options->header && layout->first && (layout->has_names || !layout->is_headed))
         lines_note(&layout->heading.at, file->notes,
-                   "took this line as a header; --no-header makes it an edge");
+                   "took this line as a header; --no-header%s makes it an edge",
+                   layout->has_names ? "" : " --names");
     if (!options->header && !layout->heading.width && layout->has_names)
         lines_note(&row->at, file->notes,
                    "the vertices are names, and this line was taken as an edge; --header makes it a header");

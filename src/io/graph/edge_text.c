@@ -1,4 +1,5 @@
 /* Edge lists in text: an edge a line, between ids or names, with SNAP's and KONECT's comments. */
+#include "io/foreign.h"
 #include "io/graph/edge_layout.h"
 #include "io/graph/vertex_text.h"
 
@@ -12,7 +13,7 @@ typedef struct edge_text {
     vertex_text vertices;
     edge_layout layout;
     int type_column, last_column; /* from 0; Gephi's Type, or -1 */
-    bool is_konect;
+    bool is_konect, is_octave;
     bool allows_lone_rows; /* with only one end */
     bool mirrors;          /* each row gives a second pair: the reverse if it is undirected */
     id_pair first[2];      /* the file's first edges, on the ranks that parsed them */
@@ -86,7 +87,8 @@ static yoke_status read_end(piece *own, const edge_text *text, int end, edge_row
     row->headings += is_heading;
     if (is_heading && (row->headings == 2 || (!has_names && !substring_looks_numeric(field))))
         return LINE_FAIL(reader,
-                         "this line repeats the header; remove it, or if both are edges give --no-header");
+                         "this line repeats the header; remove it, or if both are edges give --no-header%s",
+                         has_names ? "" : " --names");
     return vertex_parse(own, &text->vertices, field, end_names[end], &row->pair.ends[end]);
 }
 
@@ -128,7 +130,7 @@ static yoke_status keep_row(piece *own, const edge_text *text, const edge_row *r
     const uint64_t from = row->pair.ends[row->is_missing[0]];
     const uint64_t to = row->pair.ends[!row->is_missing[1]];
     own->counts[LONE_ROWS] += is_lone;
-    own->counts[DIRECTED_ROWS] += row->is_directed;
+    own->counts[DIRECTED_ROWS] += row->is_directed && !is_lone;
     TRY(vertex_append(own, from, to));
     return text->mirrors ? vertex_append(own, row->is_directed ? from : to, from) : YOKE_OK;
 }
@@ -176,6 +178,8 @@ static yoke_status parse_line(piece *own, const void *context) {
             sample_row_at(*reader).width == text->layout.row->width)
             return LINE_FAIL(reader, "this could be a comment or an edge; give --names if it is an edge, and "
                                      "else put a blank after its first character");
+        if (text->is_octave && strncmp(reader->line.begin, "# name: ", 8) == 0)
+            return foreign_refuse(reader->name, FOREIGN_OCTAVE, reader->error);
         if (lines_at_comment(reader))
             return YOKE_OK;
     }
@@ -309,7 +313,7 @@ static void settle_direction(edge_text *text, tally *total, uint64_t rows) {
     const uint64_t directed = total->counts[DIRECTED_ROWS];
     if (text->type_column >= 0)
         file->list->declared = directed > 0 ? YOKE_DIRECTED : YOKE_UNDIRECTED;
-    if (text->mirrors && directed > 0 && directed < rows) {
+    if (text->mirrors && directed > 0 && directed < rows - total->counts[LONE_ROWS]) {
         total->counts[UNLISTED_PAIRS] += rows;
         notes_add(file->notes, "%s: it mixes directed and undirected edges, and each goes as its Type says",
                   file->input.name);
@@ -349,8 +353,12 @@ static yoke_status read_edges(edge_text *text) {
     const yoke_graph_options *options = file->options;
     file->text.reader.has_tags = options->names;
     line_reader at_start = file->text.reader;
-    while (lines_next(&at_start) && lines_at_comment(&at_start))
+    text->is_octave = strncmp(at_start.rest.begin, "# Created by Octave", 19) == 0;
+    while (lines_next(&at_start) && lines_at_comment(&at_start)) {
         TRY(read_comment(text, at_start));
+        /* Past the first variable's heading, so that any other is a second variable's. */
+        file->text.reader = text->is_octave ? at_start : file->text.reader;
+    }
     TRY(find_layout(text));
     const bool has_names = text->layout.has_names;
     const piece_parser parser = {.parse = parse_line,
