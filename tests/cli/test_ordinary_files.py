@@ -131,6 +131,7 @@ class Columns(Files):
     def test_the_first_two_columns_need_no_more_than_to_be_alike(self):
         for pattern in ("{a} {b} {n} {i}", "{A},{B},{w}", "{A},{B},{n},{i}", "{a}\t{b} 1 120000000{n}"):
             self.expect_graph(rows(pattern))
+        self.expect_graph("~\tinit\tterm\tload\n" + rows("{a}\t{b}\t800"))
         self.assertEqual(len(self.depths("1 2 5\n2 3 7\n3 4 1\n4 5 2\n")), 5)
         self.assertEqual(len(self.depths("0 1 1\n0 2 1\n0 3 2\n0 4 3\n")), 5)
 

@@ -46,7 +46,7 @@ static void read_headings(column table[], sample_row row, int shift, bool is_ask
         for (const char *at = colon ? colon : cell.begin; at < (colon ? id + 3 : cell.end); at++)
             if ((is_letter(*at) || is_digit(*at)) && strlen(own) < HEADING_BYTES - 1)
                 own[strlen(own)] = (char)(*at & 0x80 ? *at : *at | 0x20);
-        if (!is_askew && (!*own || substring_is_any(substring_of(own), attribute_words)))
+        if (!is_askew && (substring_is_empty(cell) || substring_is_any(substring_of(own), attribute_words)))
             table[c].unfitness = strcmp(own, "id") == 0 ? 1 : 3;
     }
 }
