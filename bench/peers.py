@@ -26,6 +26,8 @@ COEFFICIENTS = (0.11, 0.13, 0.17)  # x, y, z
 TOLERANCE = 5e-6
 # Waves keep their rounding errors, where diffusion damps them. A missing step changes a cell by far more.
 TOLERANCES = {"stencil": TOLERANCE, "evolve": 1e-3}
+# Of Gray-Scott's cells. In the rest, rounding may decide whether a spot grows or dies.
+STABLE_SHARE = 0.999
 # The updated fields, and then the coefficient if there is one.
 MODEL_FIELDS = {
     "gray-scott": ("u", "v"),
@@ -244,6 +246,9 @@ def difference(contest: Record, theirs: list[Any]) -> float:
     """The greatest from yoke's answer, or infinity for a NaN."""
     if contest["benchmark"] == "fill":
         gaps = [abs(extreme - float(np.float32(FILL_VALUE))) for extreme in theirs]
+    elif contest["name"] == "gray-scott":
+        cells = np.abs(np.load(field_file(contest["answers"][0], "u")) - theirs[0])
+        gaps = [np.quantile(cells, STABLE_SHARE)]
     else:
         paths = [field_file(x, "u") if contest["benchmark"] == "evolve" else x for x in contest["answers"]]
         ours = [np.load(path, mmap_mode="r") for path in paths]
