@@ -8,13 +8,15 @@
 #define BY_PILLOW TO_NPY(", PIL.Image", "PIL.Image.open(f).convert('F')")
 #define BY_XARRAY TO_NPY(", xarray", "xarray.open_dataset(f)['NAME']")
 #define NAME_IT " (put the array's name for NAME)"
+#define FROM_MATLAB(file)                                                                                    \
+    "a = scipy.io.loadmat(" file                                                                             \
+    ")['NAME']; sp.save_npz('out.npz', a) if sp.issparse(a) else numpy.save('out.npy', a)"
 /* The sheet as it stands, since its first row need not be a header. */
 #define BY_EXCEL                                                                                             \
     "import pandas; pandas.read_excel(f, header=None).to_csv('out.csv', index=False, header=False)"
 /* Headings such as 0 and 1 would pass for data. */
-#define BY_PANDAS(reader)                                                                                    \
-    "import pandas; t = pandas." reader                                                                      \
-    "(f); t.rename(columns=lambda c: f'c{c}' if str(c).isdigit() else c)"                                    \
+#define BY_PANDAS(reading)                                                                                   \
+    "import pandas; t = pandas." reading "; t.rename(columns=lambda c: f'c{c}' if str(c).isdigit() else c)"  \
     ".to_csv('out.csv', index=any(t.index.names))"
 /* Gephi's columns keep the direction, and a row of one end keeps a vertex that has no edge. */
 #define TO_EDGES(rows)                                                                                       \
@@ -23,6 +25,10 @@
     "import pandas, networkx as nx; g = " reading                                                            \
     "; t = 'Directed' if g.is_directed() else 'Undirected'; " TO_EDGES(                                      \
         "[(u, v, t) for u, v in g.edges()] + [(v, '', t) for v in nx.isolates(g)]")
+/* Each innermost list becomes a row, whether JSON, Python or NumPy wrote it. */
+#define BY_BRACKETS                                                                                          \
+    "import re; open('out.csv', 'w').writelines(' '.join(r.replace(\"'\", '\"').split()) + '\\n' "           \
+    "for r in re.findall(r'[\\[(]([^][()]*)[])]', open(f).read()))"
 /* The lines of the first variable whose type ends so. */
 #define OCTAVE_LINES(type)                                                                                   \
     "; s = next(s.splitlines() for s in open(f).read().split('# type: ') if "                                \
@@ -31,6 +37,7 @@
 typedef struct foreign {
     const char *mark; /* a binary file's first bytes, or a pattern for a text's first lines */
     const char *title, *python;
+    const char *suffix; /* that the file's name must have too, if any */
 } foreign;
 
 static const foreign told[] = {
@@ -50,15 +57,23 @@ static const foreign told[] = {
                              "- 1] = v; numpy.save('out.npy', a)"}};
 
 static const foreign binaries[] = {
-    {"PAR1\x15", "Parquet", BY_PANDAS("read_parquet")},
-    {"ARROW1", "Arrow or Feather", BY_PANDAS("read_feather")},
+    {"PAR1\x15", "Parquet", BY_PANDAS("read_parquet(f)")},
+    {"ARROW1", "Arrow or Feather", BY_PANDAS("read_feather(f)")},
+    {"ORC", "ORC", BY_PANDAS("read_orc(f)"), ".orc"},
+    /* No package reads it without Octave. */
+    {"Octave-1-", "in Octave's binary format" NAME_IT,
+     "import subprocess, numpy, scipy.io, scipy.sparse as sp; subprocess.run(['octave-cli', '--eval', "
+     "f\"load('{f}'); save -v7 out.mat\"]); " FROM_MATLAB("'out.mat'")},
     {"\xd0\xcf\x11\xe0", "a spreadsheet's workbook", BY_EXCEL},
-    {"\x89HDF", "HDF5 or NetCDF-4" NAME_IT, TO_NPY(", h5py", "h5py.File(f)['NAME']")},
+    /* h5py would leave packed values unscaled. */
+    {"\x89HDF", "NetCDF-4" NAME_IT, BY_XARRAY, ".nc"},
+    /* Octave keeps each matrix in a group, transposed. */
+    {"\x89HDF", "HDF5 or NetCDF-4" NAME_IT,
+     TO_NPY(", h5py; a = h5py.File(f)['NAME']", "a['value'][:].T if isinstance(a, h5py.Group) else a")},
     {"CDF\1", "NetCDF" NAME_IT, BY_XARRAY},
     {"CDF\2", "NetCDF" NAME_IT, BY_XARRAY},
     {"MATLAB 5.0 MAT", "a MATLAB file" NAME_IT,
-     "import numpy, scipy.io, scipy.sparse as sp; a = scipy.io.loadmat(f)['NAME']; "
-     "sp.save_npz('out.npz', a) if sp.issparse(a) else numpy.save('out.npy', a)"},
+     "import numpy, scipy.io, scipy.sparse as sp; " FROM_MATLAB("f")},
     {"MATLAB 7.3 MAT", "a MATLAB file" NAME_IT, TO_NPY(", h5py", "h5py.File(f)['NAME'][:].T")},
     {"\x89PNG", "a PNG picture", BY_PILLOW},
     {"\xff\xd8\xff", "a JPEG picture", BY_PILLOW},
@@ -67,6 +82,16 @@ static const foreign binaries[] = {
     {"II*", "a TIFF picture", BY_PILLOW},
     {"P5\n", "a PGM picture", BY_PILLOW},
     {"P6\n", "a PPM picture", BY_PILLOW}};
+
+/* Each is marked by a module that it names near its start. */
+static const char a_pickle[] = "a pickle (loading one runs its code, so you must trust it)";
+static const foreign pickles[] = {
+    {"networkx.", a_pickle, BY_NETWORKX("pandas.read_pickle(f)")},
+    {"scipy.sparse", a_pickle,
+     "import pandas, scipy.sparse as sp; sp.save_npz('out.npz', pandas.read_pickle(f))"},
+    {"pandas.", a_pickle, BY_PANDAS("DataFrame(pandas.read_pickle(f))")},
+    {"numpy.", a_pickle, TO_NPY(", pandas", "pandas.read_pickle(f)")},
+    {"", a_pickle, BY_PANDAS("DataFrame(pandas.read_pickle(f))")}};
 
 /* The lines are trimmed, and each ends in a line feed. Comments are left out. */
 static const foreign texts[] = {
@@ -92,12 +117,24 @@ static const foreign texts[] = {
      TO_NPY(
          "; w = open(f).read().lower().split(); r, c = (int(w[w.index(k) + 1]) for k in ('nrows', 'ncols'))",
          "numpy.array(w[-r * c:], float).reshape(r, c)")},
-    {"P[1-6]@(\n[0-9]| +([0-9]) +([0-9]) 255\n)*", "a PGM, PBM or PPM picture", BY_PILLOW}};
+    {"P[1-6]@(\n[0-9]| +([0-9]) +([0-9])@( 255| 65535|\n255|\n65535)\n)*", "a PGM, PBM or PPM picture",
+     BY_PILLOW},
+    {"{*\"@(directed|nodes|links|edges|elements)\"?( ):*", "a graph in JSON",
+     "import json; j = json.load(open(f)); " BY_NETWORKX(
+         "nx.cytoscape_graph(j) if 'elements' in j else nx.adjacency_graph(j) if 'adjacency' in j else "
+         "nx.node_link_graph(j, edges='links' if 'links' in j else 'edges')")},
+    {"{\"*\n{\"*", "JSON lines", BY_PANDAS("read_json(f, lines=True)")},
+    {"{?([ \n])\"columns\"*", "JSON", BY_PANDAS("read_json(f, orient='split')")},
+    {"?([[])?([ \n]){?([ \n])\"*", "JSON", BY_PANDAS("read_json(f)")},
+    {"[[]?([ \n])[[]?([ \n])[[]*", "JSON", TO_NPY(", json", "json.load(open(f))")},
+    {"[[]?([ \n])[[(]*", "JSON or a list of lists", BY_BRACKETS},
+    {"[[]?(\n)+([-+.0-9e]),*", "JSON or a list in brackets", BY_BRACKETS},
+    {"([-0-9\"']+([!(]))?(,)\n(*", "a list of tuples", BY_BRACKETS}};
 
 static const foreign matrix_market = {
     "*(%)MatrixMarket*", "a Matrix Market file, which is read only as a graph",
     TO_NPY(", scipy.io, scipy.sparse", "scipy.sparse.coo_matrix(scipy.io.mmread(f)).toarray()")};
-static const foreign brackets = {"[[({]*", "JSON or a list in brackets", NULL};
+static const foreign brackets = {"[[({]*", "text in brackets", NULL};
 
 static yoke_status refuse(const char *name, const foreign *format, const char *otherwise, yoke_error *error) {
     if (!format->python)
@@ -120,8 +157,6 @@ static const char *kind_without_python(const input_file *file) {
         return "compressed with bzip2; pipe it in through bzcat";
     if (input_starts_with(file, "\3757zXZ", 5))
         return "compressed with xz; pipe it in through xzcat";
-    if (input_starts_with(file, "Octave-1-", 9))
-        return "in Octave's binary format; save it with -text";
     if (file->head_size == HEAD_BYTES && memcmp(file->head + 257, "ustar", 5) == 0 && file->head[99] == 0)
         return "a tar archive; unpack it and give one of its files";
     return NULL;
@@ -140,12 +175,15 @@ yoke_status foreign_refuse_binary(const input_file *file, yoke_error *error) {
         return FAIL(error, YOKE_BAD_INPUT, "%s: it is %s", file->name, kind_without_python(file));
     if (is_other_picture(file))
         return refuse(file->name, &(foreign){NULL, "a BMP, WebP or TIFF picture", BY_PILLOW}, "", error);
-    /* h5py would leave packed values unscaled. */
-    if (input_starts_with(file, "\x89HDF", 4) && path_ends_with(file->name, ".nc"))
-        return refuse(file->name, &(foreign){NULL, "NetCDF-4" NAME_IT, BY_XARRAY}, "", error);
-    for (size_t i = 0; i < COUNT_OF(binaries); i++)
-        if (input_starts_with(file, binaries[i].mark, strlen(binaries[i].mark)))
-            return refuse(file->name, &binaries[i], "", error);
+    const bool is_pickle =
+        file->head_size > 2 && file->head[0] == '\x80' && file->head[1] >= 2 && file->head[1] <= 5;
+    for (const foreign *format = pickles; is_pickle; format++)
+        if (memmem(file->head, file->head_size, format->mark, strlen(format->mark)))
+            return refuse(file->name, format, "", error);
+    for (const foreign *format = binaries; format < &binaries[COUNT_OF(binaries)]; format++)
+        if (input_starts_with(file, format->mark, strlen(format->mark)) &&
+            (!format->suffix || path_ends_with(file->name, format->suffix)))
+            return refuse(file->name, format, "", error);
     return YOKE_OK;
 }
 

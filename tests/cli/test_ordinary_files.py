@@ -8,7 +8,9 @@ Each is read rightly, or refused with advice, which is then followed.
 import csv
 import importlib.util
 import io
+import json
 import math
+import pickle
 import re
 import struct
 import subprocess
@@ -124,6 +126,13 @@ class Columns(Files):
             ("", "120000000{n} {a} {b}"),
             ("day,left,right,to_all,from_all\n", "1/{n}/20,{a},{b},0,1"),
             ("", "2020-01-0{n} 10:00:00 {a} {b}"),
+            ("", "2020010{n},{a},{b}"),
+            ("lat,lon,here,there\n", "4{a}.5,(7{b}.25),{A},{B}"),
+            ("start,end,here,there\n", "(4{a}.5),(4{b}.5),{A},{B}"),
+            ("", "4{a}.5°N,7{b}.25 W,{A},{B}"),
+            ("price,share,left,right\n", "${n}.50,{n}.5%,{a},{b}"),
+            ("", "edge {a} {b} {b}"),
+            ("", "{A} Li {B} Li"),
         ]:
             self.expect_graph(header + rows(pattern))
             self.assertIn("--columns picks others", self.notices)
@@ -166,8 +175,10 @@ class Columns(Files):
         self.refusal("bfs", seconds, "--columns 2,3")
         self.assertEqual(len(self.depths(rows("160000000{a} 160000000{b} {n}"))), 9)
         self.assertEqual(self.notices, "")
-        self.depths(rows("{a}00 {a} {b}000"))
-        self.assertIn("--columns picks others", self.notices)
+        for pattern in ("{a}00 {a} {b}000", "1 {a} {b} 1"):
+            self.depths(rows(pattern))
+            self.assertIn("--columns picks others", self.notices)
+        self.refusal("bfs", rows("1 {a} {b}") * 4, "--columns 2,3")
 
     def test_of_two_readings_the_user_picks_one(self):
         self.refusal("bfs", "src_port,dst_port,src_ip,dst_ip\n1,2,a,b\n", "'src_port'", "'src_ip'")
@@ -175,6 +186,7 @@ class Columns(Files):
             ("src_port,dst_port,src_ip,dst_ip\n", "{n},80,{A},{B}", "3,4"),
             ("caller,callee,start_hour,end_hour\n", "{A},{B},{i},{n}", "1,2"),
             ("n,left,right\n", "{n},{a},{b}", "2,3"),
+            ("regulator,target,source\n", "{A},{B},PubMed", "1,2"),
             ("id,friend,since\n", "{a},{b},200{n}", "1,2"),
             ('"from" "to"\n', '"{a}0" {a} {b}', "2,3"),
         ]:
@@ -347,6 +359,8 @@ class Tables(Files):
         self.assertEqual((shape, [None if math.isnan(x) else x for x in cells]), ((2, 2), [None, 2, 3, None]))
         self.loaded("0.5,1.5\n,\n6.5,7.5\n")
         self.assertIn("rows of empty cells", self.notices)
+        self.assertEqual(self.loaded(table(",{}")), ((3, 4), CELLS))
+        self.assertIn("empty columns before column 2", self.notices)
         self.refusal("stencil", "x,y,z\n,-2,15\n1,2,3\n4,5,6\n", "g:2:", "empty")
         self.refusal("stencil", ",-2,15\n4,2,3\n1,5,6\n7,8,9\n", "g:1:", "empty")
         self.refusal("stencil", ",1.5,2.5\n" * 100 + "3.5,4.5,5.5\n", "g:101:", "empty")
@@ -434,13 +448,16 @@ class OtherFormats(Files):
             ("stencil", b"\x89PNG\r\n\x1a\n\0\0", "PNG"),
             ("stencil", b"BM\x66\4\0\0\0\0\0\0\x36\4\0\0", "BMP"),
             ("stencil", b"\x89HDF\r\n\x1a\n\0\0", "HDF5"),
+            ("stencil", b"Octave-1-L\0\1\0\0\0A", "Octave"),
+            ("stencil", "P2 2 2\n65535\n1 2\n3 4\n", "PGM"),
             ("bfs", b"PAR1\x15\4\x15", "Parquet"),
             ("bfs", self.GDF, "GDF"),
             ("bfs", '<?xml version="1.0"?>\n<graphml xmlns="x">\n', "GraphML"),
         ]:
             self.refusal(command, content, name, "import ")
         self.assertNotIn("f = 'it's", self.refusal("bfs", self.GDF, name="it's"))
-        for content in ("P2 P5\n", "PAR1 PAR2\n", "graph theory {}\n"):
+        self.refusal("bfs", b"ORC\x11\0\0", "read_orc", name="g.orc")
+        for content in ("P2 P5\n", "PAR1 PAR2\n", "ORC1 ORC2\n", "graph theory {}\n"):
             self.assertEqual(len(self.depths(content)), 2)
 
     def converted(self, command, contents):
@@ -464,9 +481,36 @@ class OtherFormats(Files):
             self.ESRI,
             "NROWS 3\nNCOLS 4\nCELLSIZE 1\n" + table("{}", "\n"),
             self.DENSE,
+            json.dumps(FIELD),
+            json.dumps(FIELD, indent=1),
+            table("[{}]"),
         ]
         for content in self.converted("stencil", contents):
             self.assertEqual(self.loaded(content), ((3, 4), CELLS))
+
+    @unittest.skipUnless(importlib.util.find_spec("h5py"), "h5py is not installed")
+    def test_the_python_turns_octaves_hdf5_the_right_way_up(self):
+        import h5py
+
+        contents = [io.BytesIO(), io.BytesIO()]
+        for content, name, cells in zip(contents, ("NAME", "NAME/value"), (FIELD, list(zip(*FIELD)))):
+            with h5py.File(content, "w") as file:
+                file[name] = cells
+        for content in self.converted("stencil", [each.getvalue() for each in contents]):
+            self.assertEqual(self.loaded(content), ((3, 4), CELLS))
+
+    @unittest.skipUnless(importlib.util.find_spec("pandas"), "pandas is not installed")
+    def test_the_python_converts_lists_of_edges(self):
+        records = [{"target": b, "source": a} for a, b in EDGES]
+        contents = [
+            json.dumps(EDGES),
+            json.dumps(records, indent=1),
+            "".join(json.dumps(record) + "\n" for record in records),
+            rows("('{A}', '{B}')"),
+            pickle.dumps(EDGES),
+        ]
+        for content in self.converted("bfs", contents):
+            self.expect_graph(content if b"Ivy" not in content else content.decode())
 
     @unittest.skipUnless(
         all(map(importlib.util.find_spec, ("pandas", "networkx"))), "pandas or NetworkX is not installed"
@@ -474,12 +518,14 @@ class OtherFormats(Files):
     def test_the_python_keeps_the_direction_and_lone_vertices(self):
         xml = "".join(f'<node id="{v}"/>' for v in range(1, 11)) + rows('<edge source="{a}" target="{b}"/>')
         gml = "".join(f"node [ id {v} ]\n" for v in range(1, 11)) + rows("edge [ source {a} target {b} ]")
+        links = [{"source": a, "target": b} for a, b in EDGES]
         contents = [
             "nodedef>name\n10\nedgedef>node1,node2,directed BOOLEAN\n" + rows("{a},{b},true"),
             f'<gexf xmlns="http://gexf.net/1.3"><graph defaultedgetype="directed">{xml}</graph></gexf>',
             f'<graphml xmlns="http://graphml.graphdrawing.org/xmlns"><graph edgedefault="directed">{xml}'
             "</graph></graphml>",
             f"graph [\ndirected 1\n{gml}]\n",
+            json.dumps({"directed": True, "nodes": [{"id": 10}], "links": links}),
         ]
         for content in self.converted("bfs", contents):
             self.expect_graph(content, "", alone=["10"])

@@ -318,6 +318,11 @@ static yoke_status find_layout(table_layout *layout, note_list *notes, line_read
                    layout->margin + 1, layout->margin + layout->columns);
         if (layout->columns > 2 && substring_means_total(sample_cell(row - 1, row[-1].width - 1)))
             lines_note(&row[-1].at, notes, "took the last column for data; if it sums the others, remove it");
+    } else if (layout->margin > 0 && reader->separator != '\t') {
+        lines_note(
+            &row->at, notes,
+            "left out the empty columns before column %d; write NA in them if they are missing numbers",
+            layout->margin + 1);
     } else if (sample.count > 1 && may_label_columns(row)) {
         lines_note(&row->at, notes, "took this row as data; if it numbers the columns, put # before it");
     }

@@ -26,7 +26,7 @@ typedef struct column {
     cell_kind kind;              /* of most of its cells */
     int unfitness;               /* 0 if it can hold vertices, and more the less it can */
     bool repeats, is_flag, counts_rows, is_time;
-    bool is_filler; /* Unix times or a few repeated words */
+    bool is_filler; /* times written as whole numbers, or a few repeated words */
     int distinct;
     wchar_t *hashes; /* of its distinct values, in the type that wmemchr searches */
 } column;
@@ -80,7 +80,7 @@ static int strength_of(const column *from, const column *to, char role[2][HEADIN
 
 /* The strongest pair of headings, and as its rival one that is as strong and has another stem. */
 static pairing choose_by_headings(const column table[], int width, pairing *rival) {
-    pairing best = *rival = (pairing){0};
+    pairing best = {0};
     char role[2][HEADING_BYTES];
     for (int at = 0, used; sscanf(role_words + at, "%63s %63s%n", role[0], role[1], &used) == 2; at += used)
         for (int i = 0; i < width * width; i++) {
@@ -105,23 +105,24 @@ bool edge_columns_are_headed(const sample_row *row, substring *numbered) {
 }
 
 /* Looks further than the sample does, since two columns of a large graph take a while to share a vertex. */
-static void read_values(column *own, int c, int most_rows, const edge_layout *layout) {
+static void read_values(column *own, int c, wchar_t hashes[], int most_rows, const edge_layout *layout) {
     int kinds[CELL_KINDS] = {0};
     int rows = 0;
-    sample_row row = *layout->row;
-    for (bool is_there = true; is_there && rows < most_rows; rows++, is_there = lines_next(&row.at)) {
+    own->hashes = hashes, own->is_time = true;
+    for (sample_row row = *layout->row; rows < most_rows && (rows == 0 || lines_next(&row.at)); rows++) {
         const substring cell = sample_cell(&row, c);
         const cell_kind kind = cell_kind_of(cell);
         if (kind == CELL_EMPTY || lines_at_comment(&row.at) || substring_is_any(cell, "-> -- - => <-> {}"))
             continue;
         own->kind = ++kinds[kind] > kinds[own->kind] ? kind : own->kind;
         uint64_t id = 0;
-        const uint64_t hash =
-            parse_whole(cell, BLANKS, &id) ? key_hash(cell.begin, substring_length(cell)) : id;
+        const bool is_id = !parse_whole(cell, BLANKS, &id);
+        const wchar_t hash = (wchar_t)mix64(is_id ? id : key_hash(cell.begin, substring_length(cell)));
         const uint64_t seconds = id >> 32 ? id / 1000 : id; /* if it is a Unix time since 1989, in s or ms */
-        own->is_time = (own->is_time || !own->distinct) && seconds > 600000000 && seconds < INT32_MAX;
-        if (!wmemchr(own->hashes, (wchar_t)mix64(hash), (size_t)own->distinct))
-            own->hashes[own->distinct++] = (wchar_t)mix64(hash);
+        const bool is_day = id > 19000100 && id < 21000000 && id % 10000 <= 1231 && id % 100 - 1 < 31;
+        own->is_time &= is_day || (seconds > 600000000 && seconds < INT32_MAX);
+        if (!wmemchr(own->hashes, hash, (size_t)own->distinct))
+            own->hashes[own->distinct++] = hash;
     }
     own->unfitness += own->kind == CELL_EMPTY ? 5 : 2 * (own->kind > CELL_ID && !layout->has_names);
     own->repeats = own->distinct <= MOST_CATEGORIES && FEW * own->distinct <= rows;
@@ -155,7 +156,7 @@ static pairing first_fit_pair(const column table[], int width, int shift) {
 /* Numbers meet by chance, so two columns of them must be neighbours, and share several. */
 static bool can_rival(const column *a, const column *b, const column *from, const column *to, bool is_odd) {
     if (a->kind != b->kind || a->is_time != b->is_time || MAX(a->unfitness, b->unfitness) > 1 ||
-        2 * MAX(a->distinct, b->distinct) < MIN(from->distinct, to->distinct))
+        (a->is_flag && b->is_flag) || 2 * MAX(a->distinct, b->distinct) < MIN(from->distinct, to->distinct))
         return false;
     if (from->kind != to->kind)
         return count_shared(a, b) > 0 || !b->repeats || from->counts_rows || from->is_time;
@@ -169,13 +170,14 @@ static bool can_rival(const column *a, const column *b, const column *from, cons
 static pairing choose_by_values(const column table[], int width, pairing usual, pairing *rival) {
     const column *from = &table[usual.from];
     const column *to = &table[usual.to];
-    const int met = 100 * count_shared(from, to) / MAX(MIN(from->distinct, to->distinct), 1);
+    const int fewer = MIN(from->distinct, to->distinct);
+    const int met = fewer > 1 ? 100 * count_shared(from, to) / fewer : 0;
     const bool is_odd = from->counts_rows ? to->distinct > 1 : !met && (from->is_filler || to->is_filler);
     pairing other = {0};
     for (const column *a = table; a < &table[width]; a++)
         for (const column *b = a + 1; b < &table[width]; b++)
             if ((a != from || b != to) && can_rival(a, b, from, to, is_odd) &&
-                percent_shared(a, b) >= other.strength)
+                percent_shared(a, b) >= other.strength && (other.strength <= EVIDENT || a->kind != CELL_ID))
                 other = (pairing){(int)(a - table), (int)(b - table), percent_shared(a, b) + 1};
     if (is_odd && !met && other.strength > EVIDENT)
         return other;
@@ -195,7 +197,8 @@ static yoke_status take_pair(edge_layout *layout, graph_file *file, const column
          (layout->first && row->width > FEW && table[best.from].is_flag && table[best.to].is_flag)))
         return LINE_FAIL(&row->at, "columns %d,%d hold dates, fractions or flags; give --columns", from, to);
     const bool may_be_index = !layout->is_headed && table[best.from].counts_rows && row->numbers > 2;
-    const bool are_alike = layout->is_declared || table[2].kind != CELL_ID || count_shared(table, &table[1]);
+    const bool meet = !table->is_flag && count_shared(table, &table[1]);
+    const bool are_alike = meet || layout->is_declared || table[2].kind != CELL_ID;
     const bool is_plain = best.strength >= OF_IDS || (!layout->first && kinds == 1U << CELL_ID && are_alike);
     if (row->filled > 2 && (from + to > 3 || !is_plain || may_be_index))
         lines_note(&row->at, file->notes,
@@ -212,12 +215,10 @@ yoke_status edge_columns_choose(edge_layout *layout, graph_file *file) {
     column table[MAX_COLUMNS] = {0};
     wchar_t hashes[MOST_CELLS];
     read_headings(table, layout->heading, layout->shift, is_askew);
-    for (int c = 0, rows = width > 2 ? MOST_CELLS / width : SAMPLE_ROWS; c < width; c++) {
-        table[c].hashes = &hashes[(size_t)c * (size_t)rows];
-        read_values(&table[c], c, rows, layout);
-    }
+    for (int c = 0, rows = width > 2 ? MOST_CELLS / width : SAMPLE_ROWS; c < width; c++)
+        read_values(&table[c], c, &hashes[(size_t)c * (size_t)rows], rows, layout);
     const pairing usual = first_fit_pair(table, width, layout->shift);
-    pairing rival;
+    pairing rival = {0};
     pairing best = choose_by_headings(table, width, &rival);
     layout->is_headed = best.strength;
     const bool is_uneven = !layout->first && row->filled != row[layout->sample.count - 1].filled;
@@ -226,8 +227,9 @@ yoke_status edge_columns_choose(edge_layout *layout, graph_file *file) {
         best = is_plain_list ? usual : choose_by_values(table, width, usual, &rival);
     else if (is_askew && best.from + best.to > 1)
         *(row->width == 2 ? &best : &rival) = (pairing){best.from > best.to, best.from < best.to, PARTIAL};
-    else if (best.strength == PARTIAL && !rival.strength && usual.to < MIN(best.from, best.to) &&
-             percent_shared(&table[usual.from], &table[usual.to]) >= EVIDENT)
+    else if (!rival.strength && percent_shared(&table[usual.from], &table[usual.to]) >= EVIDENT &&
+             ((best.strength == PARTIAL && usual.to < MIN(best.from, best.to)) ||
+              (table[best.from].is_filler && !count_shared(&table[best.from], &table[best.to]))))
         rival = usual;
     if (!rival.strength)
         return take_pair(layout, file, table, best);

@@ -24,8 +24,13 @@ cell_kind cell_kind_of(substring field) {
         return number != floor(number) && !substring_is_grouped(field, ',') ? CELL_FRACTION : CELL_ID;
     if (substring_is_empty(field) || substring_means_missing(field))
         return CELL_EMPTY;
-    const bool is_dated = is_digit(*field.begin) && is_date(field);
-    return is_dated ? CELL_DATE : substring_looks_numeric(field) ? CELL_ID : CELL_NAME;
+    substring bare = {field.begin + strspn(field.begin, "($"), field.end}; /* of (71.25), $3.50 or 48.1°N */
+    while (bare.end > bare.begin && strchr(")% °NSEW", bare.end[-1]))
+        bare.end--;
+    const bool is_measure = bare.end > bare.begin && parse_real(bare, &number) && number != floor(number);
+    if (is_digit(*field.begin) && is_date(field))
+        return CELL_DATE;
+    return substring_looks_numeric(field) ? CELL_ID : is_measure ? CELL_FRACTION : CELL_NAME;
 }
 
 sample_row sample_row_at(line_reader at) {
