@@ -215,6 +215,8 @@ class Command(Case):
         ]:
             self.write("bad.txt", text)
             self.refused("evolve bad.txt --shape 4x4 --steps 1 -o out.npy", "bad.txt, line", *phrases)
+        self.write("bad.txt", "u' = u + rtae")
+        self.refused("evolve bad.txt --shape 4 --steps 1", "\n    u' = u + rtae\n             ^\n")
         self.refused("evolve pair.txt --shape 4x4 --steps 1 K=2", "did you mean `k`")
         self.assertEqual(self.files(), ["bad.txt", "pair.txt"])
 

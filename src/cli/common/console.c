@@ -47,9 +47,17 @@ __attribute__((format(printf, 2, 0))) static void print_message(bool is_error, c
                                                                 va_list arguments) {
     char message[LONGEST_MESSAGE];
     vsnprintf(message, sizeof message, format, arguments);
+    /* An error in a model ends with its line, and a caret below that. A record has room for neither. */
+    char *quote = strstr(message, "\n    ");
+    if (quote && quote[strlen(quote) - 1] == '^') {
+        *quote++ = '\0';
+        mask_controls(quote, true);
+    } else {
+        quote = NULL;
+    }
     mask_controls(message, false);
     if (!redirected)
-        fprintf(stderr, "yoke: %s\n", message);
+        fprintf(stderr, "yoke: %s\n%s%s", message, quote ? quote : "", quote ? "\n" : "");
     else if (is_error && redirected->error)
         redirected->error(redirected->context, message);
     else if (!is_error && redirected->notice)
