@@ -29,7 +29,8 @@ _SUM, _MIN, _MAX = range(3)
 
 
 def parse_shape(shape: Shape) -> tuple[int, ...]:
-    return tuple(whole("an axis", length) for length in (shape if isinstance(shape, Sequence) else [shape]))
+    lengths: Any = shape if np.iterable(shape) else [shape]
+    return tuple(whole("an axis", length) for length in lengths)
 
 
 def _spec(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:

@@ -23,6 +23,7 @@ from ._team import Devices, Handle, Team, Unpicklable, team_for
 
 _DIRECTIONS = {None: 0, True: 1, False: 2}
 _HEADERS = {None: 0, True: 1, False: 2}
+_SEPARATORS = {"tab": "\t", "space": " "}
 _CLOSENESS_COLUMNS = {
     "vertex": np.int64,
     "reached": np.int64,
@@ -106,7 +107,7 @@ class Graph(Unpicklable):
                 columns=text("columns", listed),
                 header=_HEADERS[_maybe(header)],
                 names=bool(names),
-                separator=text("separator", separator),
+                separator=text("separator", _SEPARATORS.get(str(separator), separator)),
                 vertices=text("vertices", vertices),
             )
             self._open(team_for(devices), progress, library.yoke_graph_load, text("the path", data), options)

@@ -128,7 +128,7 @@ class ResidentArrays(Case):
         self.assert_same(np.asarray(yoke.fill((3, 4), iota=True, dtype="i64")), np.arange(12).reshape(3, 4))
         self.assert_same(yoke.fill(2, -(2**62) - 1, dtype=np.int64)[:], [-(2**62) - 1] * 2)
         self.assert_same(yoke.fill(8, pulse=True)[:], np.float32([0, 0, 0, 1, 1, 0, 0, 0]))
-        self.assert_same(yoke.fill(2, 0)[:], np.float32([0, 0]))
+        self.assert_same(yoke.fill(np.array([2]), 0)[:], np.float32([0, 0]))
         self.run_yoke("fill --shape 5x7 --random 0 -o r.npy")
         self.assert_same(yoke.fill((5, 7), random=0, devices=THREE)[:], np.load(self.folder / "r.npy"))
         self.assert_refused("only one", yoke.fill, 3, 1, iota=True)

@@ -55,6 +55,9 @@ class Graphs(Case):
     def test_names(self):
         self.write("towns.csv", "miles,from,to\n" + "".join(f"9,{a},{b}\n" for a, b in TOWNS))
         self.assert_towns(yoke.Graph(self.folder / "towns.csv", True, columns=("from", "to"), header=True))
+        self.write("pair", "a,b\tc\n")
+        with self.assertWarns(yoke.Notice):
+            self.assertEqual(list(yoke.Graph(self.folder / "pair", separator="tab").vertices), ["a,b", "c"])
         self.assert_towns(yoke.Graph(TOWNS, directed=True))
 
     @needs("scipy")
