@@ -146,8 +146,10 @@ class Columns(Files):
 
     def test_a_further_column_of_words_does_not_speak_against_a_star(self):
         spokes = list(NAMES.values())[1:]
-        for pattern in ("Ada,{0},{1}", "Ada\t{0}\ttown{2}", "{0} Ada {1}"):
-            lines = (pattern.format(name, "xyz"[i % 3], i) + "\n" for i, name in enumerate(spokes))
+        for pattern in ("Ada,{0},{1}", "Ada\t{0}\ttown{2}", "{0} Ada {1}", "Ada {0} {3} {3}"):
+            lines = (
+                pattern.format(name, "xyz"[i % 3], i, "xy"[i % 2]) + "\n" for i, name in enumerate(spokes)
+            )
             self.assertEqual(
                 self.depths("".join(lines), "--source Ada"), dict.fromkeys(spokes, 1) | {"Ada": 0}
             )
@@ -178,6 +180,7 @@ class Columns(Files):
         for pattern in ("{a}00 {a} {b}000", "1 {a} {b} 1"):
             self.depths(rows(pattern))
             self.assertIn("--columns picks others", self.notices)
+        self.assertEqual(set(self.depths("1600000001 1 2\n1600000002 2 3\n")), {"1", "2", "3"})
         self.refusal("bfs", rows("1 {a} {b}") * 4, "--columns 2,3")
 
     def test_of_two_readings_the_user_picks_one(self):

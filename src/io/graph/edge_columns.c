@@ -126,7 +126,7 @@ static void read_values(column *own, int c, wchar_t hashes[], int most_rows, con
     }
     own->unfitness += own->kind == CELL_EMPTY ? 5 : 2 * (own->kind > CELL_ID && !layout->has_names);
     own->repeats = own->distinct <= MOST_CATEGORIES && FEW * own->distinct <= rows;
-    own->is_flag = own->repeats && own->distinct <= 2;
+    own->is_flag = own->distinct <= 2 && 2 * own->distinct < rows;
     own->is_filler = own->is_time ? !own->repeats : own->kind == CELL_NAME && own->repeats;
     own->counts_rows =
         own->distinct >= MAX(FEW, rows - FEW) && sample_column_counts_rows(&layout->sample, layout->first, c);
@@ -153,7 +153,8 @@ static pairing first_fit_pair(const column table[], int width, int shift) {
     return pair;
 }
 
-/* Numbers meet by chance, so two columns of them must be neighbours, and share several. */
+/* Flags are no vertices. Numbers meet by chance, so two columns of them must be neighbours, and share
+ * several. */
 static bool can_rival(const column *a, const column *b, const column *from, const column *to, bool is_odd) {
     if (a->kind != b->kind || a->is_time != b->is_time || MAX(a->unfitness, b->unfitness) > 1 ||
         (a->is_flag && b->is_flag) || 2 * MAX(a->distinct, b->distinct) < MIN(from->distinct, to->distinct))
@@ -197,10 +198,9 @@ static yoke_status take_pair(edge_layout *layout, graph_file *file, const column
          (layout->first && row->width > FEW && table[best.from].is_flag && table[best.to].is_flag)))
         return LINE_FAIL(&row->at, "columns %d,%d hold dates, fractions or flags; give --columns", from, to);
     const bool may_be_index = !layout->is_headed && table[best.from].counts_rows && row->numbers > 2;
-    const bool meet = !table->is_flag && count_shared(table, &table[1]);
-    const bool are_alike = meet || layout->is_declared || table[2].kind != CELL_ID;
-    const bool is_plain = best.strength >= OF_IDS || (!layout->first && kinds == 1U << CELL_ID && are_alike);
-    if (row->filled > 2 && (from + to > 3 || !is_plain || may_be_index))
+    const bool are_alike = table[2].kind != CELL_ID || (!table->is_flag && count_shared(table, &table[1]));
+    const bool is_plain = !layout->first && kinds == 1U << CELL_ID && (layout->is_declared || are_alike);
+    if (row->filled > 2 && (from + to > 3 || (best.strength < OF_IDS && !is_plain) || may_be_index))
         lines_note(&row->at, file->notes,
                    "took columns %d and %d as source and target%s; --columns picks others", from, to,
                    may_be_index ? ", though the first looks like row numbers" : "");
