@@ -20,8 +20,10 @@ class Checksums(Case):
                     self.assertEqual(report["checksum"], checksum)
                     if "--fuse" in line:
                         cap = int(line.rpartition(" ")[2])
-                        # --fuse is a cap, and a GPU passes over so small a 3-D grid faster in single steps.
-                        least = 1 if DEVICE != "cpu" and "14x37x132" in line else min(cap, 2)
+                        # --fuse is a cap. A GPU passes over so small a 3-D grid faster in single steps, and
+                        # with 27 taps so does a CPU that has a small cache.
+                        may_not_fuse = "14x37x132" in line and (DEVICE != "cpu" or "box" in line)
+                        least = 1 if may_not_fuse else min(cap, 2)
                         self.assertIn(report["steps_per_pass"], range(least, cap + 1))
 
 
