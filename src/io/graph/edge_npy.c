@@ -31,7 +31,8 @@ static yoke_status read_pairs(graph_file *file, const npy_array *array) {
                     name);
     if (array->axes != 2 || array->shape[1] != 2)
         return FAIL(file->error, YOKE_BAD_INPUT,
-                    "%s: a graph's array has a row for each edge and two columns, source and target; save an "
+                    "%s: a graph's array has a row for each edge and two columns, source and target; of "
+                    "weighted edges a, save a[:, :2], and save an "
                     "adjacency matrix a with scipy.sparse.save_npz('out.npz', scipy.sparse.csr_matrix(a))",
                     name);
     const range own = {2 * array->rows.begin, 2 * array->rows.end};
