@@ -241,5 +241,5 @@ yoke_status edge_columns_choose(edge_layout *layout, graph_file *file) {
         SUBSTRING_TEXT(sample_cell(top, best.from)), SUBSTRING_TEXT(sample_cell(top, best.to)),
         SUBSTRING_TEXT(sample_cell(top, rival.from)), SUBSTRING_TEXT(sample_cell(top, rival.to)),
         best.from + 1, best.to + 1, rival.from + 1, rival.to + 1,
-        layout->heading.width ? "" : " (or --format adjlist; names with blanks need tabs between them)");
+        layout->heading.width ? "" : " (or --format adjlist or --separator; names with blanks need tabs)");
 }
