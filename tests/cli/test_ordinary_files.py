@@ -338,6 +338,8 @@ class Tables(Files):
             "   0 1 2 3\n" + table("{n} {}", " "),
             ",3,1,7,2\n" + table("{n},{}"),
             ",name,a,b,c,d\n" + table("{n},row{n},{}"),
+            ",Unnamed: 0.1,Unnamed: 0,a,b,c,d\n" + table("{n},{n},{n},{}"),
+            "name,index,a,b,c,d\n" + table("row{n},{n},{}"),
             'a,b,c,"d\n(K)"\n' + table(),
             "# Created by Octave\n# name: A\n# type: matrix\n# rows: 3\n# columns: 4\n" + table(" {}", " "),
         ]:

@@ -12,10 +12,10 @@ enum { MAX_MARGIN = 64 };
 enum { MISSING_CELLS, EMPTY_ROWS, TOTAL_ROWS }; /* among a piece's counts */
 
 typedef struct table_layout {
-    int index;    /* the column, from 1, that the header shows to be row labels, or 0 */
-    int margin;   /* columns before the numbers: empty ones, or row labels */
-    int columns;  /* of numbers */
-    int trailing; /* columns of text after them */
+    uint64_t labels; /* a bit for each column of the margin that the header shows to be row labels */
+    int margin;      /* columns before the numbers: empty ones, or row labels */
+    int columns;     /* of numbers */
+    int trailing;    /* columns of text after them */
     bool is_octave, flattens;
     char mark; /* the decimal one, or 0 if the first rows show none */
 } table_layout;
@@ -66,7 +66,7 @@ static bool is_all_fractions(const sample_row *row) {
 /* What pandas and R put above their row labels. */
 static bool heads_index(substring cell) {
     return substring_is_empty(cell) || substring_is_any(cell, "index rownames rowname row.names ...1") ||
-           substring_is(cell, "Unnamed: 0");
+           strncasecmp(cell.begin, "Unnamed: 0", 10) == 0;
 }
 
 /* Whether the first row, or else the first column, rises or falls throughout after the corner that they
@@ -171,16 +171,26 @@ static bool is_index(const table_sample *sample, int top, int column) {
                              substring_is(sample_cell(header, column + 1), "V1"))));
 }
 
+/* pandas adds one whenever a table is read and saved again. */
+static bool is_further_index(const table_sample *sample, int top, int column) {
+    const sample_row *header = &sample->rows[top - 1];
+    return header->width == header[1].width && heads_index(sample_cell(header, column)) &&
+           sample_column_counts_rows(sample, top, column);
+}
+
 static void find_margin(table_layout *layout, const table_sample *sample, int top) {
     const int width = sample->rows[top].width;
     int margin = 0;
     while (margin < MAX_MARGIN && margin + 1 < width &&
            substring_is_empty(sample_cell(&sample->rows[top], margin)) && stands_aside(sample, top, margin))
         margin++;
-    if (top > 0 && margin + 1 < width && is_index(sample, top, margin))
-        layout->index = ++margin;
-    while (margin < MAX_MARGIN && margin + 1 < width && stands_aside(sample, top, margin))
-        margin++;
+    if (top > 0 && margin < MAX_MARGIN && margin + 1 < width && is_index(sample, top, margin))
+        layout->labels = 1ULL << margin++;
+    for (; margin < MAX_MARGIN && margin + 1 < width; margin++)
+        if (top > 0 && is_further_index(sample, top, margin))
+            layout->labels |= 1ULL << margin;
+        else if (!stands_aside(sample, top, margin))
+            break;
     layout->margin = margin;
 }
 
@@ -253,7 +263,8 @@ static yoke_status parse_row(piece *own, const void *context) {
             break;
         const int beyond = column - layout->margin - layout->columns;
         const bool is_aside = column <= layout->margin || (beyond > 0 && beyond <= layout->trailing);
-        if (is_aside && column != layout->index && parse_real(cell, NULL) && substring_looks_numeric(cell))
+        const bool is_label = column <= layout->margin && layout->labels >> (column - 1) & 1;
+        if (is_aside && !is_label && parse_real(cell, NULL) && substring_looks_numeric(cell))
             return LINE_FAIL(reader,
                              "column %d has a number here, but is empty or has words in the first rows; "
                              "write NA for a missing number",
@@ -308,7 +319,7 @@ static yoke_status find_layout(table_layout *layout, note_list *notes, line_read
            stands_aside(&sample, top, layout->margin + layout->columns - 1);
          layout->trailing++)
         layout->columns--;
-    if (layout->index && substring_is_empty(sample_cell(row, layout->index - 1)))
+    if (layout->labels && substring_is_empty(sample_cell(row, __builtin_ctzll(layout->labels))))
         return LINE_FAIL(&row->at, "this row's label is empty; if it is a second header, put # before it");
     layout->mark = find_mark(&sample, top, layout);
     if (top > 0) {
