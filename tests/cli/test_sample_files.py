@@ -40,6 +40,7 @@ class SampleFiles(Case):
             with self.subTest(case["arguments"]):
                 found, messages = self.found(case["arguments"].split())
                 if "libzip-dev" in messages:
+                    print(f"skipped: {case['file']} needs libzip")
                     continue
                 right = dict(figure.split("=") for figure in case["right"].split())
                 figures = found and {name: str(found[name]) for name in right}

@@ -19,7 +19,7 @@ yoke_add_test(package_first_release cpu test_first_release)
 
 # A sanitized library can be linked only by sanitized programs, and the rest is the same in every build.
 if(Python3_FOUND AND YOKE_INSTALL AND NOT YOKE_SANITIZE)
-  foreach(name IN ITEMS completion installed layout manual)
+  foreach(name IN ITEMS completion installed layout manual toolkit)
     yoke_add_test(package_${name} cpu
       ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py ${PROJECT_BINARY_DIR})
   endforeach()

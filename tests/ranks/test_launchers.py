@@ -4,6 +4,7 @@ import fcntl
 import os
 import subprocess
 import termios
+from pathlib import Path
 
 from support import YOKE, Case, environment, main
 
@@ -59,6 +60,10 @@ class Launchers(Case):
         self.assertEqual(self.in_session('"$0" fill --shape 9; exit $?', True), 0)
         self.assertEqual(self.in_session('exec "$0" fill --shape 9', True), 1)
         self.assertEqual(self.in_session('"$0" fill --shape 9; exit $?', False), 1)
+
+    def test_the_manuals_check_of_a_cluster_starts_one_on_each_node(self):
+        page = (Path(__file__).parents[2] / "docs/mpi.md").read_text(encoding="utf-8")
+        self.assertRegex(page, r"YOKE_MPI=off srun --ntasks=\S*NUM_NODES\S* --ntasks-per-node=1 yoke check")
 
     def test_they_can_be_told_to(self):
         report = self.report(FILL, env={"OMPI_COMM_WORLD_SIZE": "4", "YOKE_MPI": "off"})

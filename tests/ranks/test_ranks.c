@@ -65,6 +65,16 @@ static size_t field_bytes(const yoke_array_spec *spec) {
     return bytes;
 }
 
+TEST(gpu_memory_stays_out_of_messages_unless_it_is_asked_for) {
+    SKIP_IF(getenv("YOKE_MPI_BUFFERS") != NULL, "YOKE_MPI_BUFFERS is set");
+    EXPECT(!world()->takes_gpu_memory);
+    yoke_team_options options = team_options(test_device, NULL);
+    options.ranks = world();
+    yoke_team *team = open_with(options);
+    EXPECT(!on_gpu() || !team->parts[0].is_reachable);
+    close_team(team);
+}
+
 TEST(every_rank_knows_all_the_partitions) {
     const int size = ranks_size(world());
     yoke_team_options options = team_options(repeated_device(ranks_index(world()) + 1), NULL);
