@@ -154,6 +154,8 @@ class Columns(Files):
                 self.depths("".join(lines), "--source Ada"), dict.fromkeys(spokes, 1) | {"Ada": 0}
             )
         self.refusal("bfs", rows("{A}{n} likes tea{n}"), "--columns 1,3")
+        kinds = "".join(f"Ada,v{i},{'xyz'[i % 3]},{'xyz'[i // 7]}\n" for i in range(20))
+        self.refusal("bfs", kinds, "--columns 1,2 or --columns 3,4")
 
     def test_numbers_that_meet_by_chance_do_not_speak_against_the_first_two(self):
         for edges in [

@@ -180,7 +180,8 @@ static pairing choose_by_values(const column table[], int width, pairing usual, 
             if ((a != from || b != to) && can_rival(a, b, from, to, is_odd) &&
                 percent_shared(a, b) >= other.strength && (other.strength <= EVIDENT || a->kind != CELL_ID))
                 other = (pairing){(int)(a - table), (int)(b - table), percent_shared(a, b) + 1};
-    if (is_odd && !met && other.strength > EVIDENT)
+    const bool may_describe_ends = other.from > usual.to && table[other.from].is_filler; /* of a star */
+    if (is_odd && !met && other.strength > EVIDENT && !may_describe_ends)
         return other;
     if (is_odd ? percent_shared(from, to) < other.strength + EVIDENT
                : FEW * met < other.strength && (other.strength > EVIDENT || from->kind != to->kind))
