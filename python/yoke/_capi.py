@@ -51,11 +51,16 @@ def _fields(declarations: str) -> list[tuple[str, Any]]:
     return fields
 
 
+class _Struct(Structure):
+    __slots__ = ()
+    _as_parameter_ = property(byref)  # so that ctypes passes it by reference
+
+
 def _struct(name: str, declarations: str) -> Any:
-    return type(name, (Structure,), {"_fields_": _fields(declarations), "__slots__": ()})
+    return type(name, (_Struct,), {"_fields_": _fields(declarations), "__slots__": ()})
 
 
-class _Sized(Structure):
+class _Sized(_Struct):
     __slots__ = ()
 
     def __init__(self, *members: Any, **named: Any) -> None:
@@ -207,10 +212,8 @@ def error_of(status: int, failure: Any) -> Error:
 
 
 def call(function: Any, *arguments: Any) -> None:
-    """For a function that uses no team. Structs go by reference."""
+    """For a function that uses no team."""
     failure = Failure()
-    status = function(
-        *[byref(each) if isinstance(each, Structure) else each for each in (*arguments, failure)]
-    )
+    status = function(*arguments, failure)
     if status:
         raise error_of(status, failure)

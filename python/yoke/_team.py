@@ -7,7 +7,7 @@ import sys
 import threading
 import weakref
 from collections import deque
-from ctypes import Structure, byref, c_void_p
+from ctypes import byref, c_void_p
 from dataclasses import dataclass
 from typing import Any, Callable, NoReturn, Sequence, Union
 
@@ -78,12 +78,13 @@ class Gate:
         self._lock = threading.Lock()
         self._user: int | None = None
         self._failure = capi.Failure()
+        self._failure_pointer = byref(self._failure)
         self._doomed: deque[tuple[Callable[[int], object], int]] = deque()
         self.is_broken = False
         _gates.add(self)
 
-    def call(self, function: Any, *arguments: Any, progress: Progress = None) -> None:
-        """Structs go by reference, and a Handle stands for its C object."""
+    def call(self, function: Any, subject: Any, *arguments: Any, progress: Progress = None) -> None:
+        """`subject` is the first argument, and a Handle there stands for its C object."""
         if self.is_broken:
             raise DeviceError("the team was in use when this process was forked")
         if self._user == threading.get_ident():
@@ -94,7 +95,8 @@ class Gate:
                 try:
                     self._user = threading.get_ident()
                     listener.begin(progress)
-                    status = function(*_resolve(arguments), byref(self._failure))
+                    first = subject.pointer if type(subject) is Handle else subject
+                    status = function(first, *arguments, self._failure_pointer)
                 finally:
                     self._user = None
                     failure, listener.failure = listener.failure, None
@@ -150,13 +152,6 @@ class Handle:
     def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
         if not is_finalizing():
             self.close()
-
-
-def _resolve(arguments: tuple[Any, ...]) -> list[Any]:
-    return [
-        byref(each) if isinstance(each, Structure) else each.pointer if type(each) is Handle else each
-        for each in arguments
-    ]
 
 
 class Unpicklable:
