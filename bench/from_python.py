@@ -1,12 +1,17 @@
 """What the Python package costs beyond the C calls. Needs CuPy, SciPy and a GPU.
 
-PYTHONPATH=build/python python3 bench/from_python.py
+PYTHONPATH=build/python python3 bench/from_python.py [torch] [jax.numpy]
+
+The libraries that are named get a small call too.
 """
 
 from __future__ import annotations
 
 import ctypes
+import importlib
+import os
 import statistics
+import sys
 import time
 from functools import partial
 from typing import Any, Callable, Sequence
@@ -46,11 +51,12 @@ def bare_stencil(shape: tuple[int, int], steps: int, boundary: int = 0) -> tuple
     return partial(library.yoke_stencil, array, ctypes.byref(options), ctypes.byref(result), None), result
 
 
-def small_calls() -> None:
+def small_calls(libraries: Sequence[str]) -> None:
     host = np.ones((64, 64), np.float32)
     resident = yoke.Array(host, devices=0)
     bare = bare_stencil((64, 64), 1)[0]
-    for name, u in {"CuPy": cupy.asarray(host), "NumPy": host, "resident": resident}.items():
+    arrays = {name: importlib.import_module(name).from_dlpack(cupy.asarray(host)) for name in libraries}
+    for name, u in {"CuPy": cupy.asarray(host), **arrays, "NumPy": host, "resident": resident}.items():
         call = partial(yoke.stencil, u, preset="heat", steps=1, devices=0, in_place=u is resident)
         in_c, ours = (
             1e6 * each for each in medians([partial(seconds_of, bare), partial(seconds_of, call)], 500)
@@ -90,7 +96,8 @@ def large_matrix() -> None:
 
 
 if __name__ == "__main__":
-    small_calls()
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # or JAX takes most of the GPU
+    small_calls(sys.argv[1:])
     large_call("fixed", 0)
     large_call("wrap", 1)
     large_matrix()
