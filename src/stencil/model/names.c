@@ -87,7 +87,8 @@ static int next_updated(const yoke_model *model) {
 }
 
 static yoke_status number_fields(yoke_model *model, yoke_error *error) {
-    for (const term *read = model->terms; read < model->terms + model->term_count; read++) {
+    for (int i = 0; i < model->term_count; i++) {
+        const term *read = &model->terms[i];
         if (read->kind == TERM_LAPLACE)
             model->symbols[model->terms[read->parts[0]].index].is_read_at_offset = true;
         if (read->kind == TERM_NAME && read->offset_count > 0)
