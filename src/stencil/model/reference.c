@@ -57,6 +57,13 @@ static int64_t padded(yoke_boundary mode, int64_t position, int64_t size) {
 static double read_neighbour(const model_reference *self, const model_instruction *read,
                              const int64_t at[AXES]) {
     const model_form *form = &self->method->form;
+    const int64_t *extent = form->frame.extent;
+    const char *cells = (read->is_new ? self->after : self->before)[read->index];
+    const int64_t z = at[AXIS_Z] + read->shift[AXIS_Z];
+    const int64_t y = at[AXIS_Y] + read->shift[AXIS_Y];
+    const int64_t x = at[AXIS_X] + read->shift[AXIS_X];
+    if ((z | y | x) >= 0 && z < extent[AXIS_Z] && y < extent[AXIS_Y] && x < extent[AXIS_X])
+        return get(form->dtype == YOKE_F32, cells, (z * extent[AXIS_Y] + y) * extent[AXIS_X] + x);
     int64_t index = 0;
     int64_t stride = 1;
     for (int axis = AXES - 1; axis >= 0; stride *= form->frame.extent[axis--]) {
@@ -69,7 +76,7 @@ static double read_neighbour(const model_reference *self, const model_instructio
         }
         index += position * stride;
     }
-    return get(form->dtype == YOKE_F32, (read->is_new ? self->after : self->before)[read->index], index);
+    return get(form->dtype == YOKE_F32, cells, index);
 }
 
 static bool is_held(const model_form *form, const model_instruction *test, const int64_t at[AXES]) {
@@ -89,9 +96,9 @@ static void evaluate(const model_reference *self, const model_stage *stage, uint
     const bool is_narrow = form->dtype == YOKE_F32 && cell != NONE;
     for (int i = 0; i < stage->end - stage->first; i++) {
         const model_instruction *does = &form->code[stage->first + i];
-        double in[3] = {0};
-        for (int k = 0; k < 3; k++)
-            in[k] = does->operands[k] >= 0 ? values[does->operands[k]] : 0;
+        const int *from = does->operands;
+        const double in[] = {from[0] < 0 ? 0 : values[from[0]], from[1] < 0 ? 0 : values[from[1]],
+                             from[2] < 0 ? 0 : values[from[2]]};
         const double value = does->op < OP_CONSTANT    ? calculate(does->op, is_narrow, in[0], in[1], in[2])
                              : does->op == OP_READ     ? read_neighbour(self, does, at)
                              : does->op == OP_HELD     ? is_held(form, does, at)
