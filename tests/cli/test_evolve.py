@@ -155,6 +155,12 @@ class Command(Case):
             self.report("evolve heat.txt --shape 20x33 --steps 5 --verify")["checksum"], heat["checksum"]
         )
 
+    def test_a_device_holds_two_copies_of_an_updated_field_and_one_of_any_other(self):
+        line = "evolve pair.txt --shape 2048x256 --steps 4"
+        field = 2048 * 256 * 4
+        self.run_yoke(line, env={"YOKE_CHECK": f"memory={field * 51 // 10}"})
+        self.refused(line, "does not fit", code=1, env={"YOKE_CHECK": f"memory={field * 49 // 10}"})
+
     def test_a_job_goes_on_from_its_snapshots(self):
         line = "evolve pair.txt --shape 20x33 --steps 9"
         self.write("jobs", f"{line} --every 3 -o out.npy\n")
@@ -199,6 +205,7 @@ class Command(Case):
         for text, *phrases in [
             ("rate = 1\nu' = u + rtae", "line 2, column 10", "did you mean `rate`"),
             ("u' = lapalce(u)", "column 6", "did you mean `laplace`"),
+            ("# nothing", "line 1"),
             ("u' = u^2", "column 7", "**"),
             ("u' = (u + 1\nv' = u", "line 1, column 6", "not closed"),
             ("u' = u[1]", "takes 2 offsets"),
