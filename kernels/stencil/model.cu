@@ -73,7 +73,8 @@ __global__ void visit_points(const __grid_constant__ model_launch job, unsigned 
         if (point.cell < job.begin * plane_cells || point.cell >= job.end * plane_cells || is_alike(i - 1))
             continue;
         for (uint64_t next = i; is_alike(next); next++)
-            job.visit(job.points[next], 0, true, static_cast<Real *>(job.after[point.field])[point.cell]);
+            job.visit(job.points[next], job.table_row(0), true,
+                      static_cast<Real *>(job.after[point.field])[point.cell]);
     }
 }
 
@@ -150,6 +151,7 @@ yoke_status load_model(device *self, model_arguments &work) {
         pass.tiled = tile_points(form, *pass.plan, tables);
         tables.tiled[steps][TILED_POINTS] = table_of(pass.tiled.points);
         tables.tiled[steps][TILED_PLANES] = table_of(pass.tiled.planes);
+        tables.tiled[steps][TILED_PARTS] = table_of(pass.tiled.parts);
     }
     return load_kernels(self, sources);
 }
@@ -207,21 +209,16 @@ struct launcher {
         }
         model_launch job = launch_for(whole);
         job.tiles_x = plan.tiles[AXIS_X];
-        const unsigned tiles = plan.tiles[AXIS_X] * plan.tiles[AXIS_Y];
         const made_table *tiled = work.tables->tiled[work.steps];
-        job.points = static_cast<const kernel_point *>(tiled[TILED_POINTS].copy);
+        job.tile_points = static_cast<const tile_point *>(tiled[TILED_POINTS].copy);
         job.point_planes = static_cast<const point_plane *>(tiled[TILED_PLANES].copy);
         job.point_plane_count = pass->tiled.plane_count;
-        std::copy_n(pass->tiled.splits.begin(), SPLIT_TILES, job.splits);
-        uint64_t strips = 0;
-        for (unsigned tile = 0; tile < tiles; tile++)
-            strips += job.splits[tile % SPLIT_TILES];
-        const uint64_t planes = range_length(work.planes);
-        job.chunk_planes =
-            chunk_planes(plan, strips, planes, int(divide_up(pass->kernel->resident, self->sharers)));
-        const int shortest =
-            job.share_of(unsigned(std::max_element(job.splits, job.splits + SPLIT_TILES) - job.splits));
-        TRY(run_generated(job, 0, dim3(tiles, unsigned(divide_up(planes, shortest))),
+        job.parts = static_cast<const tile_part *>(tiled[TILED_PARTS].copy);
+        const size_t parts =
+            plan.has_points ? pass->tiled.parts.size() : plan.tiles[AXIS_X] * plan.tiles[AXIS_Y];
+        const int chunks = chunk_count(plan, parts, range_length(work.planes),
+                                       int(divide_up(pass->kernel->resident, self->sharers)));
+        TRY(run_generated(job, 0, dim3(unsigned(parts), chunks),
                           dim3(plan.shape.lanes, plan.shape.thread_rows), plan.shared_bytes));
         return form.pointed && !plan.has_points ? run_points(whole) : YOKE_OK;
     }

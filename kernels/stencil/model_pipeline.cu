@@ -6,7 +6,7 @@
 
 namespace {
 
-constexpr int MOST_CHUNKS = 65535 / MOST_SPLITS / 2;
+constexpr int MOST_CHUNKS = 65535;
 constexpr int MOST_REGISTERS = 255;
 constexpr int RESIDENT_THREADS = 256; // of a multiprocessor, at least
 constexpr int LINE_BYTES = 64;
@@ -16,6 +16,8 @@ constexpr int MOST_STREAMED_FIELDS = 8;
 // In the unrolled loop. More would take too long to compile, and overflow the instruction cache.
 constexpr int MOST_UNROLLED = 3000;
 constexpr int MOST_TIMED = 64;
+constexpr int MOST_POINT_ROOM = 8192; // bytes of a block's shared memory
+constexpr int BLOCK_RESERVE = 1024;   // which CUDA keeps for itself
 
 void raise_to(int &value, int least) {
     value = std::max(value, least);
@@ -182,10 +184,10 @@ int operations_of(const model_form &form) {
 void place_values(const model_form &form, model_pipeline &plan) {
     for (pipeline_value &value : plan.values) {
         const bool is_loaded = value.field >= 0;
-        value.kept =
-            !is_loaded || (value.readers > 1 && (has_bit(form.updated, value.field) || value.oldest < 3))
-                ? value.oldest + 1
-                : 0;
+        value.kept = !is_loaded || (plan.shifts && value.oldest == 0) ||
+                             (value.readers > 1 && (has_bit(form.updated, value.field) || value.oldest < 3))
+                         ? value.oldest + 1
+                         : 0;
         value.slots = !is_loaded       ? value.oldest_row + 1
                       : !value.readers ? 0
                                        : (value.kept ? std::max(value.oldest_row, 0) : value.oldest) + 1 +
@@ -195,6 +197,16 @@ void place_values(const model_form &form, model_pipeline &plan) {
         value.first_slot = plan.slots;
         plan.slots += value.slots;
     }
+}
+
+// Whether a thread reads other rows of a plane in the turn in which it arrives.
+bool shares_fresh_rows(const model_pipeline &plan) {
+    for (const pipeline_task &task : plan.tasks)
+        for (const pipeline_read &read : task.reads)
+            if (reads_other_rows(read) &&
+                task.lag - read.reach[AXIS_Z][HIGH_END] == plan.values[read.value].lag)
+                return true;
+    return false;
 }
 
 bool cover_axis(const model_form &form, model_pipeline &plan, int axis, int size, int unit) {
@@ -247,6 +259,12 @@ struct pass_counts {
     }
 };
 
+// Narrow packs pass through the L1 cache, which a 3-D tile's requests overflow. With two planes ahead, a turn
+// can spread them out.
+bool crowds_cache(const model_form &form, const model_tiling &shape) {
+    return !is_flat(form) && shape.pack * cell_bytes(form) < 16;
+}
+
 // In the time of one instruction. The figures were fitted on an H100.
 double estimate_cost(const model_form &form, const model_pipeline &plan, const pass_counts &counts,
                      int unit) {
@@ -265,7 +283,8 @@ double estimate_cost(const model_form &form, const model_pipeline &plan, const p
         BYTE_COST * bytes *
         (counts.loaded * (0.8 + 0.2 * overlap * (plan.steps > 1 ? overlap : 1)) + counts.stored) /
         plan.steps * seams * (shape.ahead > 1 ? 1 : 1.05);
-    return std::max(computing, moving) + 0.2 * std::min(computing, moving);
+    const double stalls = crowds_cache(form, shape) && shape.ahead == 1 ? 1.15 : 1;
+    return stalls * (std::max(computing, moving) + 0.2 * std::min(computing, moving));
 }
 
 // Gives the plan its tile and its cost, or returns false if it does not fit.
@@ -277,12 +296,17 @@ bool fit(const model_form &form, model_pipeline &plan, model_tiling shape, const
     const int unit = cover_plane(form, plan);
     if (unit == 0)
         return false;
+    // Fused steps hide narrow requests behind their arithmetic, and have no time for shifting.
+    plan.shifts = plan.steps == 1 && !is_flat(form) && shape.pack < shape.columns &&
+                  shape.columns * bytes == 16 && !plan.wraps[AXIS_X] && !shares_fresh_rows(plan);
     place_values(form, plan);
     const int cells = shape.rows * shape.columns;
+    plan.slots += plan.has_board ? plan.steps * __builtin_popcountll(form.pointed) : 0;
     raise_to(plan.slots, 1);
     const int sorting = shape.pack < shape.columns ? plan.threads() * shape.columns : 1;
-    plan.shared_bytes = int(round_up(
-        (plan.slots * plan.threads() * cells + sorting + plan.steps * (form.timed_count + 1)) * bytes, 16));
+    const int slot_cells = (plan.threads() + plan.shifts * shape.thread_rows) * cells;
+    plan.shared_bytes = int(
+        round_up((plan.slots * slot_cells + sorting + plan.steps * (form.timed_count + 1)) * bytes + 16, 16));
     const pass_counts counts(plan);
     const int body = plan.steps * cells * operations_of(form);
     // In 3-D, unrolling gains nothing for its compiling.
@@ -290,6 +314,10 @@ bool fit(const model_form &form, model_pipeline &plan, model_tiling shape, const
     plan.shape.unroll = unrolls ? counts.longest : 1;
     // A register that spills costs far more than a warp that is missing.
     plan.shape.min_blocks = (counts.registers(form, shape) > 100 ? 1 : 2) * RESIDENT_THREADS / plan.threads();
+    const int spare = card.shared_bytes / plan.shape.min_blocks - plan.shared_bytes - BLOCK_RESERVE;
+    plan.point_room = plan.has_points ? std::clamp(spare, 0, MOST_POINT_ROOM) / 16 * 16 : 0;
+    plan.shared_bytes += plan.point_room;
+    plan.request_parts = crowds_cache(form, shape) && shape.ahead > 1 ? plan.steps : 1;
     plan.cost = estimate_cost(form, plan, counts, unit);
     return counts.registers(form, shape) <= MOST_REGISTERS && body <= MOST_UNROLLED &&
            RESIDENT_THREADS / plan.threads() * plan.shared_bytes <= card.shared_bytes;
@@ -318,6 +346,14 @@ bool suits_generated_kernels(const model_form &form) {
     return suits;
 }
 
+unsigned point_lags(const model_pipeline &plan, int field) {
+    unsigned lags = 0;
+    for (const pipeline_task &task : plan.tasks)
+        if (task.kind == pipeline_task::POINTS && task.index == field)
+            lags |= 1U << task.lag;
+    return lags;
+}
+
 std::optional<model_pipeline> plan_pipeline(const model_form &form, int steps, const gpu &card) {
     model_pipeline flow{steps, form.pointed && steps > 1};
     const int64_t *extent = form.frame.extent;
@@ -331,6 +367,10 @@ std::optional<model_pipeline> plan_pipeline(const model_form &form, int steps, c
     measure_needs(flow);
     if (flow.has_points && flow.lead_out > 28)
         return {};
+    flow.has_board = flow.has_points && is_flat(form) && !form.has_twin_sources;
+    for (int field = 0; field < form.field_count && flow.has_board; field++)
+        flow.has_board =
+            !has_bit(form.pointed, field) || __builtin_popcount(point_lags(flow, field)) == steps;
     std::optional<model_pipeline> best;
     for (const model_tiling &shape : candidate_tilings(form)) {
         model_pipeline plan = flow;
@@ -358,7 +398,7 @@ int best_depth(const model_form &form, int most, const gpu &card) {
 
 // Every chunk pays for filling its pipeline, and the last wave of blocks leaves part of the GPU idle, so
 // there is a best number of chunks.
-int chunk_planes(const model_pipeline &plan, uint64_t tiles, uint64_t planes, int resident) {
+int chunk_count(const model_pipeline &plan, uint64_t tiles, uint64_t planes, int resident) {
     const uint64_t filling = plan.lead_in + plan.lead_out + plan.shape.unroll + 1;
     uint64_t least_time = UINT64_MAX;
     uint64_t best = 0;
@@ -373,5 +413,5 @@ int chunk_planes(const model_pipeline &plan, uint64_t tiles, uint64_t planes, in
             best = share;
         }
     }
-    return int(best);
+    return int(divide_up(planes, best));
 }

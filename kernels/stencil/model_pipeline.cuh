@@ -43,8 +43,6 @@ struct model_tiling {
     int pack; // cells for each access of global memory
 };
 
-constexpr int MOST_SPLITS = 16; // of a chunk whose points slow it down
-
 struct model_pipeline {
     int steps;
     bool has_points; // after a single step, a kernel of their own visits them
@@ -56,8 +54,11 @@ struct model_pipeline {
 
     model_tiling shape{};
     int stride[AXES] = {}, tiles[AXES] = {};
-    int slots = 0, shared_bytes = 0;
-    double cost = 0; // an estimate of the time for one step of a cell
+    int slots = 0, point_room = 0, shared_bytes = 0;
+    bool has_board = false; // see model/points.cuh
+    bool shifts = false;    // see model/tile.cuh
+    int request_parts = 1;  // of a turn, at most one for each step
+    double cost = 0;        // an estimate of the time for one step of a cell
 
     int threads() const {
         return shape.lanes * shape.thread_rows;
@@ -70,8 +71,15 @@ std::optional<model_pipeline> plan_pipeline(const model_form &form, int steps, c
 int best_depth(const model_form &form, int most, const gpu &card);
 // Whether generated kernels can run it at all, on a grid of this shape.
 bool suits_generated_kernels(const model_form &form);
-// A block's share of `planes`, on a GPU that runs `resident` blocks at once.
-int chunk_planes(const model_pipeline &plan, uint64_t tiles, uint64_t planes, int resident);
+// The blocks that share a tile's `planes`, on a GPU that runs `resident` blocks at once.
+int chunk_count(const model_pipeline &plan, uint64_t tiles, uint64_t planes, int resident);
+// A bit for each lag at which the field's points are visited.
+unsigned point_lags(const model_pipeline &plan, int field);
+
+// How many of the fields before this one have points.
+inline int pointed_before(const model_form &form, int field) {
+    return __builtin_popcountll(form.pointed & ((uint64_t(1) << field) - 1));
+}
 
 inline bool is_cell_leaf(const model_instruction &does) {
     return does.op >= OP_READ && does.op != OP_STORE;

@@ -2,14 +2,18 @@
 
 #include <algorithm>
 #include <climits>
+#include <numeric>
 #include <tuple>
 #include <unordered_map>
 
 namespace {
 
-// What a careful turn, and a visit to a plane's points, add to the time of a turn.
+// What a careful turn, a visit to a plane's patches, and a turn with the board add to the time of a turn.
 constexpr double CAREFUL_COST = 0.7;
 constexpr double VISIT_COST = 0.4;
+constexpr double BOARD_COST = 1.5;
+constexpr int MOST_PARTS = 16;
+constexpr int NO_PLANE = INT_MAX / 4 * 3; // past every plane, and safe to count from any
 
 // A tile that computes some position along an axis.
 struct holder {
@@ -18,8 +22,8 @@ struct holder {
 };
 
 struct placed_point {
-    int tile, plane;
-    kernel_point point;
+    int tile;
+    tile_point point;
 };
 
 int position_of(const model_form &form, const model_point &point, int axis) {
@@ -62,32 +66,43 @@ std::vector<placed_point> place_points(const model_form &form, const model_pipel
                     (thread * shape.rows + y.within % shape.rows) * shape.columns + x.within % shape.columns;
                 for (int lap = -laps; lap <= laps && (!point.is_receiver || (y.stores && x.stores)); lap++)
                     placed.push_back({y.tile * plan.tiles[AXIS_X] + x.tile,
-                                      position_of(form, point, AXIS_Z) + lap * planes,
-                                      {cell, point.field, point.is_receiver, point.column}});
+                                      {position_of(form, point, AXIS_Z) + lap * planes,
+                                       unsigned(point.column), uint16_t(cell),
+                                       uint8_t(pointed_before(form, point.field)), point.is_receiver != 0}});
             }
     }
     std::stable_sort(placed.begin(), placed.end(), [](const placed_point &one, const placed_point &other) {
-        return std::tie(one.tile, one.plane, one.point.cell) <
-               std::tie(other.tile, other.plane, other.point.cell);
+        return std::tie(one.tile, one.point.plane, one.point.cell) <
+               std::tie(other.tile, other.point.plane, other.point.cell);
     });
     return placed;
 }
 
-void split_tiles(const model_form &form, const model_pipeline &plan, tiled_points &tiled) {
+// Tiles get parts in proportion to their times, so that all blocks end together.
+std::vector<tile_part> split_tiles(const model_form &form, const model_pipeline &plan,
+                                   const std::vector<point_plane> &entries) {
     const int64_t planes = form.frame.extent[AXIS_Z];
-    const int64_t careful = plan.lead_out + plan.shape.unroll;
-    double extra_turns = 0;
+    const int64_t in_flight = plan.lead_out + plan.shape.unroll;
+    std::vector<double> turns(plan.tiles[AXIS_Y] * plan.tiles[AXIS_X], double(planes));
     point_plane last = {-1};
-    for (const point_plane &entry : tiled.planes) {
+    for (const point_plane &entry : entries) {
         if (entry.plane < 0 || entry.plane >= planes)
             continue;
-        const bool is_first = entry.tile != last.tile;
-        const int64_t turns = is_first ? careful : std::min<int64_t>(entry.plane - last.plane, careful);
-        extra_turns = (is_first ? 0 : extra_turns) + CAREFUL_COST * double(turns) + VISIT_COST * plan.steps;
-        unsigned char &splits = tiled.splits[entry.tile % SPLIT_TILES];
-        splits = (unsigned char)std::clamp<double>(1.85 + extra_turns / double(planes), splits, MOST_SPLITS);
+        const double slowed = double(
+            entry.tile != last.tile ? in_flight : std::min<int64_t>(entry.plane - last.plane, in_flight));
+        const bool is_careful = !plan.has_board || entry.source_plane == entry.plane;
+        turns[entry.tile] += (plan.has_board ? BOARD_COST * slowed : VISIT_COST * plan.steps) +
+                             is_careful * CAREFUL_COST * slowed;
         last = entry;
     }
+    const double usual = std::accumulate(turns.begin(), turns.end(), 0.0) / double(turns.size());
+    std::vector<tile_part> parts;
+    for (int tile = 0; tile < int(turns.size()); tile++) {
+        const int count = std::clamp(int(turns[tile] / usual + 0.75), 1, MOST_PARTS);
+        for (int part = 0; part < count; part++)
+            parts.push_back({tile, part, count});
+    }
+    return parts;
 }
 
 } // namespace
@@ -96,12 +111,17 @@ tiled_points tile_points(const model_form &form, const model_pipeline &plan, con
     tiled_points tiled;
     for (const placed_point &next : place_points(form, plan, tables)) {
         if (tiled.planes.empty() || tiled.planes.back().tile != next.tile ||
-            tiled.planes.back().plane != next.plane)
-            tiled.planes.push_back({next.tile, next.plane, unsigned(tiled.points.size())});
+            tiled.planes.back().plane != next.point.plane)
+            tiled.planes.push_back({next.tile, next.point.plane, unsigned(tiled.points.size()), NO_PLANE});
+        if (!next.point.is_receiver)
+            tiled.planes.back().source_plane = next.point.plane;
         tiled.points.push_back(next.point);
     }
-    split_tiles(form, plan, tiled);
+    for (int i = int(tiled.planes.size()) - 2; i >= 0; i--)
+        if (point_plane &entry = tiled.planes[i]; entry.tile == tiled.planes[i + 1].tile)
+            entry.source_plane = std::min(entry.source_plane, tiled.planes[i + 1].source_plane);
+    tiled.parts = split_tiles(form, plan, tiled.planes);
     tiled.plane_count = unsigned(tiled.planes.size());
-    tiled.planes.insert(tiled.planes.end(), 32, {INT_MAX, 0, unsigned(tiled.points.size())});
+    tiled.planes.insert(tiled.planes.end(), 32, {INT_MAX, NO_PLANE, unsigned(tiled.points.size())});
     return tiled;
 }

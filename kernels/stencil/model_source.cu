@@ -1,6 +1,7 @@
 #include "kernels/stencil/model_source.cuh"
 
 #include <algorithm>
+#include <utility>
 
 namespace {
 
@@ -180,7 +181,7 @@ string streaming_task(const model_form &form, const model_pipeline &plan, const 
                                               : "patch cells; FOR_EACH_CELL cells.at[y][x] = near0(y, x); ";
     if (task.kind == pipeline_task::POINTS)
         text += substitute("if (IS_CAREFUL) visit_points($, $, $, cells); value$.kept[0] = cells; ",
-                           task.index, task.step, task.lag, task.result_of.at(0));
+                           pointed_before(form, task.index), task.step, task.lag, task.result_of.at(0));
     if (task.kind == pipeline_task::STORE)
         text += substitute("store($, $, cells); ", task.index, task.lag);
     for (const auto &[number, value] : task.result_of)
@@ -191,23 +192,43 @@ string streaming_task(const model_form &form, const model_pipeline &plan, const 
 string streaming_macros(const model_form &form, const model_pipeline &plan) {
     string histories;
     string requests;
+    string receives;
     string turn;
     for (int i = 0; i < int(plan.values.size()); i++) {
         const pipeline_value &value = plan.values[i];
         histories += substitute("history<$, $, $> value$; ", value.kept, value.first_slot, value.slots, i);
         if (value.field >= 0 && value.readers > 0) {
             const distances &far = value.needed;
-            histories +=
-                substitute("const unsigned packs$ = place.packs_near($, $, $, $); ", i, far[AXIS_Y][LOW_END],
-                           far[AXIS_Y][HIGH_END], far[AXIS_X][LOW_END], far[AXIS_X][HIGH_END]);
-            requests += substitute("request(value$, $, $, $, $, packs$); ", i, value.field, value.lag,
-                                   far[AXIS_Z][LOW_END], far[AXIS_Z][HIGH_END], i);
-            turn += substitute("receive(value$); ", i);
+            histories += substitute("const unsigned packs$ = place.requests_near($, $, $, $); ", i,
+                                    far[AXIS_Y][LOW_END], far[AXIS_Y][HIGH_END], far[AXIS_X][LOW_END],
+                                    far[AXIS_X][HIGH_END]);
+            requests += substitute("request<PART, PARTS>(value$, $, $, $, $, packs$); ", i, value.field,
+                                   value.lag, far[AXIS_Z][LOW_END], far[AXIS_Z][HIGH_END], i);
+            receives += substitute("receive<$>(value$, $, $); ", !value.kept || value.oldest_row >= 0, i,
+                                   value.field, value.lag);
         }
     }
-    for (const pipeline_task &task : plan.tasks)
-        turn += streaming_task(form, plan, task);
+    int part = 0;
+    for (const pipeline_task &task : plan.tasks) {
+        if (part < plan.request_parts && task.step == part)
+            turn += substitute("request_planes<$, $>(); ", part++, plan.request_parts);
+        turn += std::exchange(receives, "") + streaming_task(form, plan, task);
+    }
     return substitute("#define HISTORIES $\n#define REQUESTS $\n#define TURN $\n", histories, requests, turn);
+}
+
+string board_macros(const model_pipeline &plan) {
+    string lags;
+    string posts;
+    int row = 0;
+    for (const pipeline_task &task : plan.tasks)
+        if (task.kind == pipeline_task::POINTS && plan.has_board) {
+            lags += task.step == 0 ? substitute("$, ", int(point_lags(plan, task.index))) : "";
+            posts += substitute("post($, value$.kept[0]); ", row++, task.result_of.at(0));
+        }
+    return substitute("#define POINT_LAGS $0\n#define POSTS $\n", lags, posts) +
+           define(
+               {{"HAS_BOARD", plan.has_board}, {"BOARD", plan.slots - row}, {"POINTED", row / plan.steps}});
 }
 
 } // namespace
@@ -229,6 +250,7 @@ kernel_source streaming_source(const model_form &form, const model_pipeline &pla
                 {"LANES", shape.lanes},
                 {"THREAD_ROWS", shape.thread_rows},
                 {"PACK", shape.pack},
+                {"SHIFTS", plan.shifts},
                 {"AHEAD", shape.ahead},
                 {"UNROLL", shape.unroll},
                 {"MIN_BLOCKS", shape.min_blocks},
@@ -242,7 +264,8 @@ kernel_source streaming_source(const model_form &form, const model_pipeline &pla
                 {"X_RIM", plan.rim[AXIS_X][LOW_END]},
                 {"Y_STRIDE", plan.stride[AXIS_Y]},
                 {"X_STRIDE", plan.stride[AXIS_X]},
-                {"HAS_POINTS", plan.has_points}});
-    return {preamble(form, plan.threads()) + constants + streaming_macros(form, plan), streaming_text,
-            "model_kernel", plan.threads(), plan.shared_bytes};
+                {"HAS_POINTS", plan.has_points},
+                {"POINT_ROOM", plan.point_room}});
+    return {preamble(form, plan.threads()) + constants + board_macros(plan) + streaming_macros(form, plan),
+            streaming_text, "model_kernel", plan.threads(), plan.shared_bytes};
 }

@@ -63,34 +63,39 @@ static void put_model(writer *model) {
                 put(model, "boundary: %c%c=%s\n", 'x' + axis, "-+"[end], modes[draw(0, COUNT_OF(modes) - 1)]);
 }
 
-static void run_random_model(int rank, int fuse) {
-    writer text = {.rank = rank};
-    put_model(&text);
-    describe("fuse %d: %s", fuse, text.text);
+/* The sources are the first of the receivers' cells, which lie in the first `width` columns. */
+typedef struct trial {
+    const char *text;
+    int rank, fuse;
+    uint64_t shape[3];
+    uint64_t sources, receivers, width;
+    yoke_dtype dtype;
+} trial;
+
+static void verify_model(const trial *given) {
+    describe("fuse %d: %s", given->fuse, given->text);
     yoke_model *model = NULL;
-    EXPECT_OK(yoke_model_parse(text.text, NULL, &model, &last_error));
+    EXPECT_OK(yoke_model_parse(given->text, NULL, &model, &last_error));
     yoke_team *team = on_gpu() ? open_team((int)draw(1, 3), NULL) : open_any_team();
-    uint64_t shape[3] = {0};
-    int64_t cells[POINTS * 3];
-    double added[(STEPS + 5) * POINTS];
-    double noted[STEPS * POINTS];
-    for (int axis = 0; axis < rank; axis++)
-        shape[axis] = !on_gpu() ? draw(1, axis == rank - 1 ? 70 : 9) : axis ? draw(70, 140) : draw(20, 30);
-    for (int i = 0; i < POINTS * rank; i++)
-        cells[i] = (int64_t)draw(0, shape[i % rank] - 1);
-    for (size_t i = 0; i < COUNT_OF(added); i++)
+    const uint64_t rank = (uint64_t)given->rank;
+    int64_t *cells = scratch(given->receivers * rank, sizeof *cells);
+    double *added = scratch((STEPS + 5) * given->sources, sizeof *added);
+    double *noted = scratch(STEPS * given->receivers, sizeof *noted);
+    for (uint64_t i = 0; i < given->receivers * rank; i++)
+        cells[i] = (int64_t)draw(0, (i % rank == rank - 1 ? given->width : given->shape[i % rank]) - 1);
+    for (uint64_t i = 0; i < (STEPS + 5) * given->sources; i++)
         added[i] = (double)draw(0, 99) / 7;
-    const yoke_dtype dtype = draw(0, 1) ? YOKE_F32 : YOKE_F64;
     yoke_array *fields[FIELDS];
     for (int field = 0; field < FIELDS; field++)
-        fields[field] = make_array(team, dtype, rank, shape);
-    const yoke_points *sources = &(yoke_points){sizeof *sources, "a", cells, POINTS, added, STEPS + 5};
+        fields[field] = make_array(team, given->dtype, given->rank, given->shape);
+    const yoke_points *sources =
+        &(yoke_points){sizeof *sources, "a", cells, given->sources, added, STEPS + 5};
     const yoke_points *receivers =
-        &(yoke_points){sizeof *sources, draw(0, 1) ? "a" : "b", cells, POINTS, noted, STEPS};
+        &(yoke_points){sizeof *sources, draw(0, 1) ? "a" : "b", cells, given->receivers, noted, STEPS};
     const yoke_evolve_options options = {sizeof options,
                                          STEPS,
                                          5,
-                                         fuse,
+                                         given->fuse,
                                          .verify = 1,
                                          .sources = &sources,
                                          .receivers = &receivers,
@@ -104,12 +109,37 @@ static void run_random_model(int rank, int fuse) {
     yoke_model_destroy(model);
 }
 
+static void run_random_model(int rank, int fuse) {
+    writer model = {.rank = rank};
+    put_model(&model);
+    trial drawn = {model.text, rank, fuse, .sources = POINTS, .receivers = POINTS};
+    for (int axis = 0; axis < rank; axis++)
+        drawn.shape[axis] = !on_gpu() ? draw(1, axis == rank - 1 ? 70 : 9)
+                            : axis    ? draw(70, 140)
+                                      : draw(20, 30);
+    drawn.width = drawn.shape[rank - 1];
+    drawn.dtype = draw(0, 1) ? YOKE_F32 : YOKE_F64;
+    verify_model(&drawn);
+}
+
 /* A GPU compiles each fused case, so it takes few. Without a cap, so short a run is interpreted. */
 TEST_CASES(random_models_match_the_verifier, 4) {
     for (int round = 0; round < (on_gpu() ? 1 : 12); round++)
         run_random_model(case_number < 3 ? case_number + 1 : 2, case_number == 3 ? 0
                                                                 : on_gpu()       ? 2
                                                                                  : (int)draw(1, 4));
+}
+
+/* On a GPU: a crowded tile, one whose points overflow shared memory, sources that share cells, and rows that
+ * shift. */
+TEST_CASES(crowded_points_and_odd_rows_match_the_verifier, 4) {
+    static const char wave[] = "start a = random(); start d = 0.1*random(); a' = 2*a - c + d*laplace(a, 4); "
+                               "b' = b + a'; c' = a; boundary: mirror, x+=constant:1";
+    static const trial trials[] = {{wave, 2, 3, {200, 701}, 3, 150, 40, YOKE_F32},
+                                   {wave, 2, 3, {60, 300}, 2, 9000, 300, YOKE_F64},
+                                   {wave, 2, 3, {40, 300}, 200, 200, 3, YOKE_F32},
+                                   {wave, 3, 1, {9, 67, 133}, 3, 9, 133, YOKE_F32}};
+    verify_model(&trials[case_number]);
 }
 
 TEST(damaged_text_is_refused_with_its_place_or_lowers_soundly) {

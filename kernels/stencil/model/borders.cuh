@@ -53,6 +53,17 @@ __device__ bool is_within_margin(Index position, Index extent) {
     return (LOW > 0 && position < LOW) || (HIGH > 0 && position >= extent - HIGH);
 }
 
+// From `?:` the compiler may make a branch with the shuffles on both its sides, which halves the speed.
+#define DEFINE_CHOOSE(type, suffix, kind)                                                                    \
+    __device__ __forceinline__ type choose(bool condition, type chosen, type other) {                        \
+        asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; selp." suffix " %0, %2, %0, p; }"                         \
+            : "+" kind(other)                                                                                \
+            : "r"(int(condition)), kind(chosen));                                                            \
+        return other;                                                                                        \
+    }
+DEFINE_CHOOSE(float, "f32", "f")
+DEFINE_CHOOSE(double, "f64", "d")
+
 // Where a plane lies in the array, even if it is one of a halo that wraps.
 __device__ inline long long true_plane(long long z, long long planes) {
     return !Z_WRAPS ? z : z < 0 ? z + planes : z >= planes ? z - planes : z;

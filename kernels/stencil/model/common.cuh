@@ -7,11 +7,20 @@ struct kernel_point {
     long long column;
 };
 
-// The streaming kernel has the points in an order of its own: by tile, plane and thread. Their `cell` counts
-// through the patches of the tile's threads. This is where those of one tile and plane begin.
-struct point_plane {
+// The streaming kernel has the points in an order of its own: by tile, plane and thread.
+struct tile_point {
+    int plane;
+    unsigned column;
+    unsigned short cell; // counts through the patches of the tile's threads
+    unsigned char field; // among those that have points
+    bool is_receiver;
+};
+
+// Where those of one tile and plane begin.
+struct alignas(16) point_plane {
     int tile, plane;
     unsigned first;
+    int source_plane; // the tile's first from here on that has a source
 };
 
 // A tile along one axis. It stores `stride` cells, and computes a rim around them that goes stale. Unless the
@@ -40,7 +49,10 @@ struct tile_span {
     }
 };
 
-constexpr int SPLIT_TILES = 512; // further tiles share the entries
+// What a column of the grid of blocks works on. Many points make a tile slower, so it then has several.
+struct tile_part {
+    int tile, part, parts;
+};
 
 struct model_launch {
     const void *before[64]; // where each field's plane 0 would be, before the pass and after it
@@ -48,7 +60,7 @@ struct model_launch {
     long long begin, end; // the planes to write
     long long planes;
     int rows, columns;
-    int tiles_x, chunk_planes;
+    int tiles_x;
     // The pass begins at step *clock + ahead. Tables hold a window of steps, whose size is a power of 2.
     const unsigned long long *clock;
     unsigned long long ahead, window;
@@ -56,26 +68,22 @@ struct model_launch {
     void *records;
     long long input_width;
     const kernel_point *points;
+    const tile_point *tile_points;
     const point_plane *point_planes; // a warp's worth of empty ones follows them
     unsigned point_plane_count;
-    unsigned char
-        splits[SPLIT_TILES]; // a tile with many points is slower, so its chunks are cut into so many
-
-    __host__ __device__ int share_of(unsigned tile) const {
-        return (chunk_planes + splits[tile % SPLIT_TILES] - 1) / splits[tile % SPLIT_TILES];
-    }
+    const tile_part *parts;
 
     __device__ unsigned long long table_row(int step) const {
         return (*clock + ahead + step) & (window - 1);
     }
 
     // Adds a source's value to the cell, or notes it for a receiver that `is_own`.
-    template <typename Real>
-    __device__ void visit(const kernel_point &point, int step, bool is_own, Real &cell) const {
+    template <typename Point, typename Real>
+    __device__ void visit(const Point &point, unsigned long long row, bool is_own, Real &cell) const {
         if (!point.is_receiver)
-            cell += static_cast<const Real *>(inputs)[table_row(step) * input_width + point.column];
+            cell += static_cast<const Real *>(inputs)[row * input_width + point.column];
         else if (is_own)
-            static_cast<Real *>(records)[point.column * window + table_row(step)] = cell;
+            static_cast<Real *>(records)[point.column * window + row] = cell;
     }
 };
 

@@ -45,6 +45,7 @@ typedef struct model_form {
     int field_count;
     uint64_t updated;         /* a bit for each field that the stages store */
     uint64_t pointed;         /* and for each that has sources or receivers */
+    bool has_twin_sources;    /* in one cell of a field */
     int copies[MODEL_FIELDS]; /* for `old' = u`, u if a pass of one step rotates the buffers instead; else -1
                                */
     field_rules rules[MODEL_FIELDS];

@@ -118,6 +118,9 @@ yoke_status points_arrange(model_method *self, yoke_error *error) {
                       error));
     list_points(self, true, 0, list_points(self, false, self->form.timed_count, points));
     qsort(points, tables->point_count, sizeof *points, compare_points);
+    for (const model_point *next = points + 1; next < points + tables->point_count; next++)
+        self->form.has_twin_sources |=
+            !next->is_receiver && next->cell == next[-1].cell && next->field == next[-1].field;
     number_receivers(self, points);
     return YOKE_OK;
 }

@@ -19,7 +19,7 @@ typedef struct made_table {
     const void *copy;
 } made_table;
 
-enum { TILED_POINTS, TILED_PLANES, TILED_TABLES };
+enum { TILED_POINTS, TILED_PLANES, TILED_PARTS, TILED_TABLES };
 
 /* A partition's copy of what a model needs beside its fields. Tables hold a window of steps, and step t is at
  * t % window. */
