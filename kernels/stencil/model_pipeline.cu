@@ -275,10 +275,14 @@ double estimate_cost(const model_form &form, const model_pipeline &plan, const p
     const double neighbours = (is_flat(form) ? 12.0 : 16 + 48.0 / shape.rows) / shape.columns;
     const double renaming = shape.unroll < counts.longest ? double(counts.kept) / plan.steps : 0;
     const double accesses = 8.0 * (counts.loaded + counts.stored) / shape.pack / plan.steps;
-    const double crowding = !is_flat(form) ? 1.45 : counts.registers(form, shape) > 190 ? 1.3 : 1.1;
+    const double crowding = plan.shifts                           ? 1.7
+                            : !is_flat(form)                      ? 1.45
+                            : counts.registers(form, shape) > 190 ? 1.3
+                                                                  : 1.1;
     const double computing =
         overlap * crowding * (operations_of(form) * bytes / 4 + neighbours + renaming + accesses);
-    const double seams = 1 + (LINE_BYTES - unit * bytes) / double(plan.stride[AXIS_X] * bytes);
+    const int aligned_bytes = plan.shifts ? LINE_BYTES / 2 : unit * bytes;
+    const double seams = 1 + (LINE_BYTES - aligned_bytes) / double(plan.stride[AXIS_X] * bytes);
     const double moving =
         BYTE_COST * bytes *
         (counts.loaded * (0.8 + 0.2 * overlap * (plan.steps > 1 ? overlap : 1)) + counts.stored) /
