@@ -2,20 +2,34 @@
 // tiles: a thread reads the neighbours of a pack in a few planes straight through the cache, and blocks go
 // through memory in order. The compiler drops the loads that no tap uses.
 
-template <int LOW, int HIGH, typename Index>
-__device__ void take_constant(real &cell, Index position, Index extent, const real (&outside)[2]) {
+template <int LOW, int HIGH>
+__device__ void take_constant(real &cell, int position, int extent, const real (&outside)[2]) {
     cell = LOW == CONSTANT && position < 0          ? outside[0]
            : HIGH == CONSTANT && position >= extent ? outside[1]
                                                     : cell;
 }
 
+// A block's planes. They are counted from a nearby one, as if the array began and ended not far away, which
+// keeps most arithmetic in 32 bits.
+struct layer {
+    static constexpr long long NEARBY = 16;
+    long long skipped;
+    int first, end, planes;
+
+    __device__ layer(const fused_launch &job, long long own)
+        : skipped(max(own - NEARBY, 0LL)), first(int(own - skipped)),
+          end(first + int(min(job.targets[0].end - own, 1LL * STAGES))),
+          planes(first + int(min(job.planes - own, NEARBY))) {}
+};
+
 // The cells around (y, x) in one plane.
 __device__ __forceinline__ void load_window(window &near, const fused_launch &job, const numbers &given,
-                                            long long z, int y, int x) {
+                                            const layer &own, int z, int y, int x) {
     const int rows = int(job.down.extent);
     const int columns = int(job.across.extent);
-    const long long plane = Z_LOW == WRAP ? z : landing<Z_LOW, Z_HIGH>(z, job.planes);
-    const real *cells = static_cast<const real *>(job.source) + (plane - job.origin) * rows * columns;
+    const real *cells = static_cast<const real *>(job.source) +
+                        (own.skipped - job.origin) * (rows * columns) +
+                        1LL * (Z_LOW == WRAP ? z : landing<Z_LOW, Z_HIGH>(z, own.planes)) * (rows * columns);
 #pragma unroll
     for (int dy = -Y_BEFORE; dy <= Y_AFTER; dy++) {
         const real *row = cells + landing<Y_LOW, Y_HIGH>(y + dy, rows) * columns;
@@ -28,7 +42,7 @@ __device__ __forceinline__ void load_window(window &near, const fused_launch &jo
             real &cell = near.cell(dy, dx);
             if (dx < 0 || dx >= PACK)
                 cell = row[landing<X_LOW, X_HIGH>(x + dx, columns)];
-            take_constant<Z_LOW, Z_HIGH>(cell, z, job.planes, given.outside[0]);
+            take_constant<Z_LOW, Z_HIGH>(cell, z, own.planes, given.outside[0]);
             take_constant<Y_LOW, Y_HIGH>(cell, y + dy, rows, given.outside[1]);
             take_constant<X_LOW, X_HIGH>(cell, x + dx, columns, given.outside[2]);
         }
@@ -43,8 +57,8 @@ __device__ __forceinline__ real sum_taps(real sum, window *near, int x, const nu
     return sum;
 }
 
-template <int LOW, int HIGH, typename Index>
-__device__ bool is_held(Index position, Index extent) {
+template <int LOW, int HIGH>
+__device__ bool is_held(int position, int extent) {
     return (LOW > 0 && position < LOW) || (HIGH > 0 && position >= extent - HIGH);
 }
 
@@ -54,23 +68,22 @@ extern "C" __global__ void __launch_bounds__(LANES *DOWN, MIN_BLOCKS)
     const int columns = int(job.across.extent);
     const int x = (blockIdx.x % job.across.tiles * LANES + threadIdx.x) * PACK;
     const int y = blockIdx.x / job.across.tiles % job.down.tiles * DOWN + threadIdx.y;
-    const long long end = job.targets[0].end;
-    const long long first =
-        job.targets[0].begin + (long long)(blockIdx.x / job.across.tiles / job.down.tiles) * STAGES;
+    const layer own(job,
+                    job.targets[0].begin + 1LL * STAGES * (blockIdx.x / job.across.tiles / job.down.tiles));
     if (x >= columns || y >= rows)
         return;
     window near[STAGES + Z_WIDTH];
 #pragma unroll
     for (int i = 0; i < STAGES + Z_WIDTH; i++)
-        load_window(near[i], job, given, min(first + i - Z_BEFORE, end - 1 + Z_AFTER), y, x);
+        load_window(near[i], job, given, own, min(own.first + i - Z_BEFORE, own.end - 1 + Z_AFTER), y, x);
 #pragma unroll
     for (int i = 0; i < STAGES; i++) {
-        const long long z = first + i;
-        if (z >= end)
+        if (own.first + i >= own.end)
             break;
-        const long long at = ((z - job.origin) * rows + y) * columns + x;
-        const bool is_row_held =
-            is_held<Z_HELD_LOW, Z_HELD_HIGH>(z, job.planes) || is_held<Y_HELD_LOW, Y_HELD_HIGH>(y, rows);
+        const long long z = own.skipped + own.first + i;
+        const long long at = (z - job.origin) * (rows * columns) + (y * columns + x);
+        const bool is_row_held = is_held<Z_HELD_LOW, Z_HELD_HIGH>(own.first + i, own.planes) ||
+                                 is_held<Y_HELD_LOW, Y_HELD_HIGH>(y, rows);
         real cells[PACK];
         if (HAS_FORCING)
             load_pack<PACK>(cells, static_cast<const real *>(job.forcing) + at);
