@@ -1,5 +1,6 @@
 #include "base/hash.h"
 #include "kernels/stencil/choice.cuh"
+#include "kernels/stencil/chunks.cuh"
 
 #include <algorithm>
 #include <cmath>
@@ -82,21 +83,17 @@ class estimator {
         return bytes / (is_cached ? CACHE_BYTES_A_CLOCK : MEMORY_BYTES_A_CLOCK);
     }
 
-    bool wraps(int axis) const {
-        return view.frame.sides[axis][LOW_END].boundary == YOKE_WRAP;
-    }
-
     void refine(tiling &shape) const {
         const bool is_flat = view.width(AXIS_Y) == 0;
-        shape.reads_boxes = place.architecture >= 90 && !is_flat && shape.steps > 1 && !wraps(AXIS_Y) &&
-                            !wraps(AXIS_X) && planes < INT32_MAX / 2 &&
+        shape.reads_boxes = place.architecture >= 90 && !is_flat && shape.steps > 1 && !view.wraps(AXIS_Y) &&
+                            !view.wraps(AXIS_X) && planes < INT32_MAX / 2 &&
                             shape.columns * view.cell_bytes == 16 &&
                             global_pack(view, shape) == shape.columns &&
                             shape.down * shape.rows + view.width(AXIS_Y) <= MOST_BOX_ROWS;
         // Both of these pay only in a short round, and add to the time of compiling.
         const bool is_short = is_flat && shape.teams > 1 && 3 * operations_of(shape) < MOST_OPERATIONS;
         shape.unroll = is_short ? 2 : 1;
-        if (is_short && words == 2 && !wraps(AXIS_X))
+        if (is_short && words == 2 && !view.wraps(AXIS_X))
             shape.border_cost = 1 + 0.5 / view.frame.tap_count;
     }
 
@@ -132,7 +129,7 @@ class estimator {
         const int kept = sums + (2 + 2 * view.has_forcing) * cells;
         if (view.width(AXIS_Y) == 0)
             return kept * words + 54 - 4 * words;
-        const bool is_lean = shape.reads_boxes || (wraps(AXIS_Y) && wraps(AXIS_X));
+        const bool is_lean = shape.reads_boxes || (view.wraps(AXIS_Y) && view.wraps(AXIS_X));
         return (kept + std::min(neighbours, 2 * cells)) * words + (is_lean ? 54 : 68) - 12 * words;
     }
 
@@ -172,23 +169,25 @@ class estimator {
     }
 
     double streaming_clocks(const tiling &shape) const {
-        const int resident = std::max(int(shape.min_blocks * place.multiprocessors), 1);
-        const chunking chunks = chunk_planes(view, shape, {0, planes}, resident);
-        const double blocks = double(chunks.blocks);
-        const double together = std::min<double>(shape.min_blocks, std::ceil(blocks / place.multiprocessors));
+        const timed_chunking chunks = chunk_planes(
+            view, shape, {0, planes}, {shape.min_blocks * place.multiprocessors, place.is_shared});
+        const double together =
+            std::min<double>(shape.min_blocks, std::ceil(chunks.blocks / place.multiprocessors));
         const double packs = double(shape.rows * shape.columns) / global_pack(view, shape) / shape.teams;
         const double turns = shape.steps / shape.teams * step_turns(shape, 2) + 45 +
                              (shape.reads_boxes ? 3 : 8) * packs +
                              4.0 * shape.rows * shape.columns / std::max(shared_pack(view, shape), words);
-        // In 2-D and f64, the arithmetic on both sides of the barrier hides it.
-        const double barrier = view.width(AXIS_Y) == 0 && words == 2 ? 0 : BARRIER_CLOCKS / together;
-        const double round = issuing_clocks(turns, shape, together) + barrier;
-        const double rounds = chunks.planes[0] + filling_rounds(view, shape);
-        const double computing = chunks.rounds * round;
+        // In 2-D, the arithmetic on both sides hides the barrier. A lone block in f32 hides only half.
+        const double exposed = view.width(AXIS_Y) > 0 ? 1 / together : words == 1 && together == 1 ? 0.5 : 0;
+        const double round = issuing_clocks(turns, shape, together) + exposed * BARRIER_CLOCKS;
+        const double computing = chunks.longest * round;
         // The cache catches some of what neighbouring tiles read twice.
-        const double read = blocks * rounds * (shape.lanes * shape.columns + 2 * view.width(AXIS_X)) *
+        const double read = chunks.rounds * (shape.lanes * shape.columns + 2 * view.width(AXIS_X)) *
                             (shape.down * shape.rows + view.width(AXIS_Y)) * view.cell_bytes;
-        const double moving = memory_clocks() * (0.9 + 0.1 * read / slab_bytes);
+        // Unless the array's rows are whole sectors, a tile's rows begin and end in the middle of one.
+        const double ragged =
+            view.has_sectors() ? 0 : 2.0 * SECTOR_BYTES / (shape.lanes * shape.columns * view.cell_bytes);
+        const double moving = memory_clocks() * (0.9 + 0.1 * read / slab_bytes + ragged);
         const double waiting = shape.stages > 2 ? 1 : 1.25;
         // Measured on partitions in 2-D: blocks of one or two warps fall short of this estimate.
         const double narrowness =

@@ -13,6 +13,7 @@ struct workplace {
     int architecture;       // 90 for sm_90
     int partitions;         // among which the planes are split
     uint64_t seed;          // if not 0, chooses at random, so that tests on small arrays meet every tiling
+    bool is_shared;         // with other partitions
 };
 
 struct choice {

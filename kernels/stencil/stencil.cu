@@ -1,6 +1,7 @@
 // Stencils on the GPU: the fused kernel where it serves, and a plain one that is right for everything.
 #include "kernels/common/warp.cuh"
 #include "kernels/stencil/choice.cuh"
+#include "kernels/stencil/chunks.cuh"
 
 #include <cstdio>
 #include <type_traits>
@@ -50,6 +51,7 @@ struct stencil_plans {
     struct plan {
         tiling shape;
         const compiled_kernel *kernel;
+        block_room room;
     };
 
     std::string key;           // all that the choices depend on
@@ -79,8 +81,12 @@ yoke_status load_stencil(device *self, stencil_arguments &work) {
     const std::string key = work.is_brief ? "" : key_of(work);
     if (plans.key != key)
         plans = {key};
-    const workplace place = {double(own.multiprocessors) / self->sharers, own.shared_bytes, own.architecture,
-                             std::max(work.partitions, 1), work.tiling_seed};
+    const workplace place = {double(own.multiprocessors) / self->sharers,
+                             own.shared_bytes,
+                             own.architecture,
+                             std::max(work.partitions, 1),
+                             work.tiling_seed,
+                             self->sharers > 1};
     const auto depth_within = [&](int most) {
         const auto [known, is_new] = plans.depths.emplace(most, 0);
         return is_new ? known->second = choose_depth(pattern, most, place) : known->second;
@@ -104,8 +110,13 @@ yoke_status load_stencil(device *self, stencil_arguments &work) {
                 sources.push_back(fused_source(pattern, found->shape));
             }
     TRY(load_kernels(self, sources));
-    for (size_t i = 0; i < shapes.size(); i++)
-        plans.by_steps[shapes[i].steps] = {shapes[i], &own.kernels[sources[i].definitions]};
+    for (size_t i = 0; i < shapes.size(); i++) {
+        const compiled_kernel &kernel = own.kernels[sources[i].definitions];
+        // A seed also shrinks the GPU, so that small arrays are cut into chunks as large ones are.
+        const double places =
+            place.seed ? double(1 + place.seed % 24) : double(kernel.resident) / self->sharers;
+        plans.by_steps[shapes[i].steps] = {shapes[i], &kernel, {places, place.is_shared}};
+    }
     return YOKE_OK;
 }
 
@@ -121,7 +132,9 @@ CUresult launch_fused(device *self, cudaStream_t stream, const stencil_arguments
                       const stencil_plans::plan &plan) {
     const tiling &shape = plan.shape;
     const oriented view(*work.pattern, shape.kind);
-    fused_launch launch = lay_out(view, shape, work, std::max(plan.kernel->resident / self->sharers, 1));
+    fused_launch launch = lay_out(view, shape, work);
+    if (shape.kind == method::streaming)
+        launch.chunks = chunk_planes(view, shape, work.planes, plan.room);
     fused_numbers numbers(*work.pattern, view);
     CUtensorMap maps[2] = {};
     if (const CUresult status = shape.reads_boxes ? map_boxes(maps, view, shape, launch) : CUDA_SUCCESS)

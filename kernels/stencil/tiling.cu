@@ -1,12 +1,9 @@
 #include "kernels/stencil/tiling.cuh"
 
 #include <algorithm>
-#include <cmath>
 
 namespace {
 
-constexpr int SECTOR_BYTES = 32;
-constexpr int MOST_CHUNKS = 65535;
 constexpr long long FAR = 1LL << 62;
 
 bool has_apron(const oriented &view, const tiling &shape) {
@@ -17,12 +14,14 @@ bool stores_patches(const oriented &view, const tiling &shape) {
     return shape.teams == 1 && shape.columns == global_pack(view, shape);
 }
 
-// The pass's own target and its mirrors.
+// The pass's own target and its mirrors, and the longest run of its planes that no mirror takes.
 void add_targets(fused_launch &launch, const oriented &view, const stencil_arguments &work) {
     const long long begin = int64_t(work.planes.begin);
     const long long end = int64_t(work.planes.end);
     const long long plane_bytes = plane_cells(&work.pattern->frame) * view.cell_bytes;
     launch.targets[launch.target_count++] = {work.target, begin, end};
+    launch.unmirrored_begin = -FAR;
+    launch.unmirrored_end = FAR;
     for (const stencil_mirror &mirror : work.mirrors) {
         const long long first = int64_t(mirror.planes.begin);
         destination to = {mirror.target, std::max(begin, first),
@@ -32,6 +31,10 @@ void add_targets(fused_launch &launch, const oriented &view, const stencil_argum
         to.cells =
             reinterpret_cast<void *>(uintptr_t(to.cells) + uintptr_t((work.origin - first) * plane_bytes));
         launch.targets[launch.target_count++] = to;
+        if (to.begin - begin < end - to.end)
+            launch.unmirrored_begin = std::max(launch.unmirrored_begin, to.end);
+        else
+            launch.unmirrored_end = std::min(launch.unmirrored_end, to.begin);
     }
 }
 
@@ -108,12 +111,12 @@ tiled_axis tile_axis(const oriented &view, const tiling &shape, int axis, range 
         tiles.tiles = int(divide_up(extent, size));
         return tiles;
     }
-    const bool wraps = frame.sides[axis][LOW_END].boundary == YOKE_WRAP;
+    const bool wraps = view.wraps(axis);
     const int stale_steps = shape.steps - has_apron(view, shape);
-    // Tiles store whole sectors, so that no two write parts of one.
-    const int unit = axis == AXIS_X ? SECTOR_BYTES / view.cell_bytes : 1;
-    tiles.rim =
-        int(round_up(stale_steps * frame.before[axis], axis == AXIS_X ? global_pack(view, shape) : 1));
+    const int pack = axis == AXIS_X ? global_pack(view, shape) : 1;
+    // Where rows are whole sectors, so is what a tile stores, and no two write parts of one.
+    const int unit = axis == AXIS_X && view.has_sectors() ? SECTOR_BYTES / view.cell_bytes : pack;
+    tiles.rim = int(round_up(stale_steps * frame.before[axis], pack));
     tiles.stride = (size - tiles.rim - stale_steps * frame.after[axis]) / unit * unit;
     tiles.start = wraps ? tiles.begin : std::max<long long>(tiles.begin, tiles.rim / unit * unit);
     if (size == extent && !wraps) {
@@ -134,47 +137,7 @@ tiled_axis tile_axis(const oriented &view, const tiling &shape, int axis, range 
     return tiles;
 }
 
-// Every chunk pays for filling its pipeline, and the last wave of blocks leaves part of the GPU idle, so
-// there is a best number of chunks. Slower tiles get shorter ones.
-chunking chunk_planes(const oriented &view, const tiling &shape, range planes, int resident) {
-    uint64_t tiles = 1;
-    uint64_t inner = 1;
-    for (const int axis : {AXIS_Y, AXIS_X}) {
-        const int count = tile_axis(view, shape, axis, planes).tiles;
-        const bool has_sides =
-            view.frame.sides[axis][LOW_END].boundary != YOKE_WRAP && (axis == AXIS_X || view.width(axis) > 0);
-        tiles *= count;
-        inner *= has_sides ? std::max(count - 2, 0) : count;
-    }
-    const uint64_t length = range_length(planes);
-    const uint64_t outer = tiles - inner;
-    const double fill = filling_rounds(view, shape) + 4;
-    const auto share_of = [&](uint64_t chunks) {
-        return divide_up(length, std::clamp<uint64_t>(chunks, divide_up(length, 1 << 29), MOST_CHUNKS));
-    };
-    double least_time = INFINITY;
-    chunking best{};
-    for (uint64_t waves = 1; waves <= 16; waves++) {
-        const uint64_t room = waves * resident;
-        const uint64_t even = uint64_t(double(room) / (double(inner) + double(outer) * shape.border_cost));
-        for (uint64_t chunks = std::max<uint64_t>(even, 1); chunks <= even + 1; chunks++) {
-            const uint64_t share = share_of(chunks);
-            const uint64_t rest = outer > 0 ? subtract_capped(room, inner * chunks) / outer : chunks;
-            const uint64_t outer_share = shape.border_cost > 1 ? share_of(min_u64(rest, 2 * chunks)) : share;
-            const uint64_t blocks = inner * divide_up(length, share) + outer * divide_up(length, outer_share);
-            const double time =
-                double(divide_up(blocks, resident)) *
-                std::max(double(share) + fill, (double(outer_share) + fill) * shape.border_cost);
-            if (time < least_time) {
-                least_time = time;
-                best = {{int(share), int(outer_share)}, blocks, time};
-            }
-        }
-    }
-    return best;
-}
-
-fused_launch lay_out(const oriented &view, const tiling &shape, const stencil_arguments &work, int resident) {
+fused_launch lay_out(const oriented &view, const tiling &shape, const stencil_arguments &work) {
     fused_launch launch{work.source, work.forcing};
     add_targets(launch, view, work);
     launch.origin = work.origin;
@@ -185,9 +148,6 @@ fused_launch lay_out(const oriented &view, const tiling &shape, const stencil_ar
     launch.down = tile_axis(view, shape, AXIS_Y, work.planes);
     launch.across = tile_axis(view, shape, AXIS_X, work.planes);
     launch.steps = shape.steps;
-    const chunking chunks = shape.kind == method::streaming ? chunk_planes(view, shape, work.planes, resident)
-                                                            : chunking{{shape.stages, shape.stages}};
-    std::copy_n(chunks.planes, 2, launch.chunk_planes);
     return launch;
 }
 
@@ -217,12 +177,13 @@ CUresult map_boxes(CUtensorMap maps[2], const oriented &view, const tiling &shap
 
 yoke_dim3 grid_of(const fused_launch &launch, const tiling &shape) {
     const uint32_t tiles = launch.down.tiles * launch.across.tiles;
+    const chunking &chunks = launch.chunks;
     if (shape.kind == method::resident)
         return {tiles, 1, 1};
-    const uint64_t chunks = divide_up(launch.targets[0].end - launch.targets[0].begin,
-                                      std::min(launch.chunk_planes[0], launch.chunk_planes[1]));
+    if (shape.kind == method::streaming)
+        return {chunks.whole_tiles + (tiles - chunks.whole_tiles) * chunks.long_count + chunks.short_blocks,
+                1, 1};
+    const uint64_t layers = divide_up(launch.targets[0].end - launch.targets[0].begin, shape.stages);
     // A count past the grid's limit stays past it, so that the launch fails instead of falling short.
-    if (shape.kind == method::single)
-        return {uint32_t(min_u64(tiles * chunks, UINT32_MAX)), 1, 1};
-    return {tiles, uint32_t(chunks), 1};
+    return {uint32_t(min_u64(tiles * layers, UINT32_MAX)), 1, 1};
 }

@@ -5,6 +5,8 @@
 #include "kernels/stencil/fused/launch.cuh"
 #include "stencil/pattern.h"
 
+constexpr int SECTOR_BYTES = 32; // the least that memory reads or writes
+
 enum class method { single, streaming, resident }; // the files of kernels/stencil/fused
 
 struct tiling {
@@ -35,6 +37,12 @@ struct oriented {
     int width(int axis) const {
         return frame.before[axis] + frame.after[axis];
     }
+    bool wraps(int axis) const {
+        return frame.sides[axis][LOW_END].boundary == YOKE_WRAP;
+    }
+    bool has_sectors() const { // rows are whole ones, or there is only one row
+        return from[AXIS_X] == AXIS_Z || frame.extent[AXIS_X] * cell_bytes % SECTOR_BYTES == 0;
+    }
     int reach(int axis) const {
         return frame.before[axis] > frame.after[axis] ? frame.before[axis] : frame.after[axis];
     }
@@ -54,17 +62,9 @@ int shared_bytes_of(const oriented &view, const tiling &shape);
 int filling_rounds(const oriented &view, const tiling &shape);
 // The tiles along y or x, for writing `planes`. There are none if they cannot cover the axis.
 tiled_axis tile_axis(const oriented &view, const tiling &shape, int axis, range planes);
-// How the streaming kernel cuts its planes into chunks.
-struct chunking {
-    int planes[2]; // as in fused_launch
-    uint64_t blocks;
-    double rounds; // of an inner tile, which the whole pass takes as long as
-};
 
-// For a GPU that runs `resident` blocks at once.
-chunking chunk_planes(const oriented &view, const tiling &shape, range planes, int resident);
-
-fused_launch lay_out(const oriented &view, const tiling &shape, const stencil_arguments &work, int resident);
+// All but the chunks.
+fused_launch lay_out(const oriented &view, const tiling &shape, const stencil_arguments &work);
 // For a kernel that reads boxes: those of the source and of the forcing.
 CUresult map_boxes(CUtensorMap maps[2], const oriented &view, const tiling &shape,
                    const fused_launch &launch);

@@ -6,13 +6,17 @@ struct alignas(64) box_map {
     unsigned long long opaque[16];
 };
 
-// Counts the bytes of one stage as they arrive, and then starts its next turn. One thread does all with it.
+// Counts the bytes of one stage as they arrive, and then starts its next turn.
 class arrival {
   public:
     __device__ explicit arrival(void *shared) : address(unsigned(__cvta_generic_to_shared(shared))) {}
 
     __device__ void set_up() const {
         asm volatile("mbarrier.init.shared.b64 [%0], 1;\n fence.proxy.async;" ::"r"(address) : "memory");
+    }
+
+    __device__ void take_down() const {
+        asm volatile("mbarrier.inval.shared.b64 [%0];" ::"r"(address) : "memory");
     }
 
     __device__ void expect(unsigned bytes) const {

@@ -144,6 +144,29 @@ class plane_copier {
         }
     }
 
+    // In 2-D: copies what the thread has stored in `count` planes to another slab. A batch of loads is on its
+    // way at once. With conditions they would tie up their registers in the rounds too, so some are repeats.
+    __device__ void store_again(const real *own, real *other, int count, int plane_bytes) const {
+        constexpr int REGISTERS = 96 * 256 / (THREADS * MIN_BLOCKS > 256 ? THREADS * MIN_BLOCKS : 256);
+        constexpr int BATCH = (REGISTERS - 1) / (TURNS_ACROSS * PACK * int(sizeof(real)) / 4) + 1;
+#pragma unroll 1
+        for (int first = 0; stored != 0 && first < count; first += BATCH) {
+            real cells[BATCH * TURNS_ACROSS][PACK];
+#pragma unroll
+            for (int i = 0; i < BATCH * TURNS_ACROSS; i++) {
+                const int turn = stored >> i % TURNS_ACROSS & 1 ? i % TURNS_ACROSS : __ffs(stored) - 1;
+                load_pack<PACK>(cells[i], advanced(own + turn * TURN_COLUMNS,
+                                                   min(first + i / TURNS_ACROSS, count - 1), plane_bytes));
+            }
+#pragma unroll
+            for (int i = 0; i < BATCH * TURNS_ACROSS; i++) {
+                const int z = first + i / TURNS_ACROSS;
+                store_pack_if<PACK>((z < count ? stored : 0) & 1 << i % TURNS_ACROSS,
+                                    advanced(other, z, plane_bytes) + turn_column(i), cells[i]);
+            }
+        }
+    }
+
   private:
     static constexpr int READING_TURNS = (TILE_ROWS + Y_WIDTH + COPY_HEIGHT - 1) / COPY_HEIGHT * TURNS_ACROSS;
     static constexpr int STORING_TURNS = (TILE_ROWS + COPY_HEIGHT - 1) / COPY_HEIGHT * TURNS_ACROSS;

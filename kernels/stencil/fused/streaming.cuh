@@ -27,14 +27,14 @@ class pipeline {
         arrived = HAS_APRON ? patch{} : patches.read(0);
     }
 
-    // Stops short if fewer than UNROLL are left.
+    // Starts at a multiple of UNROLL, which makes stages constants, and stops short if fewer are left.
     template <heed HEED>
     __device__ __forceinline__ void take_rounds(int &round, int stop) {
 #pragma unroll 1
         for (; round + UNROLL <= stop; round += UNROLL)
 #pragma unroll
             for (int i = 0; i < UNROLL; i++)
-                take_round<HEED>(round + i);
+                take_round<HEED>((round & -UNROLL) + i);
     }
 
     // Each step turns a plane that arrives into the plane that it finishes.
@@ -162,12 +162,10 @@ class pipeline {
     }
 };
 
-extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
-    fused_stencil(const __grid_constant__ fused_launch job, const __grid_constant__ numbers given,
-                  const __grid_constant__ box_maps maps) {
+__device__ __forceinline__ void step_chunk(const fused_launch &job, const numbers &given,
+                                           const box_maps &maps, const tile_place &tile,
+                                           const chunk &planes) {
     extern __shared__ __align__(128) real shared[];
-    const tile_place tile(job);
-    const chunk planes(job, tile);
     if (planes.end <= planes.begin)
         return;
     const traffic memory(job, maps, tile, planes, shared);
@@ -182,18 +180,28 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     const int plain_end = min(planes.ends.high - Z_WIDTH - AHEAD, rounds);
 #pragma unroll 1
     for (int round = 0; round < rounds; round++) {
-        if (round >= plain_begin && HAS_INNER_TILES && !tile.is_outer())
+        const bool is_plain = round >= plain_begin && round % UNROLL == 0;
+        if (is_plain && HAS_INNER_TILES && !tile.is_outer())
             steps.take_rounds<NOTHING>(round, plain_end);
-        else if (round >= plain_begin)
+        else if (is_plain)
             steps.take_rounds<SIDES>(round, plain_end);
         if (round < rounds)
             steps.take_round<ENDS>(round);
     }
+    memory.finish();
+}
 
-    // Working the block's place out again saves the rounds some registers.
+extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
+    fused_stencil(const __grid_constant__ fused_launch job, const __grid_constant__ numbers given,
+                  const __grid_constant__ box_maps maps) {
+    const chunking &chunks = job.chunks;
+    const unsigned cut = job.down.tiles * job.across.tiles - chunks.whole_tiles;
+    const unsigned longs = chunks.whole_tiles + cut * chunks.long_count;
+    const unsigned all = longs + cut * chunks.short_count;
 #pragma unroll 1
-    for (int t = 1; t < job.target_count; t++) {
-        const tile_place again(job, pinned(blockIdx.x));
-        store_mirror(job, job.targets[t], again, chunk(job, again, pinned(blockIdx.y)));
+    for (unsigned number = blockIdx.x; number < all; number += number < longs ? all : chunks.short_blocks) {
+        const assignment task(job, number);
+        const tile_place tile(job, task.tile);
+        step_chunk(job, given, maps, tile, chunk(job, tile, task));
     }
 }

@@ -34,6 +34,22 @@ struct box_maps {
     box_map source, forcing;
 };
 
+// The tile that a chunk's number stands for, and which of that tile's chunks.
+struct assignment {
+    bool is_whole;
+    int tile, chunk = 0;
+
+    __device__ assignment(const fused_launch &job, unsigned number)
+        : is_whole(number < job.chunks.whole_tiles), tile(number) {
+        const unsigned whole = job.chunks.whole_tiles;
+        const unsigned cut = job.down.tiles * job.across.tiles - whole;
+        if (!is_whole) {
+            tile = whole + (number - whole) % cut;
+            chunk = (number - whole) / cut;
+        }
+    }
+};
+
 // The planes that a block steps. They are counted from the first that it reads.
 struct chunk {
     long long first;
@@ -41,12 +57,18 @@ struct chunk {
     int read_end;
     array_ends ends;
 
-    __device__ chunk(const fused_launch &job, const tile_place &tile, unsigned number = blockIdx.y) {
-        const long long share = job.chunk_planes[tile.is_outer()];
-        const long long own = job.targets[0].begin + number * share;
+    __device__ chunk(const fused_launch &job, const tile_place &tile, assignment task) {
+        const destination &all = job.targets[0];
+        const chunk_sizes &sizes = job.chunks.sizes[tile.is_outer()];
+        const int longs = min(task.chunk, sizes.long_count);
+        const int shorts = task.chunk - job.chunks.long_count;
+        const int share = shorts >= 0 ? sizes.short_planes : longs < sizes.long_count ? sizes.long_planes : 0;
+        const long long start = all.begin - sizes.spared + 1LL * longs * sizes.long_planes +
+                                1LL * max(shorts, 0) * sizes.short_planes;
+        const long long own = max(start, all.begin);
         first = Z_LOW == WRAP ? own - STEPS * Z_BEFORE : max(own - STEPS * Z_BEFORE, -1LL * Z_BEFORE);
         begin = int(own - first);
-        end = begin + int(min(job.targets[0].end - own, share));
+        end = begin + place_of(task.is_whole ? all.end : min(start + share, all.end), own);
         read_end = end + STEPS * Z_AFTER;
         ends = Z_LOW == WRAP ? array_ends{-1 << 30, 1 << 30}
                              : array_ends{place_of(0, first), place_of(job.planes - 1, first)};
@@ -63,9 +85,30 @@ class traffic {
           source(cell_in(job.source, copier.read_offset())),
           target(cell_in(job.targets[0].cells, copier.stored_offset())),
           corner{int(tile.across.first) - COLUMNS, int(tile.down.first) - Y_BEFORE,
-                 int(planes.first - job.first_read)} {
+                 int(planes.first - job.first_read)},
+          unmirrored_begin(place_of(job.unmirrored_begin, planes.first)),
+          unmirrored_end(place_of(job.unmirrored_end, planes.first)) {
         for (int z = 0; READS_BOXES && is_leader && z < STAGES; z++)
             arrival_of(z).set_up();
+        if (READS_BOXES)
+            __syncthreads();
+    }
+
+    // Leaves shared memory to the next chunk. In 2-D, where a branch in every round would cost a twentieth of
+    // the speed, this also stores the mirrors.
+    __device__ void finish() const {
+        await_requests<0>();
+        __syncthreads();
+        for (int z = 0; READS_BOXES && is_leader && z < STAGES; z++)
+            arrival_of(z).take_down();
+#pragma unroll 1
+        for (int t = 1; !HAS_APRON && t < job.target_count; t++) {
+            const destination &mirror = job.targets[t];
+            const int begin = max(planes.begin, place_of(mirror.begin, planes.first));
+            const int end = min(planes.end, place_of(mirror.end, planes.first));
+            const real *own = advanced(target, begin, plane_bytes);
+            copier.store_again(own, moved(own, job.targets[0].cells, mirror.cells), end - begin, plane_bytes);
+        }
     }
 
     // A lone team reads the planes that stand in for those beyond the ends.
@@ -91,7 +134,7 @@ class traffic {
     __device__ void await(int z) const {
         if constexpr (!READS_BOXES)
             await_requests<LATER>();
-        else if (is_leader)
+        else if (threadIdx.y >= DOWN - 32 / LANES) // the last warp, since the first is busy with requests
             arrival_of(z).await(unsigned(z) / STAGES);
     }
 
@@ -99,7 +142,14 @@ class traffic {
     __device__ void store(int round, const patch &cells) const {
         const int z = round - LAG;
         const int stage = (TEAMS - 1) * STAGES + finished_stage(round + SPLITS);
-        copier.store(z >= planes.begin, advanced(target, z, plane_bytes), cells, stage);
+        real *own = advanced(target, z, plane_bytes);
+        copier.store(z >= planes.begin, own, cells, stage);
+        if (!HAS_APRON || (z >= unmirrored_begin && z < unmirrored_end) || z < planes.begin)
+            return;
+#pragma unroll 1
+        for (int t = 1; t < job.target_count; t++)
+            if (planes.first + z >= job.targets[t].begin && planes.first + z < job.targets[t].end)
+                copier.store(true, moved(own, job.targets[0].cells, job.targets[t].cells), cells, stage);
     }
 
   private:
@@ -112,6 +162,7 @@ class traffic {
     const real *const source;
     real *const target;
     const int3 corner; // of the first box
+    const int unmirrored_begin, unmirrored_end;
     const bool is_leader = pinned(threadIdx.x + threadIdx.y == 0);
 
     // In the first plane.
@@ -148,40 +199,3 @@ class traffic {
                               corner.z + from);
     }
 };
-
-// Reads the block's part of a mirror's planes back from the cache, and stores it in the neighbour's halo.
-// Doing that in the rounds would slow these blocks, and all others would wait for them.
-__device__ inline void store_mirror(const fused_launch &job, const destination &mirror,
-                                    const tile_place &tile, const chunk &planes) {
-    constexpr int TOGETHER = 8;
-    const long long first = max(planes.first + planes.begin, mirror.begin);
-    const int depth = place_of(min(planes.first + planes.end, mirror.end), first);
-    const int rows = tile.down.store_end - tile.down.store_begin;
-    const int packs = (tile.across.store_end - tile.across.store_begin) / PACK;
-    if (depth <= 0 || rows <= 0 || packs <= 0)
-        return;
-    const long long corner =
-        ((first - job.origin) * job.down.extent + tile.down.first + tile.down.store_begin) *
-            job.across.extent +
-        tile.across.first + tile.across.store_begin;
-    const unsigned count = depth * rows * packs;
-    __syncthreads();
-#pragma unroll 1
-    for (unsigned i = threadIdx.x + LANES * (threadIdx.y + DOWN * threadIdx.z); i < count;
-         i += TOGETHER * THREADS) {
-        real cells[TOGETHER][PACK];
-        long long at[TOGETHER];
-#pragma unroll
-        for (int k = 0; k < TOGETHER; k++) {
-            const unsigned pack = min(i + k * THREADS, count - 1);
-            const unsigned line = pack / packs;
-            const long long row =
-                TILE_ROWS == 1 ? line * job.down.extent : line / rows * job.down.extent + line % rows;
-            at[k] = corner + row * job.across.extent + pack % packs * PACK;
-            load_pack<PACK>(cells[k], static_cast<const real *>(job.targets[0].cells) + at[k]);
-        }
-#pragma unroll
-        for (int k = 0; k < TOGETHER; k++)
-            store_pack_if<PACK>(i + k * THREADS < count, static_cast<real *>(mirror.cells) + at[k], cells[k]);
-    }
-}
