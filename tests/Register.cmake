@@ -36,6 +36,13 @@ function(yoke_add_test name label program)
   endif()
 endfunction()
 
+# Adds NAME_contexts.gpu: one of so many shards of a C test, with a CUDA context for each partition.
+function(yoke_add_contexts_test name shards)
+  yoke_add_test(${name}_contexts.gpu gpu ${CMAKE_COMMAND} -E env YOKE_TEST_CHECK=contexts YOKE_TEST_SHARD=1/${shards}
+    $<TARGET_FILE:test_${name}> 0 ${ARGN})
+  set_tests_properties(${name}_contexts.gpu PROPERTIES COST 20)
+endfunction()
+
 function(yoke_add_program name source)
   add_executable(test_${name} ${source})
   target_link_libraries(test_${name} PRIVATE yoke_harness yoke_objects)

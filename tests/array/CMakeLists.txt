@@ -1,4 +1,5 @@
 yoke_add_room(EXCEPT lambdas large_sums launch)
+yoke_add_contexts_test(array_exchange 1 survive)
 
 yoke_add_test(array_for_each_few_threads.cpu cpu
   ${CMAKE_COMMAND} -E env OMP_THREAD_LIMIT=2 $<TARGET_FILE:test_array_for_each> cpu)

@@ -1,4 +1,6 @@
 yoke_add_room(EXCEPT fused_source)
+yoke_add_contexts_test(stencil 31 same_bits)
+yoke_add_contexts_test(stencil_models 4 match_the_verifier)
 
 if(YOKE_HAS_CUDA)
   yoke_add_program(stencil_fused_source test_fused_source.cu)
