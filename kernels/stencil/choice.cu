@@ -184,9 +184,10 @@ class estimator {
         // The cache catches some of what neighbouring tiles read twice.
         const double read = chunks.rounds * (shape.lanes * shape.columns + 2 * view.width(AXIS_X)) *
                             (shape.down * shape.rows + view.width(AXIS_Y)) * view.cell_bytes;
-        // Unless the array's rows are whole sectors, a tile's rows begin and end in the middle of one.
-        const double ragged =
-            view.has_sectors() ? 0 : 2.0 * SECTOR_BYTES / (shape.lanes * shape.columns * view.cell_bytes);
+        // A single step is bound by memory enough to notice rows that begin and end within a sector.
+        const double ragged = shape.steps > 1 || view.has_sectors()
+                                  ? 0
+                                  : 2.0 * SECTOR_BYTES / (shape.lanes * shape.columns * view.cell_bytes);
         const double moving = memory_clocks() * (0.9 + 0.1 * read / slab_bytes + ragged);
         const double waiting = shape.stages > 2 ? 1 : 1.25;
         // Measured on partitions in 2-D: blocks of one or two warps fall short of this estimate.
