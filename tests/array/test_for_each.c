@@ -17,7 +17,7 @@ typedef struct visits {
 static yoke_status note_visit(void *context, const yoke_part *part, yoke_error *error) {
     visits *seen = context;
     device *self = &seen->team->parts[part->index].device;
-    EXPECT(self->calls->is_bound(self) && part->device == self->ordinal && part->threads >= 1);
+    EXPECT(self->calls->is_bound(self) && part->device == device_real_ordinal(self) && part->threads >= 1);
     EXPECT(part->size == sizeof *part && part->partitions == yoke_team_size(seen->team));
     EXPECT(!part->stream == (part->device == YOKE_CPU) && !part->counter == !part->stream);
     seen->calls[part->index]++;
