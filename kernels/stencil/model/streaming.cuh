@@ -289,7 +289,6 @@ class pipeline {
     __device__ __forceinline__ void store(int field, int lag, const patch &cells) const {
         const int plane = plane_at(lag);
         place.store(plane_in(job.after[field], plane), cells, memory.sorting,
-
                     plane >= 0 && plane < count ? stored : 0);
     }
 
