@@ -26,5 +26,10 @@ class Checksums(Case):
                         least = 1 if may_not_fuse else min(cap, 2)
                         self.assertIn(report["steps_per_pass"], range(least, cap + 1))
 
+    def test_a_stored_benchmark_still_has_the_same_work(self):
+        results = self.report("bench stencil --only 2d-small --repeats 3")["results"]
+        steps = [x["steps"] for x in results if x["name"] == "2d-small"]
+        self.assertEqual(steps, [12 if DEVICE == "cpu" else 480])
+
 
 main()

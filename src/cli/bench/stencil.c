@@ -43,7 +43,7 @@ static const bench_case cases[] = {
     VARIANT("unfused-f32", .is_unfused = true),
     {"2d-unfused-f64", EXTRA, RECIPE(2, YOKE_F64, YOKE_HEAT, .is_unfused = true)},
     {"3d-unfused-f64", EXTRA, RECIPE(3, YOKE_F64, YOKE_HEAT, .is_unfused = true)},
-    {"2d-small", SCALED_STRONGLY, RECIPE(2, YOKE_F32, YOKE_HEAT, .shape = {2048, 2048}, .steps = 4800)},
+    {"2d-small", SCALED_STRONGLY, RECIPE(2, YOKE_F32, YOKE_HEAT, .shape = {2048, 2048})},
     {"2d-1024", EXTRA, RECIPE(2, YOKE_F32, YOKE_HEAT, .shape = {1024, 1024}, .steps = 9600)},
     {"2d-256", EXTRA, RECIPE(2, YOKE_F32, YOKE_HEAT, .shape = {256, 256}, .steps = 9600)},
     {"2d-narrow", EXTRA, RECIPE(2, YOKE_F32, YOKE_HEAT, .shape = {16001, 2111}, .steps = 960)},
