@@ -13,13 +13,22 @@ __device__ void take_constant(real &cell, int position, int extent, const real (
 // keeps most arithmetic in 32 bits.
 struct layer {
     static constexpr long long NEARBY = 16;
-    long long skipped;
-    int first, end, planes;
+    long long skipped, skipped_cells;
+    int first, end, planes, plane_cells;
 
     __device__ layer(const fused_launch &job, long long own)
         : skipped(max(own - NEARBY, 0LL)), first(int(own - skipped)),
           end(first + int(min(job.targets[0].end - own, 1LL * STAGES))),
-          planes(first + int(min(job.planes - own, NEARBY))) {}
+          planes(first + int(min(job.planes - own, NEARBY))),
+          plane_cells(int(job.down.extent) * int(job.across.extent)) {
+        skipped_cells = (skipped - job.origin) * plane_cells;
+    }
+
+    // A cell in plane `z` of a slab.
+    template <typename Cell>
+    __device__ Cell *cell_of(Cell *slab, int z, int cell) const {
+        return advanced(advanced(slab + skipped_cells, cell, sizeof(real)), z, plane_cells * sizeof(real));
+    }
 };
 
 // The cells around (y, x) in one plane.
@@ -27,13 +36,12 @@ __device__ __forceinline__ void load_window(window &near, const fused_launch &jo
                                             const layer &own, int z, int y, int x) {
     const int rows = int(job.down.extent);
     const int columns = int(job.across.extent);
-    const real *cells = static_cast<const real *>(job.source) +
-                        (own.skipped - job.origin) * (rows * columns) +
-                        1LL * (Z_LOW == WRAP ? z : landing<Z_LOW, Z_HIGH>(z, own.planes)) * (rows * columns);
+    const real *source = static_cast<const real *>(job.source);
+    const int plane = Z_LOW == WRAP ? z : landing<Z_LOW, Z_HIGH>(z, own.planes);
 #pragma unroll
     for (int dy = -Y_BEFORE; dy <= Y_AFTER; dy++) {
-        const real *row = cells + landing<Y_LOW, Y_HIGH>(y + dy, rows) * columns;
-        load_pack<PACK>(&near.cell(dy, 0), row + x);
+        const int row = landing<Y_LOW, Y_HIGH>(y + dy, rows) * columns;
+        load_pack<PACK>(&near.cell(dy, 0), own.cell_of(source, plane, row + x));
 #pragma unroll
         for (int dx = -X_BEFORE; dx < PACK + X_AFTER; dx++) {
             // The compiler would drop these too, but takes seconds over it at large radii.
@@ -41,7 +49,7 @@ __device__ __forceinline__ void load_window(window &near, const fused_launch &jo
                 continue;
             real &cell = near.cell(dy, dx);
             if (dx < 0 || dx >= PACK)
-                cell = row[landing<X_LOW, X_HIGH>(x + dx, columns)];
+                cell = *own.cell_of(source, plane, row + landing<X_LOW, X_HIGH>(x + dx, columns));
             take_constant<Z_LOW, Z_HIGH>(cell, z, own.planes, given.outside[0]);
             take_constant<Y_LOW, Y_HIGH>(cell, y + dy, rows, given.outside[1]);
             take_constant<X_LOW, X_HIGH>(cell, x + dx, columns, given.outside[2]);
@@ -76,28 +84,38 @@ extern "C" __global__ void __launch_bounds__(LANES *DOWN, MIN_BLOCKS)
 #pragma unroll
     for (int i = 0; i < STAGES + Z_WIDTH; i++)
         load_window(near[i], job, given, own, min(own.first + i - Z_BEFORE, own.end - 1 + Z_AFTER), y, x);
+    // Planes past the end are computed too. With a branch here, the compiler delays some loads until the
+    // others have arrived.
+    const int at = y * columns + x;
+    real cells[STAGES][PACK];
 #pragma unroll
     for (int i = 0; i < STAGES; i++) {
-        if (own.first + i >= own.end)
-            break;
-        const long long z = own.skipped + own.first + i;
-        const long long at = (z - job.origin) * (rows * columns) + (y * columns + x);
         const bool is_row_held = is_held<Z_HELD_LOW, Z_HELD_HIGH>(own.first + i, own.planes) ||
                                  is_held<Y_HELD_LOW, Y_HELD_HIGH>(y, rows);
-        real cells[PACK];
         if (HAS_FORCING)
-            load_pack<PACK>(cells, static_cast<const real *>(job.forcing) + at);
+            load_pack<PACK>(cells[i], own.cell_of(static_cast<const real *>(job.forcing),
+                                                  min(own.first + i, own.end - 1), at));
 #pragma unroll
         for (int j = 0; j < PACK; j++) {
             const real sum = sum_taps<-Z_BEFORE>(0, &near[Z_BEFORE + i], j, given);
-            cells[j] = HAS_FORCING ? sum + cells[j] : sum;
+            cells[i][j] = HAS_FORCING ? sum + cells[i][j] : sum;
             if (is_row_held || is_held<X_HELD_LOW, X_HELD_HIGH>(x + j, columns))
-                cells[j] = near[Z_BEFORE + i].cell(0, j);
+                cells[i][j] = near[Z_BEFORE + i].cell(0, j);
         }
-        store_pack<PACK>(static_cast<real *>(job.targets[0].cells) + at, cells);
+    }
 #pragma unroll
-        for (int t = 1; t < 3; t++)
-            if (t < job.target_count && z >= job.targets[t].begin && z < job.targets[t].end)
-                store_pack<PACK>(static_cast<real *>(job.targets[t].cells) + at, cells);
+    for (int i = 0; i < STAGES; i++)
+        store_pack_if<PACK>(own.first + i < own.end,
+                            own.cell_of(static_cast<real *>(job.targets[0].cells), own.first + i, at),
+                            cells[i]);
+#pragma unroll 1
+    for (int t = 1; t < job.target_count; t++) {
+        const destination &mirror = job.targets[t];
+#pragma unroll
+        for (int i = 0; i < STAGES; i++) {
+            const long long z = own.skipped + own.first + i;
+            store_pack_if<PACK>(z >= mirror.begin && z < mirror.end,
+                                own.cell_of(static_cast<real *>(mirror.cells), own.first + i, at), cells[i]);
+        }
     }
 }
