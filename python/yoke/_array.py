@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import math
 import os
+from functools import lru_cache
 from typing import Any, Sequence, Union
 
 import numpy as np
@@ -33,6 +34,7 @@ def parse_shape(shape: Shape) -> tuple[int, ...]:
     return tuple(whole("an axis", length) for length in lengths)
 
 
+@lru_cache(maxsize=64)
 def _spec(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
     return capi.ArraySpec(DTYPE_CODES[dtype], len(shape), 0, shape[:_MOST_AXES])
 
@@ -229,14 +231,14 @@ class Array(Unpicklable):
 
     def partitions(self) -> list[Partition]:
         """Those that own rows. Views of them see every later change; finish your own before the next call."""
-        found, slab = [], capi.Slab()
-        for index, device in enumerate(self.team.devices):
-            self._call(library.yoke_array_slab, index, slab)
-            if slab.rows:
-                shape = (slab.rows, *self.shape[1:])
-                memory = Memory(slab.cells, shape, self.dtype, _gpu_named(device), self._storage)
-                found.append(Partition(memory, range(slab.first_row, slab.first_row + slab.rows)))
-        return found
+        return [each for each in map(self._partition, range(len(self.team))) if each.rows]
+
+    def _partition(self, index: int) -> Partition:
+        slab = capi.Slab()
+        self.team._gate.call(library.yoke_array_slab, self._handle, index, slab)
+        first, rows, gpu = slab.first_row, slab.rows, _gpu_named(self.team.devices[index])
+        memory = Memory(slab.cells, (rows, *self.shape[1:]), self.dtype, gpu, self._storage)
+        return Partition(memory, range(first, first + rows))
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return dlpack.device_of(_gpu_named(self.team.devices[0]))
@@ -244,7 +246,7 @@ class Array(Unpicklable):
     def __dlpack__(self, **options: Any) -> Any:
         if len(self.team) > 1:
             raise BufferError("the array is in several pieces; view each of its partitions()")
-        return self.partitions()[0].__dlpack__(**options)
+        return self._partition(0).__dlpack__(**options)
 
     # ---- Tasks ----
 
@@ -323,7 +325,9 @@ def deliver(array: Array, kind: Kind) -> Any:
     if kind.gpu is None:
         return array[:] if kind is kinds.NUMPY else kind.library.from_dlpack(array[:])
     if array.team.devices == (str(kind.gpu),):
-        return kind.library.from_dlpack(array.partitions()[0])
+        view = array._partition(0)
+        # Given a bare capsule, torch does not look up a stream, which has nothing to wait for anyway.
+        return kind.library.from_dlpack(view.__dlpack__() if kind.name == "torch" else view)
     result = Blank(array.shape, array.dtype, kind)
     array._copy_rows(library.yoke_array_gather_rows, range(len(array)), result.address)
     return result.deliver()
@@ -347,7 +351,7 @@ class Blank:
             self.address: int = self._cells.ctypes.data
         else:
             self._cells = allocate(team_for(kind.gpu), shape, np.dtype(dtype))
-            self.address = self._cells.partitions()[0]._memory.address
+            self.address = self._cells._partition(0)._memory.address
 
     def deliver(self) -> Any:
         """Once it is written, since a library may take a copy."""

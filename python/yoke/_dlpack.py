@@ -29,8 +29,8 @@ _TENSOR = struct.Struct("PiiiBBHPPQ")
 # A versioned capsule has it after four words, of which the last has flags. A plain one has it first.
 _WORD = 8
 _FLAGS_AT, _TENSOR_AT = 3 * _WORD, 4 * _WORD
-_MANY_WORDS = c_int64 * 256  # a window on foreign memory, of which only what is there gets read
-_MANAGED_WORDS = (_TENSOR_AT + _TENSOR.size) // _WORD
+_words_at = (c_int64 * 256).from_address  # a window on foreign memory, of which only what is there gets read
+_Managed = c_int64 * ((_TENSOR_AT + _TENSOR.size) // _WORD)
 
 
 def _holding_the_gil(name: str, source: Any, result: Any, *arguments: Any) -> Any:
@@ -67,18 +67,17 @@ def gpu_of(array: Any) -> int | None:
     return int(number) if kind in (CUDA, CUDA_MANAGED) else None
 
 
-@lru_cache(maxsize=64)
 def _c_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 def _read_axes(address: int, count: int) -> tuple[int, ...]:
-    return tuple(_MANY_WORDS.from_address(address)[:count]) if count else ()
+    return tuple(_words_at(address)[:count]) if count else ()
 
 
+@lru_cache(maxsize=64)
 def _is_in_c_order(shape: tuple[int, ...], strides: tuple[int, ...]) -> bool:
-    usual = _c_strides(shape)
-    return strides == usual or 0 in shape or all(n == 1 or a == b for n, a, b in zip(shape, strides, usual))
+    return 0 in shape or all(n == 1 or a == b for n, a, b in zip(shape, strides, _c_strides(shape)))
 
 
 def borrow(array: Any, gpu: int | None) -> Memory:
@@ -93,7 +92,7 @@ def borrow(array: Any, gpu: int | None) -> Memory:
         raise ArgumentError(f"the array cannot be shared: {refusal}") from refusal
     name = _capsule_name(capsule)
     start = 0 if name == b"dltensor" else _TENSOR_AT
-    managed = _MANY_WORDS.from_address(_capsule_pointer(capsule, name))
+    managed = _words_at(_capsule_pointer(capsule, name))
     data, _, _, axes, code, bits, lanes, shape_at, strides_at, offset = _TENSOR.unpack_from(managed, start)
     if (code, bits) not in _DTYPES or lanes != 1:
         raise ArgumentError("the array holds neither integers nor floating-point numbers")
@@ -113,15 +112,19 @@ def device_of(gpu: int | None) -> tuple[int, int]:
     return (CPU, 0) if gpu is None else (CUDA, gpu)
 
 
+@lru_cache(maxsize=64)
+def _layout(shape: tuple[int, ...], dtype: np.dtype[Any], gpu: int | None) -> tuple[tuple[int, ...], object]:
+    """A DLTensor's fields after its data, and what they point to."""
+    axes = (c_int64 * (2 * len(shape)))(*shape, *_c_strides(shape))
+    shape_at = ctypes.addressof(axes)
+    cell = _KINDS.index(dtype.kind), 8 * dtype.itemsize, 1
+    return (*device_of(gpu), len(shape), *cell, shape_at, shape_at + len(shape) * _WORD, 0), axes
+
+
 def export(memory: Memory, max_version: tuple[int, int] | None) -> Any:
     """A capsule that keeps the memory's owner until its consumer is done."""
     is_versioned = max_version is not None and max_version[0] >= 1
-    axes = len(memory.shape)
-    words = (c_int64 * (_MANAGED_WORDS + 2 * axes))()
-    words[_MANAGED_WORDS:] = [*memory.shape, *_c_strides(memory.shape)]
-    shape_at = ctypes.addressof(words) + _MANAGED_WORDS * _WORD
-    cell = _KINDS.index(memory.dtype.kind), 8 * memory.dtype.itemsize, 1
-    layout = shape_at, shape_at + axes * _WORD, 0
-    start = _TENSOR_AT if is_versioned else 0
-    _TENSOR.pack_into(words, start, memory.address, *device_of(memory.gpu), axes, *cell, *layout)
-    return _make_capsule(words, is_versioned, (words, memory.owner))
+    fields, axes = _layout(memory.shape, memory.dtype, memory.gpu)
+    managed = _Managed()
+    _TENSOR.pack_into(managed, _TENSOR_AT if is_versioned else 0, memory.address, *fields)
+    return _make_capsule(managed, is_versioned, (managed, axes, memory.owner))

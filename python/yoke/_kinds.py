@@ -133,7 +133,9 @@ def _on_its_gpu(kind: Kind) -> ContextManager[object]:
 
 def _convert(array: Any, kind: Kind, dtype: np.dtype[Any]) -> Any:
     if kind.name == "torch":
-        return array.resolve_neg().to(getattr(kind.library, _NAMES[dtype])).contiguous()
+        wanted = getattr(kind.library, _NAMES[dtype])
+        is_ready = array.dtype is wanted and array.is_contiguous() and not array.is_neg()
+        return array if is_ready else array.resolve_neg().to(wanted).contiguous()
     if kind.name == "cupy":
         return array.astype(dtype, order="C", copy=False)
     if kind.library is None or dtype_of(array) == dtype:

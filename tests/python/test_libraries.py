@@ -175,6 +175,8 @@ class Libraries(Case):
         )
         self.assert_refused("detach", yoke.stencil, torch.ones(4, requires_grad=True), **HEAT)
         self.assertEqual(yoke.stencil(torch.ones(4, dtype=torch.bfloat16), **HEAT).dtype, torch.float32)
+        lazily_negated = torch.tensor([2j], device=place).conj().imag
+        self.assertEqual(yoke.Array(lazily_negated).sum(), -2)
         if ON_GPU:
             self.assertEqual(yoke.stencil(torch.ones(4).pin_memory(), **HEAT).tolist(), [1] * 4)
             with torch.cuda.stream(torch.cuda.Stream()):
