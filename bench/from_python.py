@@ -2,7 +2,8 @@
 
 PYTHONPATH=build/python python3 bench/from_python.py [torch] [jax.numpy]
 
-The libraries that are named get a small call too.
+The libraries that are named get a small call too. Beside it stands the time of the library's `from_dlpack` on
+its own array: the part of a call that is the library's handing over and taking back.
 """
 
 from __future__ import annotations
@@ -55,13 +56,25 @@ def small_calls(libraries: Sequence[str]) -> None:
     host = np.ones((64, 64), np.float32)
     resident = yoke.Array(host, devices=0)
     bare = bare_stencil((64, 64), 1)[0]
-    arrays = {name: importlib.import_module(name).from_dlpack(cupy.asarray(host)) for name in libraries}
-    for name, u in {"CuPy": cupy.asarray(host), **arrays, "NumPy": host, "resident": resident}.items():
-        call = partial(yoke.stencil, u, preset="heat", steps=1, devices=0, in_place=u is resident)
-        in_c, ours = (
-            1e6 * each for each in medians([partial(seconds_of, bare), partial(seconds_of, call)], 500)
+
+    def beside_c(work: Callable[[], object]) -> list[float]:
+        return [1e6 * each for each in medians([partial(seconds_of, bare), partial(seconds_of, work)], 2000)]
+
+    def report(name: str, u: object, remark: str = "") -> None:
+        in_c, ours = beside_c(
+            partial(yoke.stencil, u, preset="heat", steps=1, devices=0, in_place=u is resident)
         )
-        print(f"64x64, 1 step, {name}: {ours:.0f} us, {ours - in_c:.0f} more than C's {in_c:.0f}", flush=True)
+        print(
+            f"64x64, 1 step, {name}: {ours:.0f} us, {ours - in_c:.0f} more than C's {in_c:.0f}{remark}",
+            flush=True,
+        )
+
+    report("resident", resident)
+    report("numpy", host)
+    for name in ("cupy", *libraries):
+        from_dlpack = importlib.import_module(name).from_dlpack
+        u = from_dlpack(cupy.asarray(host))
+        report(name, u, f"; from_dlpack alone {beside_c(partial(from_dlpack, u))[1]:.0f}")
 
 
 def large_call(boundary: str, code: int) -> None:
